@@ -1,0 +1,1 @@
+"""The UAV: its limits, its motion and how it falls."""

@@ -1,0 +1,1 @@
+"""Ground traffic: recordings, their readers, driving styles, forecasts and simulation."""

@@ -1,0 +1,176 @@
+"""From samples to the arrays of a `Recording`."""
+
+import dataclasses
+from collections import Counter
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from hetenv import cache
+from hetenv.traffic import kinematics, road
+from hetenv.traffic.kinematics import Grid, backward_rate
+from hetenv.traffic.neighbours import guess_first_speeds, link_leaders
+from hetenv.traffic.recording import DT, MAX_SPEED, NO_LEADER, Footprints, Part, Vehicles
+from hetenv.traffic.samples import CAR_LENGTH, CAR_WIDTH, SAME_TIME, Samples, TrafficError, into_vehicles
+
+MAX_ROWS = 30_000_000  # of vehicles at 10 Hz, and of frames
+MAX_AT_ONCE = 20_000  # vehicles in one frame
+MAX_LENGTH, MAX_WIDTH = 60.0, 10.0  # m
+MAX_ACCELERATION, MAX_SIDEWAYS = 10.0, 20.0  # m/s², m/s
+SPEED_WINDOW, SLOW_WINDOW = 0.2, 0.5  # s, of the backward differences for speed, and for lateral speed and acceleration
+_LONGEST_PERIOD = 5.0  # s between samples
+
+
+def assemble(sources: Iterable[Samples], counts: Counter[str], notes: dict[str, Any]) -> cache.Entry:
+    """Build each part and lay them end to end. `counts` gathers what was dropped and repaired."""
+    parts: list[Part] = []
+    pieces: dict[str, list[np.ndarray]] = {}
+    frames = vehicles = seen_rows = truth_rows = 0
+    for samples in sources:
+        part, arrays = _build_part(into_vehicles(samples, counts), counts, MAX_ROWS - max(frames, seen_rows))
+        for table, rows_before in (("seen", seen_rows), ("truth", truth_rows)):
+            arrays[table][0] += vehicles  # the ids
+            arrays[f"{table}_start"] = arrays[f"{table}_start"][bool(parts) :] + rows_before
+        arrays["by_vehicle"] += seen_rows
+        parts.append(dataclasses.replace(part, first_frame=frames))
+        frames, vehicles = frames + part.frames, vehicles + part.vehicles
+        seen_rows, truth_rows = seen_rows + arrays["seen"].shape[1], truth_rows + arrays["truth"].shape[1]
+        for name, array in arrays.items():
+            pieces.setdefault(name, []).append(array)
+    whole = {name: _join(pieces.pop(name)) for name in list(pieces)}
+    repairs = {what: count for what, count in counts.items() if count}
+    return cache.Entry(whole, {"parts": list(map(dataclasses.asdict, parts)), "notes": {**notes, "repairs": repairs}})
+
+
+def _join(pieces: list[np.ndarray]) -> np.ndarray:
+    return pieces[0] if len(pieces) == 1 else np.concatenate(pieces, axis=-1)
+
+
+def _build_part(samples: Samples, counts: Counter[str], room: int) -> tuple[Part, dict[str, np.ndarray]]:
+    samples.time = samples.time - samples.time.min()
+    waits = np.diff(samples.time)[np.diff(samples.id) == 0]
+    period = round(float(np.median(waits)), 4) if len(waits) else DT
+    if period > _LONGEST_PERIOD:
+        raise TrafficError(
+            f"A vehicle's samples are {period:g} s apart, and at most {_LONGEST_PERIOD:g} s can be resampled. "
+            "If the times are not in seconds, state their unit, as units={'time': 'ms'}."
+        )
+    counts["short gaps in tracks, bridged"] += int(((waits > 1.5 * period) & (waits <= kinematics.LONGEST_BRIDGE)).sum())
+    counts["long gaps in tracks, left open"] += int((waits > max(1.5 * period, kinematics.LONGEST_BRIDGE)).sum())
+    frames = int((samples.time.max() + SAME_TIME) / DT) + 1
+
+    samples.length = _size(samples.length, CAR_LENGTH, MAX_LENGTH, len(samples.id))
+    samples.width = _size(samples.width, CAR_WIDTH, MAX_WIDTH, len(samples.id))
+    edges = samples.road[2:] if samples.road else road.edges(samples.y, samples.width)
+    usual = road.usual_direction(samples)
+    to_centre = -usual * samples.length / 2 if samples.x_is_front else np.zeros(len(usual), np.float32)
+
+    arrays = _seen(samples, _grid(samples, period, frames, False, room), frames, usual, to_centre)
+    arrays |= _truth(samples, _grid(samples, period, frames, True, room), frames, to_centre)
+    truth, vehicles = Footprints(*arrays["truth"]), int(samples.id.max()) + 1
+    arrays["seen_stretch"] = road.seen_stretch(samples, Vehicles(*arrays["seen"]).x, arrays["seen_start"])
+    arrays["truth_stretch"] = road.observed_stretch(samples, truth.x, arrays["truth_start"], vehicles)
+    arrays["stated_styles"] = np.zeros(0 if samples.style is None else vehicles, np.float32)
+    if samples.style is not None:
+        arrays["stated_styles"][samples.id] = samples.style
+
+    area = float(np.diff(arrays["truth_stretch"], axis=0).sum(dtype=float)) * (edges[1] - edges[0])
+    speeds = np.abs(np.diff(samples.x)[np.diff(samples.id) == 0]) / waits
+    part = Part(
+        name=samples.name,
+        first_frame=0,
+        frames=frames,
+        right_edge=float(edges[0]),
+        left_edge=float(edges[1]),
+        rows=len(samples.id),
+        vehicles=vehicles,
+        mean_speed=float(speeds.mean()) if len(speeds) else 0.0,
+        mean_count=len(truth.x) / frames,
+        cover=min(float((truth.length * truth.width).sum(dtype=float)) / max(area, 1.0), 1.0),
+        mean_length=float(samples.length.mean(dtype=float)),
+        mean_width=float(samples.width.mean(dtype=float)),
+        longest=float(samples.length.max()),
+        sample_period=period,
+    )
+    return part, arrays
+
+
+def _size(given: np.ndarray | None, default: float, largest: float, rows: int) -> np.ndarray:
+    if given is None:
+        return np.full(rows, default, np.float32)
+    return np.where(given > 0, np.minimum(given, largest), default).astype(np.float32)
+
+
+def _grid(samples: Samples, period: float, frames: int, bridge: bool, room: int) -> Grid:
+    rows = kinematics.rows_on_grid(samples.id, samples.time, period, frames, bridge)
+    if max(rows, frames) > room:
+        raise TrafficError(f"At 10 Hz this traffic passes the limit of {MAX_ROWS:,} rows. Cut it into shorter files.")
+    grid = Grid(np.empty(rows, np.int32), np.empty(rows, np.int32), np.empty(rows, np.float32))
+    kinematics.fill_grid(samples.id, samples.time, period, frames, bridge, grid)
+    if rows and np.bincount(grid.frame).max() > MAX_AT_ONCE:
+        raise TrafficError(f"More than {MAX_AT_ONCE:,} vehicles are on the road at once, which is the limit.")
+    return grid
+
+
+def _seen(samples: Samples, grid: Grid, frames: int, usual: np.ndarray, to_centre: np.ndarray) -> dict[str, np.ndarray]:
+    def rate(values: np.ndarray, window: float, limit: float, track: np.ndarray = samples.id) -> np.ndarray:
+        return np.clip(backward_rate(track, samples.time, values.astype(float, copy=False), window), -limit, limit)
+
+    vx = rate(samples.x, SPEED_WINDOW, MAX_SPEED)
+    vy = np.nan_to_num(rate(samples.y, SLOW_WINDOW, MAX_SIDEWAYS))
+    direction = kinematics.directions(samples.id, vx, usual)
+    acceleration = np.nan_to_num(rate(vx, SLOW_WINDOW, MAX_ACCELERATION)) * direction
+    if samples.speed is not None:
+        vx = np.where(np.isnan(vx), np.minimum(np.abs(samples.speed), MAX_SPEED) * usual, vx).astype(np.float32)
+
+    x = (samples.x + to_centre)[grid.sample] + np.nan_to_num(vx)[grid.sample] * grid.since
+    order, start = kinematics.by_frame(grid.frame, x.astype(np.float32), frames)
+    sample = grid.sample[order]
+    table = np.full((len(Vehicles._fields), len(order)), np.nan, np.float32)
+    cars = Vehicles(*table)
+    cars.id[:], cars.x[:], cars.vx[:], cars.vy[:] = samples.id[sample], x[order], vx[sample], vy[sample]
+    cars.y[:] = samples.y[sample] + cars.vy * grid.since[order]
+    cars.length[:], cars.width[:] = samples.length[sample], samples.width[sample]  # type: ignore[index]
+    cars.direction[:], cars.acceleration[:] = direction[sample], acceleration[sample]
+    means = {1.0: cars.speed_1s, 2.0: cars.speed_2s, 4.0: cars.speed_4s}
+    for window, column in means.items():
+        column[:] = (rate(samples.x, window, MAX_SPEED) * direction)[sample]
+    guess_first_speeds(cars, start)
+    for column in means.values():
+        np.copyto(column, cars.vx * cars.direction, where=np.isnan(column))
+
+    if samples.spacing is not None:
+        led = (samples.spacing > 0) & (samples.spacing < NO_LEADER)
+        cars.spacing[:] = np.where(led | np.isnan(samples.spacing), samples.spacing, NO_LEADER)[sample]
+        leader_x = np.where(led, samples.x + direction * samples.spacing, np.nan)
+        stretch = kinematics.same_leader(samples.id, samples.time, np.where(led, samples.spacing, np.nan).astype(float))
+        for window, column in ((SLOW_WINDOW, cars.leader_speed), (2.0, cars.leader_speed_2s)):
+            column[:] = (rate(leader_x, window, MAX_SPEED, stretch) * direction)[sample]
+    lane = np.full(len(order), np.nan) if samples.lane is None else samples.lane[sample]
+    link_leaders(cars, lane.astype(np.float32), start)
+
+    by_vehicle = np.empty_like(order)
+    by_vehicle[order] = np.arange(len(order), dtype=np.int32)
+    return {"seen": table, "seen_start": start, "by_vehicle": by_vehicle}
+
+
+def _truth(samples: Samples, grid: Grid, frames: int, to_centre: np.ndarray) -> dict[str, np.ndarray]:
+    following = np.minimum(grid.sample + 1, len(samples.id) - 1)
+    share = grid.since / np.maximum(samples.time[following] - samples.time[grid.sample], SAME_TIME)
+
+    def between(values: np.ndarray) -> np.ndarray:
+        return np.asarray(values[grid.sample] + share * (values[following] - values[grid.sample]), float)
+
+    track, x, y = samples.id[grid.sample], between(samples.x + to_centre), between(samples.y)
+    columns = Footprints(
+        id=track,
+        x=x,
+        y=y,
+        vx=kinematics.central_rate(track, grid.frame, x),
+        vy=kinematics.central_rate(track, grid.frame, y),
+        length=samples.length[grid.sample],  # type: ignore[index]
+        width=samples.width[grid.sample],  # type: ignore[index]
+    )
+    order, start = kinematics.by_frame(grid.frame, x.astype(np.float32), frames)
+    return {"truth": np.stack([column[order] for column in columns], dtype=np.float32), "truth_start": start}

@@ -1,0 +1,1 @@
+"""Fitting styles, FVD drivers and the learned forecaster to recordings."""

@@ -1,0 +1,118 @@
+"""Speeds from positions, and samples put on the 10 Hz grid. Samples come grouped by vehicle, in time order."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from hetenv.compiled import inline, kernel
+from hetenv.numerics import clip
+from hetenv.traffic.recording import DT, MAX_SPEED
+from hetenv.traffic.samples import SAME_TIME
+
+LONGEST_BRIDGE = 5.0  # s; over a longer gap nobody knows where the vehicle was
+_SPACING_JITTER = 1.0  # m; a spacing that jumps by more belongs to another leader
+
+
+class Grid(NamedTuple):
+    """One row per vehicle and frame."""
+
+    frame: np.ndarray
+    sample: np.ndarray  # the latest sample at that frame
+    since: np.ndarray  # s since that sample
+
+
+@kernel
+def backward_rate(track: np.ndarray, time: np.ndarray, values: np.ndarray, window: float) -> np.ndarray:
+    """Each value's mean rate of change over the last `window` seconds of its track; NaN where it has no past."""
+    rates = np.full(len(track), np.nan, np.float32)
+    back = 0
+    for row in range(1, len(track)):
+        if track[row] != track[row - 1] or np.isnan(values[row - 1]):
+            back = row
+            continue
+        while time[row] - time[back + 1] > window - SAME_TIME:
+            back += 1
+        rates[row] = (values[row] - values[back]) / (time[row] - time[back])
+    return rates
+
+
+@kernel
+def directions(track: np.ndarray, vx: np.ndarray, usual: np.ndarray) -> np.ndarray:
+    """+1 or −1: the way a vehicle last clearly drove, and before that the `usual` way of its side of the road."""
+    direction = usual.astype(np.float32)
+    for row in range(len(track)):
+        if abs(vx[row]) > 2.0:
+            direction[row] = np.sign(vx[row])
+        elif row and track[row] == track[row - 1]:
+            direction[row] = direction[row - 1]
+    return direction
+
+
+@kernel
+def same_leader(track: np.ndarray, time: np.ndarray, spacing: np.ndarray) -> np.ndarray:
+    """Number the stretches of rows over which a vehicle follows one leader."""
+    stretch = np.zeros(len(track), np.int32)
+    for row in range(1, len(track)):
+        smooth = abs(spacing[row] - spacing[row - 1]) < _SPACING_JITTER + 8.0 * (time[row] - time[row - 1])
+        stretch[row] = stretch[row - 1] + (not smooth or track[row] != track[row - 1])
+    return stretch
+
+
+@inline
+def _frame_at(time: float) -> int:
+    """The first frame at or after `time`."""
+    return int(np.ceil((time - SAME_TIME) / DT))
+
+
+@inline
+def _frames_held(track: np.ndarray, time: np.ndarray, row: int, period: float, bridge: bool) -> tuple[int, int]:
+    first = _frame_at(time[row])
+    continues = row + 1 < len(track) and track[row + 1] == track[row]
+    following = _frame_at(time[row + 1]) if continues else 2**62
+    if bridge:
+        bridged = continues and time[row + 1] - time[row] <= max(LONGEST_BRIDGE, 1.5 * period)
+        return first, following if bridged else _frame_at(time[row] + 2 * SAME_TIME)
+    on_grid = abs(first * DT - time[row]) < SAME_TIME
+    return first, min(following, _frame_at(time[row] + (period if on_grid else 1.5 * period)))
+
+
+@kernel
+def rows_on_grid(track: np.ndarray, time: np.ndarray, period: float, frames: int, bridge: bool) -> int:
+    rows = 0
+    for row in range(len(track)):
+        first, stop = _frames_held(track, time, row, period, bridge)
+        rows += max(min(stop, frames) - first, 0)
+    return rows
+
+
+@kernel
+def fill_grid(track: np.ndarray, time: np.ndarray, period: float, frames: int, bridge: bool, grid: Grid) -> None:
+    """With `bridge`, a sample holds until the next one. Without, it holds one period, whatever comes later."""
+    out = 0
+    for row in range(len(track)):
+        first, stop = _frames_held(track, time, row, period, bridge)
+        for frame in range(first, min(stop, frames)):
+            since = frame * DT - time[row]
+            grid.frame[out], grid.sample[out], grid.since[out] = frame, row, since if since > SAME_TIME else 0.0
+            out += 1
+
+
+@kernel
+def central_rate(track: np.ndarray, frame: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """The rate of change over two frames either side. It reads the future, so it is for the judge alone."""
+    rates = np.zeros(len(track), np.float32)
+    for row in range(len(track)):
+        low = high = row
+        for _ in range(2):
+            low -= low > 0 and track[low - 1] == track[row] and frame[low - 1] == frame[low] - 1
+            high += high + 1 < len(track) and track[high + 1] == track[row] and frame[high + 1] == frame[high] + 1
+        if high > low:
+            rates[row] = clip((values[high] - values[low]) / ((high - low) * DT), -MAX_SPEED, MAX_SPEED)
+    return rates
+
+
+def by_frame(frame: np.ndarray, x: np.ndarray, frames: int) -> tuple[np.ndarray, np.ndarray]:
+    """The rows in order of frame and float32 `x`, and where each frame starts in that order."""
+    bits = x.view(np.int32).astype(np.int64)  # a float's bits sort as it does, but backwards below zero
+    key = (frame.astype(np.int64) << 32) + np.where(bits < 0, -(bits & 0x7FFFFFFF), bits)
+    return np.argsort(key, kind="stable").astype(np.int32), np.r_[0, np.cumsum(np.bincount(frame, minlength=frames))]

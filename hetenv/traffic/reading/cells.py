@@ -1,0 +1,107 @@
+"""Turn a table's cells into numbers and labels, however they were typed."""
+
+from collections import Counter
+
+import polars as pl
+
+from hetenv.traffic.assembly import MAX_ROWS
+from hetenv.traffic.reading.layouts import UNITS
+from hetenv.traffic.reading.tables import Table
+from hetenv.traffic.samples import TrafficError
+
+_NOTHING = ["", "na", "n/a", "#n/a", "nan", "null", "none", "-", "."]
+_SAMPLE = 20_000  # rows that settle the decimal mark
+# A mark is surely the decimal one unless it could stand between thousands.
+_SURELY_DECIMAL = r"MARK(\d{1,2}|\d{4,})([eE].*)?$|^[-+]?(0|\d{4,})?MARK\d|OTHER\d{3}MARK"
+_CLOCKS = ("%H:%M:%S%.f", "%m/%d/%Y %H:%M:%S%.f", "%m/%d/%Y %I:%M:%S%.f %p", "%d %b %Y %H:%M:%S%.f")
+
+
+def parse(table: Table, counts: Counter[str]) -> tuple[pl.DataFrame, bool]:
+    """A column per role: Float64 in the file's units, or labels. Also whether `time` held clock times, now seconds."""
+    cells, schema = table.cells.head(MAX_ROWS + 1), table.cells.collect_schema()
+    typed = [role for role in schema if role in UNITS and schema[role] == pl.String]
+    comma = _decimal_comma(cells.select(typed).head(_SAMPLE).collect(), table.separator) if typed else False
+    quick = {role: _label(role, schema[role]) if role not in UNITS else _number(role, schema[role], comma) for role in schema}
+    failed = {f"{role} failed": quick[role].is_null() & pl.col(role).is_not_null() for role in typed}
+    frame = cells.select(**quick, **failed).collect(engine="streaming")
+    if frame.height > MAX_ROWS:
+        raise TrafficError(f"The file has more rows than the limit of {MAX_ROWS:,}. Cut it into periods.")
+
+    clock = "time" in schema and schema["time"].is_temporal()
+    for role in (role for role in typed if frame[f"{role} failed"].any()):
+        texts = cells.select(_trimmed(role)).collect(engine="streaming").to_series()
+        values = _spelled_out(texts, comma)
+        if role == "time" and values.count() < texts.count() / 2:
+            values, clock = _clock_seconds(texts), True
+        garbled = texts.filter(values.is_null() & ~texts.str.to_lowercase().is_in(_NOTHING))
+        if len(garbled) > max(3, len(texts) // 100) or (len(garbled) and not values.count()):
+            name, kind = table.reading.columns[role], "times" if clock and role == "time" else "numbers"
+            raise TrafficError(f"{len(garbled):,} cells of column {name!r} are not {kind}, such as {garbled[0][:40]!r}.")
+        counts["unreadable cells, taken as empty"] += len(garbled)
+        frame = frame.with_columns(values.alias(role))
+    numbers = pl.col([role for role in schema if role in UNITS])
+    return frame.select(schema.names()).with_columns(pl.when(numbers.abs() < 1e30).then(numbers)), clock
+
+
+def _trimmed(role: str) -> pl.Expr:
+    return pl.col(role).str.strip_chars(" \t\r\"'\u00a0\ufeff")
+
+
+def _label(role: str, dtype: pl.DataType) -> pl.Expr:
+    if dtype.is_numeric():
+        return pl.col(role).cast(pl.String).cast(pl.Categorical)
+    text = _trimmed(role) if dtype == pl.String else pl.col(role).cast(pl.String)
+    return pl.when(text != "").then(text).cast(pl.Categorical)
+
+
+def _number(role: str, dtype: pl.DataType, comma: bool) -> pl.Expr:
+    column = pl.col(role)
+    if dtype.is_temporal():
+        return _seconds(column, dtype)
+    if dtype == pl.String and comma:
+        column = pl.when(~column.str.contains(".", literal=True)).then(column.str.replace(",", ".", literal=True))
+    return column.cast(pl.Float64, strict=False)
+
+
+def _seconds(column: pl.Expr, dtype: pl.DataType) -> pl.Expr:
+    if dtype == pl.Time:
+        return column.cast(pl.Int64) / 1e9
+    return (column.dt.total_microseconds() if dtype == pl.Duration else column.dt.epoch("us")) / 1e6
+
+
+def _decimal_comma(sample: pl.DataFrame, separator: str | None) -> bool:
+    texts = pl.concat([column.rename("cell") for column in sample]).str.strip_chars()
+    texts = texts.filter(texts.str.contains(r"^[-+]?[\d.,]+([eE][-+]?\d+)?$"))
+    commas = texts.filter(texts.str.contains(_SURELY_DECIMAL.replace("MARK", ",").replace("OTHER", r"\.")))
+    points = texts.filter(texts.str.contains(_SURELY_DECIMAL.replace("MARK", r"\.").replace("OTHER", ",")))
+    if len(commas) and len(points):
+        raise TrafficError(f"Numbers use both decimal marks, such as {commas[0]!r} and {points[0]!r}. Use one.")
+    if len(commas) or len(points) or separator == ",":
+        return bool(len(commas))
+    if (doubtful := texts.filter(texts.str.contains(",", literal=True))).len() and separator != ";":
+        raise TrafficError(f"The comma in {doubtful[0]!r} could mark decimals or thousands. Save without separators.")
+    return bool(len(doubtful))
+
+
+def _spelled_out(texts: pl.Series, comma: bool) -> pl.Series:
+    """Numbers with marks between thousands, or a typographic minus."""
+    mark, between = (",", r"[. '\u00a0\u202f]") if comma else (r"\.", r"[, '\u00a0\u202f]")
+    text = pl.first().str.replace("−", "-", literal=True)
+    grouped = text.str.contains(rf"^[-+]?\d{{1,3}}({between}\d{{3}})+({mark}\d*)?$")
+    bare = pl.when(grouped).then(text.str.replace_all(between, "")).when(~text.str.contains(between)).then(text)
+    return texts.to_frame().select(bare.str.replace(mark, ".").cast(pl.Float64, strict=False)).to_series()
+
+
+def _clock_seconds(texts: pl.Series) -> pl.Series:
+    """Seconds from dates and times. Day and month may swap unnoticed, which matters only across midnight."""
+    texts = texts.str.replace(r"(:\d\d),(\d)", "$1.$2")
+    best = pl.Series([None] * len(texts), dtype=pl.Float64)
+    for spelling in (None, *_CLOCKS):
+        try:
+            read = texts.str.to_time if spelling == _CLOCKS[0] else texts.str.to_datetime
+            moments = read(spelling, strict=False)
+        except pl.exceptions.PolarsError:
+            continue
+        if moments.count() > best.count():
+            best = moments.to_frame().select(_seconds(pl.first(), moments.dtype)).to_series()
+    return best

@@ -1,0 +1,179 @@
+"""The immutable form of all traffic, recorded or simulated.
+
+A recording holds its vehicles twice, both ordered by frame and then by x. `truth` is where they really were, filled in
+between samples; it judges flights. `seen` uses only samples up to each frame; it is all that agents get.
+"""
+
+import dataclasses
+from collections.abc import Callable
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from hetenv import cache
+from hetenv.settings import unknown
+
+DT = 0.1  # s between frames
+TRAIN_SHARE = 0.7
+SPLIT_GAP = 10.0  # s between the end of `train` and the start of `test`
+MAX_SPEED = 70.0  # m/s; a faster move is a fault in the data
+NO_LEADER = 150.0  # the spacing of a vehicle with none nearer ahead, m
+Split = Literal["all", "train", "test"]
+Selection = str | int | list[str | int] | tuple[str | int, ...] | None
+
+
+class Vehicles(NamedTuple):
+    """What is known of vehicles from their past: float32 columns, in SI units and the road's frame."""
+
+    id: np.ndarray
+    x: np.ndarray  # of the centre
+    y: np.ndarray
+    vx: np.ndarray
+    vy: np.ndarray
+    length: np.ndarray
+    width: np.ndarray
+    direction: np.ndarray  # +1 towards +x, or −1
+    acceleration: np.ndarray  # in its direction, as are the speeds below
+    speed_1s: np.ndarray  # mean over the last second
+    speed_2s: np.ndarray
+    speed_4s: np.ndarray
+    spacing: np.ndarray  # front to front
+    leader_speed: np.ndarray
+    leader_speed_2s: np.ndarray
+    leader: np.ndarray  # the leader's row less this one's; 0 if it is not among the rows
+
+
+class Footprints(NamedTuple):
+    """Where vehicles really were: float32 columns."""
+
+    id: np.ndarray
+    x: np.ndarray
+    y: np.ndarray
+    vx: np.ndarray
+    vy: np.ndarray
+    length: np.ndarray
+    width: np.ndarray
+
+
+class Frames(NamedTuple):
+    """Which rows and which stretch of road belong to each frame."""
+
+    start: np.ndarray  # (frames + 1,) int64: frame f holds rows start[f]:start[f + 1]
+    x_from: np.ndarray  # (frames,) float32, m
+    x_to: np.ndarray
+
+    def of_rows(self) -> np.ndarray:
+        """The frame of every row."""
+        return np.repeat(np.arange(len(self.x_from), dtype=np.int32), np.diff(self.start))
+
+    def rows(self, frames: np.ndarray) -> np.ndarray:
+        """All rows of the given frames, in their order."""
+        counts = self.start[frames + 1] - self.start[frames]
+        return np.repeat(self.start[frames] - np.cumsum(counts) + counts, counts) + np.arange(counts.sum())
+
+
+@dataclasses.dataclass(frozen=True)
+class Part:
+    """One site, period or run. Parts lie end to end on the frame axis and no flight spans two."""
+
+    name: str
+    first_frame: int
+    frames: int
+    right_edge: float  # y of the carriageway's edges, m
+    left_edge: float
+    rows: int  # samples kept from the source
+    vehicles: int
+    mean_speed: float  # m/s
+    mean_count: float  # vehicles per frame
+    cover: float  # share of the observed carriageway under vehicles
+    mean_length: float  # m
+    mean_width: float
+    longest: float
+    sample_period: float  # s, in the source
+
+    def span(self, split: Split = "all") -> range:
+        """The frames of a split."""
+        first, last = self.first_frame, self.first_frame + self.frames
+        border = first + int(TRAIN_SHARE * self.frames)
+        spans = {"all": (first, last), "train": (first, border), "test": (border + round(SPLIT_GAP / DT), last)}
+        if split not in spans:
+            raise ValueError(unknown("split", split, spans))
+        return range(*spans[split])
+
+    def answers_to(self, wanted: str | int) -> bool:
+        name, wanted = self.name.lower(), str(wanted).strip().lower()
+        return wanted == name or wanted in name.split("/")
+
+
+@dataclasses.dataclass(frozen=True, eq=False, repr=False)
+class Recording:
+    """Traffic at 10 Hz; get one from `hetenv.load_traffic`. Copies and processes share its read-only arrays."""
+
+    name: str
+    simulated: bool
+    checksum: str  # of the source and the way it was read
+    parts: tuple[Part, ...]
+    notes: dict[str, Any]  # what was read, dropped and repaired
+    arrays: dict[str, np.ndarray]
+    reload: Callable[[], "Recording"] | None = None  # lets a pickle name the source and not carry the arrays
+
+    @property
+    def label(self) -> str:
+        return f"{self.name} (simulated)" if self.simulated else self.name
+
+    @property
+    def seen(self) -> Vehicles:
+        return Vehicles(*self.arrays["seen"])
+
+    @property
+    def seen_frames(self) -> Frames:
+        return Frames(self.arrays["seen_start"], *self.arrays["seen_stretch"])
+
+    @property
+    def truth(self) -> Footprints:
+        return Footprints(*self.arrays["truth"])
+
+    @property
+    def truth_frames(self) -> Frames:
+        return Frames(self.arrays["truth_start"], *self.arrays["truth_stretch"])
+
+    @property
+    def by_vehicle(self) -> np.ndarray:
+        """The rows of `seen`, ordered by vehicle and then by frame."""
+        return self.arrays["by_vehicle"]
+
+    @property
+    def stated_styles(self) -> np.ndarray:
+        """Per vehicle id, the style that a scripted source gives it; empty for all other sources."""
+        return self.arrays["stated_styles"]
+
+    def select(self, selection: Selection) -> "Recording":
+        """The parts with these names. A name may also be one level of `site/period`."""
+        if selection is None:
+            return self
+        wanted = selection if isinstance(selection, list | tuple) else [selection]
+        for name in wanted or [selection]:
+            if not any(part.answers_to(name) for part in self.parts):  # type: ignore[arg-type]
+                raise ValueError(unknown(f"part of {self.name} to select:", name, (part.name for part in self.parts)))
+        return dataclasses.replace(self, parts=tuple(p for p in self.parts if any(map(p.answers_to, wanted))))
+
+    def frames(self, split: Split, every: int = 1, before: int = 0, after: int = 0) -> np.ndarray:
+        """Every `every`-th frame of a split that has `before` and `after` more frames of it on either side."""
+        spans = (part.span(split) for part in self.parts)
+        return np.concatenate([np.arange(span.start + before, span.stop - after, every) for span in spans])
+
+    def __repr__(self) -> str:
+        return f"Recording({self.label!r}, parts={[part.name for part in self.parts]})"
+
+    def __deepcopy__(self, memo: Any) -> "Recording":
+        return self
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        fields = {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
+        return _unpickle, ({**fields, "arrays": None} if self.reload else fields,)
+
+
+def _unpickle(fields: dict[str, Any]) -> Recording:
+    if fields["reload"] is None:
+        return Recording(**{**fields, "arrays": {name: cache.frozen(a) for name, a in fields["arrays"].items()}})
+    return dataclasses.replace(fields["reload"](), parts=fields["parts"])

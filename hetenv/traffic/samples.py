@@ -1,0 +1,85 @@
+"""Raw samples of one part, as every source delivers them, and their sorting into vehicles."""
+
+import dataclasses
+from collections import Counter
+
+import numpy as np
+
+from hetenv.compiled import kernel
+from hetenv.traffic.recording import MAX_SPEED
+
+CAR_LENGTH, CAR_WIDTH, LANE_WIDTH = 4.5, 1.8, 3.66  # m, where a source does not say
+SAME_TIME = 1e-3  # s
+LONGEST_ABSENCE = 120.0  # s; an id that returns later belongs to another vehicle
+_JITTER = 5.0  # m that a tracked position may jump
+
+
+class TrafficError(ValueError):
+    """Traffic that cannot be used. The message names the cause and the remedy."""
+
+
+@dataclasses.dataclass
+class Samples:
+    """Columns of equal length in SI units, in any order. NaN in an optional column means unknown."""
+
+    name: str
+    id: np.ndarray  # integers
+    time: np.ndarray  # float64
+    x: np.ndarray  # float64
+    y: np.ndarray
+    length: np.ndarray | None = None
+    width: np.ndarray | None = None
+    lane: np.ndarray | None = None
+    speed: np.ndarray | None = None  # only for a vehicle's first sample, which has no past to derive one from
+    spacing: np.ndarray | None = None  # front to front; 0 where there is no leader
+    style: np.ndarray | None = None  # scripted sources only
+    x_is_front: bool = False
+    moving_camera: bool = False
+    road: tuple[float, float, float, float] | None = None  # x from, x to, right edge, left edge; else inferred
+
+    def take(self, rows: np.ndarray) -> "Samples":
+        columns = {name: value[rows] for name, value in vars(self).items() if isinstance(value, np.ndarray)}
+        return dataclasses.replace(self, **columns)
+
+
+def into_vehicles(samples: Samples, counts: Counter[str]) -> Samples:
+    """Sort by vehicle and time, drop duplicates, and number the vehicles from 0 in the order they appear."""
+    order = np.argsort(samples.id, kind="stable")
+    same = np.diff(samples.id[order]) == 0
+    if unsorted := int((same & (np.diff(samples.time[order]) < 0)).sum()):
+        counts["rows out of time order, sorted"] += unsorted
+        order = np.lexsort((samples.time, samples.id))
+    samples = samples.take(order)
+
+    repeated = same & (np.diff(samples.time) < SAME_TIME)
+    if repeated.any():
+        conflicts = int((repeated & (np.hypot(np.diff(samples.x), np.diff(samples.y)) > 1)).sum())
+        if conflicts > max(2, 0.02 * len(order)):
+            raise TrafficError(
+                f"{conflicts:,} rows put a vehicle in two places at one time. Either the times were rounded, or the "
+                "file mixes several recordings: then name the column that tells them apart, as columns={'part': ...}."
+            )
+        counts["duplicate rows dropped"] += int(repeated.sum()) - conflicts
+        counts["conflicting rows dropped"] += conflicts
+        samples = samples.take(np.flatnonzero(np.r_[True, ~repeated]))
+
+    starts = _vehicle_starts(samples.id.astype(np.int64), samples.time, samples.x)
+    counts["reused ids or impossible jumps, split into new vehicles"] += int((starts[1:] & (np.diff(samples.id) == 0)).sum())
+    # Numbered by first appearance, an id tells nothing of vehicles still to come.
+    appearance = np.lexsort((samples.y[starts], samples.x[starts], samples.time[starts]))
+    samples.id = np.argsort(appearance).astype(np.int32)[np.cumsum(starts) - 1]
+    return samples
+
+
+@kernel
+def _vehicle_starts(ids: np.ndarray, time: np.ndarray, x: np.ndarray) -> np.ndarray:
+    starts = np.ones(len(ids), np.bool_)
+    first = 0
+    for row in range(1, len(ids)):
+        wait, move = time[row] - time[row - 1], x[row] - x[row - 1]
+        turned_back = move * (x[row - 1] - x[first]) < 0 and abs(move) > 2 * _JITTER and wait > 2.0
+        impossible = abs(move) > MAX_SPEED * wait + _JITTER
+        starts[row] = ids[row] != ids[row - 1] or wait > LONGEST_ABSENCE or turned_back or impossible
+        if starts[row]:
+            first = row
+    return starts

@@ -1,0 +1,249 @@
+"""Simulated traffic: FVD drivers of three styles who change lanes and never overlap."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from hetenv.compiled import Record, inline, kernel
+from hetenv.numerics import clip, f32, greater, lesser, uniform
+from hetenv.traffic.fvd import Driver, acceleration
+from hetenv.traffic.presets import SimulatedTraffic
+from hetenv.traffic.recording import DT
+from hetenv.traffic.samples import LANE_WIDTH, Samples
+
+_RUN_IN, _RUN_OUT = 120.0, 120.0  # m of unobserved road, where vehicles enter and where the bottleneck lies
+_WARM_UP = 200.0  # s before the recording starts
+_STANDSTILL_GAP, _TOUCHING = 2.0, 0.5  # m
+_BRAKING, _REACTION = 3.5, 0.5  # m/s² and s, of the safe-speed cap
+_CHANGE_STEPS, _CYCLE_STEPS = 40, 700
+_TRUCK_SHARE = 0.04
+
+
+class Style(NamedTuple):
+    driver: Driver  # its max_speed is a share of the speed limit
+    unsteadiness: float  # of the acceleration, m/s²
+    wander: float  # in its lane, m
+    restlessness: float  # chance per second of taking a better lane
+
+
+# α and κ are the paper's. Those that forecast best do not keep cars apart.
+_STYLES = (
+    Style(Driver(0.31, 0.18, 0.92, 30.0, 17.0), 0.35, 0.15, 0.03),
+    Style(Driver(0.394, 0.274, 1.0, 27.0, 16.0), 0.7, 0.3, 0.1),
+    Style(Driver(0.53, 0.33, 1.08, 24.0, 15.0), 1.2, 0.45, 0.3),
+)
+_CAR = np.dtype(
+    [("front", "f8"), *((name, "i4") for name in ("id", "style", "lane", "from_lane", "changing"))]
+    + [(name, "f4") for name in ("speed", "length", "width", "noise", "drift", "offset", *Driver._fields)],
+    align=True,
+)
+_ROW = np.dtype([("id", "i4"), ("frame", "i4"), ("x", "f4"), ("y", "f4")])
+_VEHICLE = np.dtype([("style", "i4"), ("length", "f4"), ("width", "f4")])
+
+
+class _Road(NamedTuple):
+    lanes: int
+    length: float
+    speed_limit: float
+    arrival: float  # chance per lane and step
+    bottleneck: float  # m/s, on average
+    conservative: float  # shares of drivers
+    aggressive: float
+    frames: int
+    seed: int
+
+
+@inline
+def _noise(seed: int, draw: int) -> float:
+    """Mean 0, variance 1."""
+    return f32((uniform(seed, draw) - 0.5) * np.sqrt(12.0))
+
+
+@inline
+def _surge(seed: int, frame: int, lane: int) -> float:
+    """The bottleneck's speed as a share of its mean. It chokes once a cycle, which sends a wave back up the road."""
+    cycle, step = divmod(frame + 2**40 - 50 * lane, _CYCLE_STEPS)
+    start, depth = uniform(seed + 6, cycle) * _CYCLE_STEPS / 2, uniform(seed + 7, cycle * 16 + lane)
+    return 0.1 + 0.7 * depth if start < step < start + _CYCLE_STEPS / 4 else 1.2
+
+
+@inline
+def _safe_speed(gap: float, leader_speed: float) -> float:
+    """The speed from which a driver can still stop if the leader brakes."""
+    room = greater(f32(gap) - f32(_STANDSTILL_GAP), f32(0))
+    lag = f32(_BRAKING * _REACTION)
+    return np.sqrt(lag * lag + leader_speed * leader_speed + f32(2 * _BRAKING) * room) - lag
+
+
+@inline
+def _gap(follower: Record, leader: Record) -> float:
+    return leader.front - leader.length - follower.front
+
+
+@inline
+def _enter(car: Record, road: _Road, lane: int, number: int) -> None:
+    seed, first = road.seed + 1, 8 * number
+    pick, truck = uniform(seed, first), uniform(seed, first + 1) < _TRUCK_SHARE
+    car.style = (pick >= road.conservative) + (pick >= 1 - road.aggressive)
+    typical = _STYLES[car.style].driver
+    car.id, car.lane, car.from_lane, car.changing, car.front = number, lane, lane, 0, -_RUN_IN
+    car.length = (13.0 if truck else 4.5) * (1 + 0.1 * _noise(seed, first + 2))
+    car.width = 2.5 if truck else 1.85 + 0.08 * _noise(seed, first + 3)
+    car.alpha = typical.alpha * (1 + 0.1 * _noise(seed, first + 4))
+    car.kappa = typical.kappa * (1 + 0.1 * _noise(seed, first + 5))
+    car.max_speed = typical.max_speed * road.speed_limit * (1 + 0.04 * _noise(seed, first + 6))
+    car.midpoint, car.reach = typical.midpoint * (1 + 0.1 * _noise(seed, first + 7)), typical.reach
+    car.speed, car.noise, car.drift, car.offset = 0.9 * car.max_speed, 0.0, 0.0, 0.0
+
+
+@inline
+def _nearest(cars: np.ndarray, count: int, index: int, lane: int, way: int) -> int:
+    """The next car in `lane` ahead (`way` −1) or behind (+1) within 150 m, else −1."""
+    other = index + way
+    while 0 <= other < count and abs(cars[other].front - cars[index].front) < 150:
+        if cars[other].lane == lane or cars[other].from_lane == lane:
+            return other
+        other += way
+    return -1
+
+
+@inline
+def _prospect(cars: np.ndarray, count: int, index: int, lane: int) -> float:
+    """How fast a car could drive in a lane; −1 if there is no room for it."""
+    car, ahead, behind = cars[index], _nearest(cars, count, index, lane, -1), _nearest(cars, count, index, lane, 1)
+    speed = car.max_speed if ahead < 0 else _safe_speed(_gap(car, cars[ahead]), cars[ahead].speed)
+    if lane != car.lane:
+        if ahead >= 0 and (_gap(car, cars[ahead]) < 3 or speed < car.speed - 0.5):
+            return -1.0
+        if behind >= 0:
+            room = _gap(cars[behind], car)
+            if room < 3 or _safe_speed(room, car.speed) < cars[behind].speed - 0.5:
+                return -1.0
+    return lesser(speed, car.max_speed)
+
+
+@inline
+def _consider_lane_change(cars: np.ndarray, count: int, index: int, road: _Road, draw: int) -> None:
+    car = cars[index]
+    lane = car.lane + (1 if uniform(road.seed + 2, draw) < 0.5 else -1)
+    if car.changing or not 0 <= lane < road.lanes or car.speed < 3:
+        return
+    if uniform(road.seed + 3, draw) < 2 * _STYLES[car.style].restlessness:
+        if _prospect(cars, count, index, lane) > _prospect(cars, count, index, car.lane) + 0.5:
+            car.lane, car.changing = lane, _CHANGE_STEPS
+
+
+@inline
+def _drive(car: Record, leader: Record, limit: float, seed: int, draw: int) -> None:
+    style = _STYLES[car.style]
+    car.noise += f32(-0.08) * car.noise + f32(0.4 * style.unsteadiness) * _noise(seed + 4, draw)
+    car.drift += f32(-0.02) * car.drift + f32(0.2 * style.wander) * _noise(seed + 5, draw)
+    car.offset += (clip(car.drift, f32(-0.55), f32(0.55)) - car.offset) * lesser(f32(0.01) * car.speed, f32(0.1))
+
+    gap = f32(_gap(car, leader) - leader.speed * DT)  # the leader has already moved
+    driver = Driver(car.alpha, car.kappa, car.max_speed, car.midpoint, car.reach)
+    push = acceleration(driver, gap + f32(4.5), car.speed, leader.speed if gap < 100 else car.speed)
+    wanted = car.speed + clip(push + car.noise, f32(-6), f32(2.5)) * f32(DT)
+    allowed = lesser(_safe_speed(gap, leader.speed), greater(f32(limit), car.speed - f32(2.5 * DT)))
+    car.speed = greater(lesser(lesser(wanted, allowed), f32((_gap(car, leader) - _TOUCHING) / DT)), f32(0))
+    car.front += car.speed * DT
+
+
+@inline
+def _lateral(car: Record) -> float:
+    left = f32(car.changing / _CHANGE_STEPS)
+    lane = car.lane + (car.from_lane - car.lane) * left * left * (3 - 2 * left)
+    return -(lane + 0.5) * LANE_WIDTH + car.offset
+
+
+@inline
+def _restore_order(cars: np.ndarray, count: int) -> None:
+    spare = len(cars) - 2
+    for index in range(1, count):
+        while index and cars[index].front > cars[index - 1].front:
+            cars[spare] = cars[index]
+            cars[index] = cars[index - 1]
+            cars[index - 1] = cars[spare]
+            index -= 1
+
+
+@kernel
+def _run(road: _Road, cars: np.ndarray, vehicles: np.ndarray, rows: np.ndarray) -> tuple[int, int]:
+    """Fill `rows`; return their number and that of vehicle updates. `cars` is kept in order, the foremost first."""
+    nobody = len(cars) - 1
+    cars[nobody].front, cars[nobody].speed = 1e6, road.speed_limit
+    last, waiting, bottleneck = np.empty(road.lanes, np.int64), np.zeros(road.lanes, np.int64), np.empty(road.lanes)
+    count = entered = written = updates = 0
+    for frame in range(-int((_WARM_UP + road.length / 8) / DT), road.frames):
+        for lane in range(road.lanes):
+            bottleneck[lane] = road.bottleneck * _surge(road.seed, frame, lane)
+        last[:] = nobody
+        for index in range(count):
+            car = cars[index]
+            if (frame + car.id) % 10 == 0:
+                _consider_lane_change(cars, count, index, road, updates + index)
+            leader, other = cars[last[car.lane]], cars[last[car.from_lane]]
+            limit = bottleneck[car.lane] if car.front > road.length + _RUN_OUT / 3 else np.inf
+            _drive(car, leader if _gap(car, leader) <= _gap(car, other) else other, limit, road.seed, updates + index)
+            if car.changing:
+                car.changing -= 1
+                car.from_lane = car.from_lane if car.changing else car.lane
+            last[car.lane] = last[car.from_lane] = index
+            centre = car.front - car.length / 2
+            if frame >= 0 and 0 <= centre <= road.length:
+                row = rows[written]
+                row.id, row.frame, row.x, row.y = car.id, frame, centre, _lateral(car)
+                written += 1
+        updates += count
+
+        for lane in range(road.lanes):
+            waiting[lane] += uniform(road.seed, (frame + 2**40) * road.lanes + lane) < road.arrival
+            leader = cars[last[lane]]
+            if waiting[lane] and leader.front - leader.length + _RUN_IN > 6 + 1.1 * leader.speed and entered < len(vehicles):
+                car, vehicle = cars[count], vehicles[entered]
+                _enter(car, road, lane, entered)
+                car.speed = lesser(car.speed, leader.speed + 0.02 * _gap(car, leader))
+                vehicle.style, vehicle.length, vehicle.width = car.style, car.length, car.width
+                waiting[lane], count, entered = waiting[lane] - 1, count + 1, entered + 1
+        _restore_order(cars, count)
+        gone = 0
+        while gone < count and cars[gone].front > road.length + _RUN_OUT:
+            gone += 1
+        if gone:
+            count -= gone
+            for index in range(count):
+                cars[index] = cars[index + gone]
+    return written, updates
+
+
+def simulate(traffic: SimulatedTraffic) -> tuple[Samples, int]:
+    """The samples, and the number of vehicle updates that made them."""
+    shares = np.array(traffic.style_mix) / sum(traffic.style_mix)
+    road = _Road(
+        lanes=traffic.lanes,
+        length=traffic.length,
+        speed_limit=traffic.speed_limit,
+        arrival=traffic.flow / 3600 * DT,
+        bottleneck=traffic.bottleneck_speed or np.inf,
+        conservative=shares[0],
+        aggressive=shares[2],
+        frames=round(traffic.duration / DT),
+        seed=traffic.seed * 8,
+    )
+    at_most = int((road.length + _RUN_IN + _RUN_OUT) / 4 + 2) * road.lanes  # bumper to bumper
+    vehicles = np.zeros(int((traffic.duration + _WARM_UP + road.length / 8) * road.lanes), _VEHICLE)
+    rows = np.empty(at_most * road.frames, _ROW)  # memory that is not written is never claimed
+    written, updates = _run(road, np.zeros(at_most + 2, _CAR), vehicles, rows)
+    rows = rows[:written]
+    ids = np.ascontiguousarray(rows["id"])
+    samples = Samples(
+        name="1",
+        id=ids,
+        time=rows["frame"] * DT,
+        x=rows["x"].astype(float),
+        y=rows["y"].astype(float),
+        length=vehicles["length"][ids],
+        width=vehicles["width"][ids],
+        road=(0.0, traffic.length, -traffic.lanes * LANE_WIDTH, 0.0),
+    )
+    return samples, updates

@@ -1,0 +1,13 @@
+"""The NGSIM sites that the publisher serves, and where their downloads are kept."""
+
+import os
+from pathlib import Path
+
+import platformdirs
+
+SITES = ("us-101", "i-80", "lankershim", "peachtree")
+
+
+def site_path(site: str) -> Path:
+    """In `HETENV_DATA`, else in the user's data folder: a download is too dear to keep among caches."""
+    return Path(os.environ.get("HETENV_DATA") or platformdirs.user_data_dir("hetenv")) / f"{site}.parquet"

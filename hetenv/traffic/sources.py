@@ -1,0 +1,126 @@
+"""From whatever a user passes as `traffic` to a `Recording`, by way of the cache."""
+
+import functools
+import os
+import subprocess
+import sys
+import weakref
+from collections import Counter
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+from hetenv import cache
+from hetenv.settings import unknown
+from hetenv.traffic.cases import CASES, case_study
+from hetenv.traffic.presets import PRESETS, SimulatedTraffic
+from hetenv.traffic.reading.containers import check_size
+from hetenv.traffic.reading.options import ReadOptions
+from hetenv.traffic.recording import Part, Recording, Selection
+from hetenv.traffic.samples import Samples, TrafficError
+from hetenv.traffic.sites import SITES, site_path
+
+Source = str | os.PathLike[str] | Mapping[str, Any] | Recording
+DEFAULT = "congested"
+_loaded: "weakref.WeakValueDictionary[tuple[str, str], Recording]" = weakref.WeakValueDictionary()
+_polars_was_forked = False
+
+
+def load_traffic(source: Source = DEFAULT, select: Selection = None, **options: Any) -> Recording:
+    """Load a file, a downloaded site or built-in traffic.
+
+    `options` are those of `ReadOptions` for a file, and those of `SimulatedTraffic` for a preset. A mapping holds them
+    beside its `path` or `preset`, which makes any source writable as JSON.
+    """
+    if isinstance(source, Recording):
+        if options:
+            raise ValueError(f"A loaded recording takes no options, but got {', '.join(options)}.")
+        return source.select(select)
+    if isinstance(source, Mapping):
+        options = {**source, **options}
+        return load_traffic(options.pop("path", None) or options.pop("preset", DEFAULT), select, **options)
+    if not isinstance(source, str | os.PathLike):
+        raise TypeError(f"traffic must be a path, a name, a mapping or a Recording, not {type(source).__name__}.")
+    name = source.lower() if isinstance(source, str) else None
+    if name in PRESETS:
+        return _simulated(name, SimulatedTraffic(**PRESETS[name] | options)).select(select)
+    if name in CASES and not options:
+        return _scripted(name).select(select)
+    path = site_path(name) if name in SITES else Path(source).expanduser()
+    if name in SITES and not path.exists():
+        raise FileNotFoundError(f"{name} has not been downloaded yet. Run `hetenv data get {name}`.")
+    if not path.is_file():
+        names = "" if path.suffix or path.exists() else " " + unknown("traffic", str(source), [*PRESETS, *CASES, *SITES])
+        raise FileNotFoundError(f"There is no traffic file at {path}.{names}")
+    check_size(path.stat().st_size)
+    return _file(ReadOptions(path=str(path.absolute()), **options), cache.file_digest(path)).select(select)
+
+
+def _recording(name: str, simulated: bool, checksum: str, build: Callable[[], cache.Entry], reload: Any) -> Recording:
+    if (recording := _loaded.get((name, checksum))) is None:
+        arrays, facts = cache.fetch(cache.digest(cache.code_digest(__name__), checksum), build)
+        parts = tuple(Part(**part) for part in facts["parts"])
+        simulated = simulated or facts["notes"]["layout"] == "SUMO"
+        recording = _loaded[name, checksum] = Recording(name, simulated, checksum, parts, facts["notes"], arrays, reload)
+    return recording
+
+
+def _generated(samples: Samples) -> cache.Entry:
+    from hetenv.traffic.assembly import assemble
+
+    if not len(samples.id):
+        raise TrafficError("No vehicle came in this time. Raise flow or duration.")
+    return assemble([samples], Counter(), {"layout": "built-in", "rows_in_file": len(samples.id)})
+
+
+def _simulated(name: str, traffic: SimulatedTraffic) -> Recording:
+    def build() -> cache.Entry:
+        from hetenv.traffic.simulation import simulate
+
+        return _generated(simulate(traffic)[0])
+
+    return _recording(name, True, cache.digest(traffic), build, functools.partial(_simulated, name, traffic))
+
+
+def _scripted(name: str) -> Recording:
+    reload = functools.partial(_scripted, name)
+    return _recording(name, True, cache.digest(name), lambda: _generated(case_study(name)), reload)
+
+
+def _file(options: ReadOptions, content: str) -> Recording:
+    path = Path(options.path)
+
+    def build() -> cache.Entry:
+        from hetenv.traffic.reading.reader import read
+
+        try:
+            entry = read(options)
+        except TrafficError as error:
+            raise TrafficError(f"{path.name}: {error}") from None
+        if cache.file_digest(path) != content:
+            raise TrafficError(f"{path.name} has changed since it was first opened. Load it again.")
+        return entry
+
+    checksum = cache.digest(content, options.model_dump(exclude={"path"}))
+    if _polars_was_forked and (path.name, checksum) not in _loaded:
+        _read_in_new_process(options)
+    return _recording(path.name, False, checksum, build, functools.partial(_file, options, content))
+
+
+def _read_in_new_process(options: ReadOptions) -> None:
+    """Fill the cache from outside: polars hangs in a fork of a process that has used it."""
+    code = "import json, sys; from hetenv import load_traffic; load_traffic(json.loads(sys.argv[1]))"
+    variables = {**os.environ, "HETENV_CACHE": str(cache.folder())}
+    command = [sys.executable, "-c", code, options.model_dump_json()]
+    done = subprocess.run(command, env=variables, capture_output=True, text=True, check=False)
+    if done.returncode:
+        raise TrafficError(done.stderr.strip().splitlines()[-1].partition(": ")[2])
+
+
+def _note_fork() -> None:
+    global _polars_was_forked
+    _polars_was_forked = "polars" in sys.modules
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_note_fork)
