@@ -18,7 +18,7 @@ _HOMES = {
     "load_traffic": "hetenv.traffic.sources",
 }
 
-for _mission in ("Inspection",):
+for _mission in ("Inspection", "Delivery", "Emergency"):
     # The environments check their own input and order of calls, for less than Gymnasium's wrappers cost.
     gymnasium.register(
         f"hetenv/{_mission}-v0",

@@ -8,8 +8,10 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 from numba.core.caching import FunctionCache
-from numba.extending import register_jitable
+from numba.core.registry import cpu_target
+from numba.extending import NativeValue, models, register_jitable, register_model, unbox
 
 from hetenv import cache
 
@@ -31,16 +33,55 @@ def hot_kernel(function: Function) -> Function:
 
 
 def inline(function: Function) -> Function:
-    """Compile a small function into its callers. It cannot allocate; called from Python, it runs as Python."""
+    """Compile a small function into its callers. Called from Python, it runs as Python.
+
+    It counts no references: it cannot allocate, and may return arrays only to a `hot_kernel` or another `inline`.
+    """
     return cast(Function, register_jitable(_nrt=False, forceinline=True, **_FLAGS)(function))
 
 
-def entry_point(compiled: Any, *example: Any) -> Callable[..., Any]:
-    """The machine code of a kernel for arguments typed like `example`.
+class _Address(numba.types.CPointer):
+    """A Python integer that a kernel receives as a pointer."""
 
-    Calling it skips numba's search for a signature, which costs more than a step. The caller answers for the types.
+
+register_model(_Address)(models.PointerModel)
+
+
+@unbox(_Address)
+def _unbox_address(kind: Any, number: Any, c: Any) -> Any:
+    return NativeValue(c.builder.bitcast(c.pyapi.long_as_voidptr(number), c.context.get_value_type(kind)))
+
+
+class Pinned:
+    """A named tuple of arrays and numbers (no bools), converted for kernels once: converting it on every call costs more than a step.
+
+    A `hot_kernel` takes `address` as its first argument and reads the tuple as `pinned[0]`. Its arrays stay shared.
     """
-    return cast(Callable[..., Any], compiled.compile(tuple(numba.typeof(value) for value in example)))
+
+    def __init__(self, value: Any) -> None:
+        self.value = value  # keeps the arrays alive
+        kind = numba.typeof(value)
+        self._kind = _Address(kind)
+        context = cpu_target.target_context
+        self._memory = np.zeros(context.get_abi_sizeof(context.get_data_type(kind)) // 8 + 1, np.int64)
+        self.address: int = self._memory.ctypes.data
+        _pin().compile((self._kind, kind))(self.address, value)
+
+    def entry_point(self, compiled: Any, *example: Any) -> Callable[..., Any]:
+        """A kernel's machine code for `(address, *example)`. It skips numba's type checks: the caller answers for them."""
+        return cast(Callable[..., Any], compiled.compile((self._kind, *map(numba.typeof, example))))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Pinned, (self.value,)
+
+
+def _write(address: Any, value: Any) -> None:
+    address[0] = value
+
+
+@functools.cache
+def _pin() -> Any:
+    return hot_kernel(_write)
 
 
 @functools.cache

@@ -7,7 +7,8 @@ import numpy as np
 from hetenv.compiled import inline
 
 f32: Any = np.float32  # a bare literal would widen a float32 loop to float64
-u64: Any = np.uint64
+u32: Any = np.uint32
+u64: Any = np.uint64  # as an index, it spares the test for a negative one
 GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 
 

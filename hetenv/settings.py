@@ -1,6 +1,8 @@
 """The base of all settings: frozen, validated, and strict about unknown names."""
 
+import contextlib
 import difflib
+import json
 from collections.abc import Iterable
 from typing import Any
 
@@ -12,7 +14,26 @@ def unknown(kind: str, name: object, known: Iterable[str]) -> str:
     known = list(known)
     nearest = difflib.get_close_matches(str(name).lower(), known, n=1)
     hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
-    return f"Unknown {kind} {name!r}.{hint} Known: {', '.join(known)}."
+    return f"Unknown {kind} {name!r}.{hint} Known: {', '.join(known) or 'none'}."
+
+
+def assignments(texts: Iterable[str] | None, as_text: bool = False) -> dict[str, Any]:
+    """From `name=value` pairs. A value is JSON where it can be and text otherwise; `a.b=1` means `a={"b": 1}`."""
+    values: dict[str, Any] = {}
+    for text in texts or ():
+        path, equals, value = (piece.strip() for piece in text.partition("="))
+        if not equals:
+            raise ValueError(f"Expected NAME=VALUE, not {text!r}.")
+        if as_text:
+            values[path] = value
+            continue
+        parsed: Any = None if value == "None" else value
+        with contextlib.suppress(ValueError):
+            parsed = json.loads(value)
+        name, dot, inner = path.partition(".")
+        earlier = values.get(name)
+        values[name] = {**(earlier if isinstance(earlier, dict) else {}), inner: parsed} if dot else parsed
+    return values
 
 
 def setting(default: Any, meaning: str, **bounds: Any) -> Any:
@@ -30,9 +51,6 @@ class Settings(pydantic.BaseModel):
             super().__init__(**values)
         except pydantic.ValidationError as error:
             raise ValueError(" ".join(map(_explain, error.errors()))) from None
-
-    def replace(self, **changes: Any) -> Any:
-        return type(self)(**{**dict(self), **changes})
 
 
 def _explain(problem: Any) -> str:

@@ -68,6 +68,11 @@ class FallTable(NamedTuple):
         """The longest mean fall of any component, s."""
         return float(self.moments[..., ::_MOMENTS].max())
 
+    def typical(self, height: float, airspeed: float) -> tuple[float, float]:
+        """The time (s) and throw (m) from level flight in still air."""
+        _, hit, _ = footprint(self, (0.0, 0.0, float(height)), (float(airspeed), 0.0, 0.0), (0.0, 0.0))
+        return hit.time, hit.x
+
 
 _MOMENTS = len(Moments._fields)
 
@@ -210,3 +215,23 @@ def impact(fall: FallTable, place: Vector, velocity: Vector, wind: tuple[float, 
         tt=tt,
         speed=m.speed,
     )
+
+
+@inline
+def impacts(
+    fall: FallTable, place: Vector, velocity: Vector, wind: tuple[float, float]
+) -> tuple[Impact, Impact, Impact]:
+    """All components, from the least drag to the most. They weigh SHARES."""
+    return (
+        impact(fall, place, velocity, wind, 0),
+        impact(fall, place, velocity, wind, 1),
+        impact(fall, place, velocity, wind, 2),
+    )
+
+
+@kernel
+def footprint(
+    fall: FallTable, place: Vector, velocity: Vector, wind: tuple[float, float]
+) -> tuple[Impact, Impact, Impact]:
+    """`impacts`, for Python."""
+    return impacts(fall, place, velocity, wind)

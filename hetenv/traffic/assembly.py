@@ -10,7 +10,7 @@ import numpy as np
 from hetenv import cache
 from hetenv.traffic import kinematics, road
 from hetenv.traffic.kinematics import Grid, backward_rate
-from hetenv.traffic.neighbours import guess_first_speeds, link_leaders
+from hetenv.traffic.neighbours import guess_first_speeds, link_leaders, remember_road_speeds
 from hetenv.traffic.recording import DT, MAX_SPEED, NO_LEADER, Footprints, Part, Vehicles
 from hetenv.traffic.samples import CAR_LENGTH, CAR_WIDTH, SAME_TIME, Samples, TrafficError, into_vehicles
 
@@ -18,7 +18,7 @@ MAX_ROWS = 30_000_000  # of vehicles at 10 Hz, and of frames
 MAX_AT_ONCE = 20_000  # vehicles in one frame
 MAX_LENGTH, MAX_WIDTH = 60.0, 10.0  # m
 MAX_ACCELERATION, MAX_SIDEWAYS = 10.0, 20.0  # m/s², m/s
-SPEED_WINDOW, SLOW_WINDOW = 0.2, 0.5  # s, of the backward differences for speed, and for lateral speed and acceleration
+_SMOOTH = 0.5  # s, the window of backward differences that are noisy over one sample
 _LONGEST_PERIOD = 5.0  # s between samples
 
 
@@ -56,7 +56,9 @@ def _build_part(samples: Samples, counts: Counter[str], room: int) -> tuple[Part
             f"A vehicle's samples are {period:g} s apart, and at most {_LONGEST_PERIOD:g} s can be resampled. "
             "If the times are not in seconds, state their unit, as units={'time': 'ms'}."
         )
-    counts["short gaps in tracks, bridged"] += int(((waits > 1.5 * period) & (waits <= kinematics.LONGEST_BRIDGE)).sum())
+    counts["short gaps in tracks, bridged"] += int(
+        ((waits > 1.5 * period) & (waits <= kinematics.LONGEST_BRIDGE)).sum()
+    )
     counts["long gaps in tracks, left open"] += int((waits > max(1.5 * period, kinematics.LONGEST_BRIDGE)).sum())
     frames = int((samples.time.max() + SAME_TIME) / DT) + 1
 
@@ -117,10 +119,10 @@ def _seen(samples: Samples, grid: Grid, frames: int, usual: np.ndarray, to_centr
     def rate(values: np.ndarray, window: float, limit: float, track: np.ndarray = samples.id) -> np.ndarray:
         return np.clip(backward_rate(track, samples.time, values.astype(float, copy=False), window), -limit, limit)
 
-    vx = rate(samples.x, SPEED_WINDOW, MAX_SPEED)
-    vy = np.nan_to_num(rate(samples.y, SLOW_WINDOW, MAX_SIDEWAYS))
+    vx = rate(samples.x, DT, MAX_SPEED)
+    vy = np.nan_to_num(rate(samples.y, _SMOOTH, MAX_SIDEWAYS))
     direction = kinematics.directions(samples.id, vx, usual)
-    acceleration = np.nan_to_num(rate(vx, SLOW_WINDOW, MAX_ACCELERATION)) * direction
+    acceleration, now = (np.nan_to_num(rate(vx, window, MAX_ACCELERATION)) * direction for window in (_SMOOTH, DT))
     if samples.speed is not None:
         vx = np.where(np.isnan(vx), np.minimum(np.abs(samples.speed), MAX_SPEED) * usual, vx).astype(np.float32)
 
@@ -132,8 +134,12 @@ def _seen(samples: Samples, grid: Grid, frames: int, usual: np.ndarray, to_centr
     cars.id[:], cars.x[:], cars.vx[:], cars.vy[:] = samples.id[sample], x[order], vx[sample], vy[sample]
     cars.y[:] = samples.y[sample] + cars.vy * grid.since[order]
     cars.length[:], cars.width[:] = samples.length[sample], samples.width[sample]  # type: ignore[index]
-    cars.direction[:], cars.acceleration[:] = direction[sample], acceleration[sample]
-    means = {1.0: cars.speed_1s, 2.0: cars.speed_2s, 4.0: cars.speed_4s}
+    cars.direction[:], cars.acceleration[:], cars.acceleration_now[:] = (
+        direction[sample],
+        acceleration[sample],
+        now[sample],
+    )
+    means = {1.0: cars.speed_1s, 4.0: cars.speed_4s}
     for window, column in means.items():
         column[:] = (rate(samples.x, window, MAX_SPEED) * direction)[sample]
     guess_first_speeds(cars, start)
@@ -145,13 +151,17 @@ def _seen(samples: Samples, grid: Grid, frames: int, usual: np.ndarray, to_centr
         cars.spacing[:] = np.where(led | np.isnan(samples.spacing), samples.spacing, NO_LEADER)[sample]
         leader_x = np.where(led, samples.x + direction * samples.spacing, np.nan)
         stretch = kinematics.same_leader(samples.id, samples.time, np.where(led, samples.spacing, np.nan).astype(float))
-        for window, column in ((SLOW_WINDOW, cars.leader_speed), (2.0, cars.leader_speed_2s)):
-            column[:] = (rate(leader_x, window, MAX_SPEED, stretch) * direction)[sample]
+        cars.leader_speed[:] = (rate(leader_x, _SMOOTH, MAX_SPEED, stretch) * direction)[sample]
     lane = np.full(len(order), np.nan) if samples.lane is None else samples.lane[sample]
     link_leaders(cars, lane.astype(np.float32), start)
 
     by_vehicle = np.empty_like(order)
     by_vehicle[order] = np.arange(len(order), dtype=np.int32)
+    track = samples.id[grid.sample]
+    cars.usual_spacing[:] = kinematics.fading_mean(track, cars.spacing[by_vehicle], 10.0)[order]
+    cars.usual_leader_speed[:] = kinematics.fading_mean(track, cars.leader_speed[by_vehicle], 3.0)[order]
+    cars.jitter[:] = kinematics.fading_mean(track, np.abs(now - acceleration)[grid.sample], 10.0)[order]
+    remember_road_speeds(cars, start, float(cars.x.min(initial=0)), float(cars.x.max(initial=0)))
     return {"seen": table, "seen_start": start, "by_vehicle": by_vehicle}
 
 

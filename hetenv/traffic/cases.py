@@ -14,7 +14,6 @@ from hetenv.traffic.samples import Samples
 _LANE = 3.75  # m
 _DURATION = 75.0  # s
 _SWAY = {"conservative": 0.05, "standard": 0.45, "aggressive": 0.25}  # m
-START = {"start_time": 0.0, "start_x": 0.0, "wind": (0.0, 0.0)}  # the reset options of the paper's flight
 
 
 class _Script(NamedTuple):

@@ -38,7 +38,9 @@ def acceleration(driver: Driver, spacing: float, speed: float, leader_speed: flo
 
 
 @kernel
-def _roll_platoons(cars: Vehicles, style: np.ndarray, drivers: np.ndarray, steps: np.ndarray, out: Forecast, first: int, count: int) -> None:
+def _roll_platoons(
+    cars: Vehicles, style: np.ndarray, drivers: np.ndarray, steps: np.ndarray, out: Forecast, first: int, count: int
+) -> None:
     def column() -> np.ndarray:
         return np.empty(count, np.float32)
 

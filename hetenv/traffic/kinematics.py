@@ -37,6 +37,18 @@ def backward_rate(track: np.ndarray, time: np.ndarray, values: np.ndarray, windo
 
 
 @kernel
+def fading_mean(track: np.ndarray, values: np.ndarray, memory: float) -> np.ndarray:
+    """Each value's mean over its track so far, in rows at 10 Hz that fade over `memory` seconds."""
+    means, keep = np.empty(len(track), np.float32), 1 - DT / memory
+    total = weight = 0.0
+    for row in range(len(track)):
+        kept = keep * (row > 0 and track[row] == track[row - 1])
+        total, weight = total * kept + values[row], weight * kept + 1
+        means[row] = total / weight
+    return means
+
+
+@kernel
 def directions(track: np.ndarray, vx: np.ndarray, usual: np.ndarray) -> np.ndarray:
     """+1 or −1: the way a vehicle last clearly drove, and before that the `usual` way of its side of the road."""
     direction = usual.astype(np.float32)

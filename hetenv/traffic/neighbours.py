@@ -1,13 +1,15 @@
-"""Who follows whom, frame by frame."""
+"""What a vehicle's neighbours tell, frame by frame: whom it follows, and how fast the road ahead has been."""
 
 import numpy as np
 
 from hetenv.compiled import inline, kernel
-from hetenv.traffic.recording import NO_LEADER, Vehicles
+from hetenv.traffic.recording import DT, NO_LEADER, Vehicles
 
 SAME_LANE = 1.8  # m of lateral distance, where lanes are not given
 _AGREEMENT = 3.0  # m between a file's spacing and a neighbour's, for that neighbour to be the leader it means
 _NEWCOMER_REACH = 30  # rows to either side
+_CELL, _MEMORY = 20.0, 10.0  # m and s, of the road's speed
+_CELLS_AHEAD = 7
 
 
 @inline
@@ -29,7 +31,7 @@ def _neighbour_ahead(cars: Vehicles, lane: np.ndarray, row: int, start: int, sto
 
 @kernel
 def link_leaders(cars: Vehicles, lane: np.ndarray, frame_start: np.ndarray) -> None:
-    """Fill `leader`, and from the neighbours whatever is NaN in `spacing` and the leader's speeds."""
+    """Fill `leader`, and from the neighbours whatever is NaN in `spacing` and `leader_speed`."""
     for frame in range(len(frame_start) - 1):
         start, stop = frame_start[frame], frame_start[frame + 1]
         for row in range(start, stop):
@@ -42,7 +44,6 @@ def link_leaders(cars: Vehicles, lane: np.ndarray, frame_start: np.ndarray) -> N
             cars.leader[row] = ahead - row
             if ahead != row or np.isnan(cars.leader_speed[row]):
                 cars.leader_speed[row] = cars.vx[ahead] * cars.direction[row]
-                cars.leader_speed_2s[row] = cars.speed_2s[ahead]
 
 
 @kernel
@@ -58,3 +59,36 @@ def guess_first_speeds(cars: Vehicles, frame_start: np.ndarray) -> None:
                     measured = not np.isnan(cars.speed_1s[other])
                     if measured and cars.direction[other] == cars.direction[row] and distance < nearest:
                         cars.vx[row], nearest = cars.vx[other], distance
+
+
+@inline
+def _road_speed(speeds: np.ndarray, weights: np.ndarray, cell: int, way: int, cells: range, own: float) -> float:
+    total, weight = 3.0 * own, 3.0  # where nobody has been, a vehicle's own speed is the best guess
+    for ahead in cells:
+        total, weight = total + speeds[cell + way * ahead], weight + weights[cell + way * ahead]
+    return total / weight
+
+
+@kernel
+def remember_road_speeds(cars: Vehicles, frame_start: np.ndarray, lowest: float, highest: float) -> None:
+    """Fill `road_speed_near` and `road_speed_far` from earlier frames. All x lie from `lowest` to `highest`."""
+    origin = int(np.floor(lowest / _CELL)) - _CELLS_AHEAD
+    cells = int(np.floor(highest / _CELL)) - origin + _CELLS_AHEAD + 1
+    speeds, weights = np.zeros(2 * cells), np.zeros(2 * cells)  # one row of cells per direction
+    worth = 1.0  # of a new sample; raising it is cheaper than fading all the old ones
+    for frame in range(len(frame_start) - 1):
+        if frame % 10 == 0:
+            speeds /= worth
+            weights /= worth
+            worth = 1.0
+        for recording in (False, True):
+            for row in range(frame_start[frame], frame_start[frame + 1]):
+                way, speed = int(cars.direction[row]), cars.vx[row] * cars.direction[row]
+                cell = int(np.floor(np.float64(cars.x[row]) / _CELL)) - origin + cells * (way < 0)
+                if recording:
+                    speeds[cell] += worth * speed
+                    weights[cell] += worth
+                else:
+                    cars.road_speed_near[row] = _road_speed(speeds, weights, cell, way, range(1, 3), speed)
+                    cars.road_speed_far[row] = _road_speed(speeds, weights, cell, way, range(3, _CELLS_AHEAD), speed)
+        worth *= 1 + DT / _MEMORY

@@ -33,14 +33,18 @@ class Vehicles(NamedTuple):
     length: np.ndarray
     width: np.ndarray
     direction: np.ndarray  # +1 towards +x, or −1
-    acceleration: np.ndarray  # in its direction, as are the speeds below
-    speed_1s: np.ndarray  # mean over the last second
-    speed_2s: np.ndarray
-    speed_4s: np.ndarray
     spacing: np.ndarray  # front to front
-    leader_speed: np.ndarray
-    leader_speed_2s: np.ndarray
+    leader_speed: np.ndarray  # in this vehicle's direction, as is everything below
     leader: np.ndarray  # the leader's row less this one's; 0 if it is not among the rows
+    acceleration: np.ndarray  # over the last half second
+    acceleration_now: np.ndarray  # over the last sample
+    speed_1s: np.ndarray  # mean over the last second
+    speed_4s: np.ndarray
+    usual_spacing: np.ndarray  # means that fade with the past
+    usual_leader_speed: np.ndarray
+    jitter: np.ndarray  # of the acceleration, which tells how noisy the track is
+    road_speed_near: np.ndarray  # of those who lately drove 20–60 m ahead of here
+    road_speed_far: np.ndarray  # and 60–140 m ahead
 
 
 class Footprints(NamedTuple):
@@ -112,6 +116,7 @@ class Recording:
     name: str
     simulated: bool
     checksum: str  # of the source and the way it was read
+    key: str  # of its arrays: the checksum and the code that built them
     parts: tuple[Part, ...]
     notes: dict[str, Any]  # what was read, dropped and repaired
     arrays: dict[str, np.ndarray]

@@ -15,7 +15,7 @@ def edges(y: np.ndarray, width: np.ndarray) -> tuple[float, float]:
     if left - right > WIDEST:
         raise TrafficError(
             f"Vehicles spread over {left - right:,.0f} m across the road, and the limit is {WIDEST:.0f} m. x must run "
-            "along one road: if the road is curved or slanted, set straighten=True."
+            "along one road: if the road is curved or slanted, set straighten=True, or --option straighten=true."
         )
     lacking = max(LANE_WIDTH - (left - right), 0.0)
     return float(right - lacking / 2), float(left + lacking / 2)

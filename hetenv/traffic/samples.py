@@ -64,7 +64,9 @@ def into_vehicles(samples: Samples, counts: Counter[str]) -> Samples:
         samples = samples.take(np.flatnonzero(np.r_[True, ~repeated]))
 
     starts = _vehicle_starts(samples.id.astype(np.int64), samples.time, samples.x)
-    counts["reused ids or impossible jumps, split into new vehicles"] += int((starts[1:] & (np.diff(samples.id) == 0)).sum())
+    counts["reused ids or impossible jumps, split into new vehicles"] += int(
+        (starts[1:] & (np.diff(samples.id) == 0)).sum()
+    )
     # Numbered by first appearance, an id tells nothing of vehicles still to come.
     appearance = np.lexsort((samples.y[starts], samples.x[starts], samples.time[starts]))
     samples.id = np.argsort(appearance).astype(np.int32)[np.cumsum(starts) - 1]

@@ -199,7 +199,11 @@ def _run(road: _Road, cars: np.ndarray, vehicles: np.ndarray, rows: np.ndarray) 
         for lane in range(road.lanes):
             waiting[lane] += uniform(road.seed, (frame + 2**40) * road.lanes + lane) < road.arrival
             leader = cars[last[lane]]
-            if waiting[lane] and leader.front - leader.length + _RUN_IN > 6 + 1.1 * leader.speed and entered < len(vehicles):
+            if (
+                waiting[lane]
+                and leader.front - leader.length + _RUN_IN > 6 + 1.1 * leader.speed
+                and entered < len(vehicles)
+            ):
                 car, vehicle = cars[count], vehicles[entered]
                 _enter(car, road, lane, entered)
                 car.speed = lesser(car.speed, leader.speed + 0.02 * _gap(car, leader))

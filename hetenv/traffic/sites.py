@@ -5,6 +5,7 @@ from pathlib import Path
 
 import platformdirs
 
+URL = "https://data.transportation.gov/resource/8ect-6jqj.csv"
 SITES = ("us-101", "i-80", "lankershim", "peachtree")
 
 

@@ -50,7 +50,9 @@ def load_traffic(source: Source = DEFAULT, select: Selection = None, **options: 
     if name in SITES and not path.exists():
         raise FileNotFoundError(f"{name} has not been downloaded yet. Run `hetenv data get {name}`.")
     if not path.is_file():
-        names = "" if path.suffix or path.exists() else " " + unknown("traffic", str(source), [*PRESETS, *CASES, *SITES])
+        names = (
+            "" if path.suffix or path.exists() else " " + unknown("traffic", str(source), [*PRESETS, *CASES, *SITES])
+        )
         raise FileNotFoundError(f"There is no traffic file at {path}.{names}")
     check_size(path.stat().st_size)
     return _file(ReadOptions(path=str(path.absolute()), **options), cache.file_digest(path)).select(select)
@@ -58,10 +60,13 @@ def load_traffic(source: Source = DEFAULT, select: Selection = None, **options: 
 
 def _recording(name: str, simulated: bool, checksum: str, build: Callable[[], cache.Entry], reload: Any) -> Recording:
     if (recording := _loaded.get((name, checksum))) is None:
-        arrays, facts = cache.fetch(cache.digest(cache.code_digest(__name__), checksum), build)
+        key = cache.digest(cache.code_digest(__name__), checksum)
+        arrays, facts = cache.fetch(key, build)
         parts = tuple(Part(**part) for part in facts["parts"])
         simulated = simulated or facts["notes"]["layout"] == "SUMO"
-        recording = _loaded[name, checksum] = Recording(name, simulated, checksum, parts, facts["notes"], arrays, reload)
+        recording = _loaded[name, checksum] = Recording(
+            name, simulated, checksum, key, parts, facts["notes"], arrays, reload
+        )
     return recording
 
 

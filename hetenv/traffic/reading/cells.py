@@ -21,7 +21,9 @@ def parse(table: Table, counts: Counter[str]) -> tuple[pl.DataFrame, bool]:
     cells, schema = table.cells.head(MAX_ROWS + 1), table.cells.collect_schema()
     typed = [role for role in schema if role in UNITS and schema[role] == pl.String]
     comma = _decimal_comma(cells.select(typed).head(_SAMPLE).collect(), table.separator) if typed else False
-    quick = {role: _label(role, schema[role]) if role not in UNITS else _number(role, schema[role], comma) for role in schema}
+    quick = {
+        role: _label(role, schema[role]) if role not in UNITS else _number(role, schema[role], comma) for role in schema
+    }
     failed = {f"{role} failed": quick[role].is_null() & pl.col(role).is_not_null() for role in typed}
     frame = cells.select(**quick, **failed).collect(engine="streaming")
     if frame.height > MAX_ROWS:
@@ -36,7 +38,9 @@ def parse(table: Table, counts: Counter[str]) -> tuple[pl.DataFrame, bool]:
         garbled = texts.filter(values.is_null() & ~texts.str.to_lowercase().is_in(_NOTHING))
         if len(garbled) > max(3, len(texts) // 100) or (len(garbled) and not values.count()):
             name, kind = table.reading.columns[role], "times" if clock and role == "time" else "numbers"
-            raise TrafficError(f"{len(garbled):,} cells of column {name!r} are not {kind}, such as {garbled[0][:40]!r}.")
+            raise TrafficError(
+                f"{len(garbled):,} cells of column {name!r} are not {kind}, such as {garbled[0][:40]!r}."
+            )
         counts["unreadable cells, taken as empty"] += len(garbled)
         frame = frame.with_columns(values.alias(role))
     numbers = pl.col([role for role in schema if role in UNITS])

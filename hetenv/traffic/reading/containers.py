@@ -56,6 +56,8 @@ def _stream(path: Path, member: str | None, zipped: bool) -> IO[bytes] | gzip.Gz
         else:
             tables = [name for name in names if name.lower().endswith((".csv", ".tsv", ".txt", ".parquet", ".xml"))]
         if len(tables) != 1:
-            raise TrafficError(f"Choose a file of the archive with member=NAME or --member: {', '.join(names[:20])}")
+            raise TrafficError(
+                f"Choose a file of the archive as member='NAME', or --option member=NAME: {', '.join(names[:20])}"
+            )
         check_size(archive.getinfo(tables[0]).file_size)
         return archive.open(tables[0])

@@ -48,6 +48,7 @@ class Layout:
     on_map: bool = False
     moving_camera: bool = False
     speed_reads_ahead: bool = False
+    padded_boxes: bool = False
     car_length: float | None = None
 
 
@@ -87,6 +88,7 @@ TGSIM = Layout(
     on_map=True,
     moving_camera=True,
     speed_reads_ahead=True,
+    padded_boxes=True,
 )
 SUMO = Layout(
     "SUMO",
@@ -183,7 +185,9 @@ def recognise(header: list[str], options: ReadOptions) -> Reading:
             raise TrafficError(unknown("column role", role, ROLES))
         if _plain(name) not in map(_plain, header):
             raise TrafficError(unknown("column", name, header))
-    missing = [role for role in ("id", "time", "x") if role not in columns and (role != "time" or "frame" not in columns)]
+    missing = [
+        role for role in ("id", "time", "x") if role not in columns and (role != "time" or "frame" not in columns)
+    ]
     if layout.on_map and "y" not in columns:
         missing.append("y")
     if missing:

@@ -21,10 +21,14 @@ def divide(rows: pl.DataFrame, reading: Reading) -> Iterator[tuple[str, pl.DataF
         raise TrafficError(f"Column {reading.columns[labels[-1]]!r} makes more than {MAX_PARTS:,} parts, the limit.")
     groups = rows.partition_by(labels, as_dict=True, include_key=False) if labels else {(): rows}
     del rows
-    for names in sorted(groups, key=lambda names: [(len(name), name) if name.isdigit() else (99, name) for name in names]):
+    for names in sorted(
+        groups, key=lambda names: [(len(name), name) if name.isdigit() else (99, name) for name in names]
+    ):
         periods = _periods(groups.pop(names), reading)
         if len(periods) > MAX_PARTS:
-            raise TrafficError("The times are scattered over too many periods. Check their unit, as units={'time': 'ms'}.")
+            raise TrafficError(
+                "The times are scattered over too many periods. Check their unit, as units={'time': 'ms'}."
+            )
         numbered = len(periods) > 1 or not names
         for number in range(1, len(periods) + 1):
             yield "/".join([*names, str(number)] if numbered else names), periods.pop(0)

@@ -15,7 +15,7 @@ from hetenv.traffic.reading.layouts import Reading
 from hetenv.traffic.reading.options import ReadOptions
 from hetenv.traffic.reading.plausibility import check_units
 from hetenv.traffic.reading.tables import open_table
-from hetenv.traffic.samples import LANE_WIDTH, Samples, TrafficError
+from hetenv.traffic.samples import CAR_WIDTH, LANE_WIDTH, Samples, TrafficError
 
 _FAR = 100_000.0  # m from the origin, past which float32 would blur positions
 
@@ -31,7 +31,12 @@ def read(options: ReadOptions) -> cache.Entry:
         raise TrafficError("There are no rows." if empty else f"The table is damaged: {error}".split("\n")[0]) from None
     reading = table.reading
     rows = rows.filter(pl.any_horizontal(pl.all().is_not_null()))
-    notes = {"layout": reading.layout.name, "rows_in_file": rows.height, "columns": reading.columns, "units": reading.units}
+    notes = {
+        "layout": reading.layout.name,
+        "rows_in_file": rows.height,
+        "columns": reading.columns,
+        "units": reading.units,
+    }
     divided = parts.divide(_complete(_in_si(rows, reading, clock), reading, counts), reading)
     del rows
     return assemble((_samples(name, part, reading, options, counts) for name, part in divided), counts, notes)
@@ -48,10 +53,14 @@ def _tidy(labels: pl.Series, numeric: bool) -> pl.Series:
     distinct = labels.unique().drop_nulls()
     text = distinct.cast(pl.String)
     whole = text.str.replace_all(r"[,. ](\d{3})\b", "$1").str.replace(r"[.,]0*$", "").cast(pl.Int64, strict=False)
-    whole = whole.zip_with(~text.str.contains(r"^-?\d+[.,]0+$"), text.str.extract(r"^(-?\d+)").cast(pl.Int64, strict=False))
+    whole = whole.zip_with(
+        ~text.str.contains(r"^-?\d+[.,]0+$"), text.str.extract(r"^(-?\d+)").cast(pl.Int64, strict=False)
+    )
     tidy = whole if whole.count() >= max(len(whole) - 1, 1) and whole.n_unique() == len(whole) else None
     if not numeric:
-        tidy = (text.str.to_lowercase() if tidy is None or tidy.has_nulls() else tidy.cast(pl.String)).cast(pl.Categorical)
+        tidy = (text.str.to_lowercase() if tidy is None or tidy.has_nulls() else tidy.cast(pl.String)).cast(
+            pl.Categorical
+        )
     elif tidy is None:
         tidy = text.rank("dense").cast(pl.Int64)
     elif tidy.has_nulls():  # one word among numbers: a repeated header, a footer, or a named vehicle
@@ -94,7 +103,9 @@ def _samples(name: str, rows: pl.DataFrame, reading: Reading, options: ReadOptio
         time=rows["time"].to_numpy(),
         x=rows["x"].to_numpy(),
         y=y,
-        length=optional("length") if layout.car_length is None or "length" in rows else np.full(len(y), layout.car_length),
+        length=optional("length")
+        if layout.car_length is None or "length" in rows
+        else np.full(len(y), layout.car_length),
         width=optional("width"),
         lane=lane,
         speed=optional("speed"),
@@ -105,8 +116,24 @@ def _samples(name: str, rows: pl.DataFrame, reading: Reading, options: ReadOptio
     check_units(samples, reading)
     if layout.speed_reads_ahead:
         samples.speed = None
+    if layout.padded_boxes:
+        _trim_boxes(samples, counts)
     samples = _near_origin(samples, counts)
-    return straighten(samples, counts) if (layout.on_map if options.straighten is None else options.straighten) else samples
+    return (
+        straighten(samples, counts)
+        if (layout.on_map if options.straighten is None else options.straighten)
+        else samples
+    )
+
+
+def _trim_boxes(samples: Samples, counts: Counter[str]) -> None:
+    """A detector's boxes have a margin all round. It shows in the width, since cars hardly differ in that."""
+    if samples.length is None or samples.width is None or not (samples.width > 0).any():
+        return
+    margin = round(float(np.nanquantile(samples.width, 0.25)) - CAR_WIDTH, 1)
+    if margin > 0.3:
+        counts[f"oversized boxes, trimmed by {margin:g} m in length and width"] += len(samples.id)
+        samples.length, samples.width = samples.length - margin, samples.width - margin
 
 
 def _near_origin(samples: Samples, counts: Counter[str]) -> Samples:

@@ -1,0 +1,25 @@
+"""The `hetenv` command. Each command imports what it needs when it runs, so that `--help` is quick."""
+
+import sys
+
+import typer
+
+from benchmarks.cli import bench, data, fly, models, speed
+
+app = typer.Typer(
+    help="UAVs over highway traffic: environments, planners and a benchmark.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for _command in (bench.bench, fly.fly, models.fit, models.forecast, speed.speed):
+    app.command()(_command)
+app.add_typer(data.app, name="data")
+
+
+def main() -> None:
+    try:
+        app(prog_name="hetenv")
+    except (ValueError, OSError, ImportError) as error:
+        sys.exit(f"Error: {error}")

@@ -1,0 +1,55 @@
+"""`hetenv bench`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from benchmarks.cli import options as shared
+
+
+def bench(
+    env: shared.Env = "Inspection",
+    agents: Annotated[
+        str, typer.Option(help="Names or module:Class, separated by commas; NAME+setting=value changes one.")
+    ] = "straight,risk-adaptive,risk-blind,unified-fvd",
+    traffic: shared.Traffic = "congested",
+    select: shared.Select = None,
+    split: shared.Split = "all",
+    episodes: Annotated[int, typer.Option(help="Scenarios per agent.")] = 100,
+    seed: shared.Seed = 0,
+    out: Annotated[Path | None, typer.Option(help="Folder for the results; by default a new one in results/.")] = None,
+    overwrite: shared.Overwrite = False,
+    jobs: Annotated[int, typer.Option(help="Local processes.")] = 1,
+    scheduler: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask cluster.")] = None,
+    settings: shared.Settings = None,
+    columns: shared.Columns = None,
+    units: shared.Units = None,
+    options: shared.Options = None,
+) -> None:
+    """Run agents on the same scenarios; write episodes.csv and report.html."""
+    from benchmarks.evaluation import evaluate
+    from hetenv.settings import assignments
+
+    recording = shared.recording_of(traffic, select, columns, units, options)
+    with shared.progress_bar("Flying") as progress:
+        results = evaluate(
+            agents,
+            env,
+            traffic=recording,
+            episodes=episodes,
+            seed=seed,
+            out=out or (lambda checksum: Path("results", f"bench-{checksum}")),
+            overwrite=overwrite,
+            jobs=jobs,
+            scheduler=scheduler,
+            progress=progress,
+            **{"split": split} | assignments(settings),
+        )
+    print(results)
+    for name, rows in results.by_agent.items():
+        if errors := [row["error"] for row in rows if row["error"]]:
+            print(f"{name} failed in {len(errors)} episodes, first with {errors[0]!r}.")
+    if results.resumed:
+        print(f"{results.resumed} episodes were kept from an earlier start of this run.")
+    print(f"Wrote episodes.csv and report.html to {results.folder}")

@@ -1,0 +1,111 @@
+"""`hetenv data`."""
+
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from benchmarks.cli import options as shared
+from benchmarks.tables import Table
+
+if TYPE_CHECKING:
+    from hetenv.traffic.recording import Recording
+
+app = typer.Typer(help="Inspect, compare and download traffic.", no_args_is_help=True, rich_markup_mode=None)
+
+
+def describe(recording: "Recording") -> dict[str, Any]:
+    from hetenv.traffic.recording import DT
+
+    frames = recording.truth_frames
+    details: list[dict[str, Any]] = [
+        {
+            "name": part.name,
+            "rows": part.rows,
+            "vehicles": part.vehicles,
+            "duration_s": round(part.frames * DT, 1),
+            "rate_hz": round(1 / part.sample_period, 2),
+            "mean_speed_mps": round(part.mean_speed, 3),
+            "mean_at_once": round(part.mean_count, 1),
+            "observed_m": round(float((frames.x_to - frames.x_from)[part.span()].mean())),
+            "width_m": round(part.left_edge - part.right_edge, 1),
+        }
+        for part in recording.parts
+    ]
+    rows = sum(part.rows for part in recording.parts)
+    return {
+        "name": recording.name,
+        "simulated": recording.simulated,
+        "rows": rows,
+        "vehicles": sum(part.vehicles for part in recording.parts),
+        "mean_speed_mps": round(sum(part.mean_speed * part.rows for part in recording.parts) / rows, 3),
+        "parts": len(details),
+        "part_details": details,
+        **recording.notes,
+        "checksum": recording.checksum,
+    }
+
+
+@app.command()
+def info(
+    traffic: Annotated[str, typer.Argument(help="A file, a downloaded site or built-in traffic.")],
+    select: shared.Select = None,
+    plot: Annotated[
+        Path | None, typer.Option(help="Draw the time-space diagram into this .png, .svg or .pdf file.")
+    ] = None,
+    as_json: shared.AsJson = False,
+    columns: shared.Columns = None,
+    units: shared.Units = None,
+    options: shared.Options = None,
+) -> None:
+    """Tell what was read, dropped and repaired."""
+    recording = shared.recording_of(traffic, select, columns, units, options)
+    facts = describe(recording)
+    if plot:
+        from benchmarks.pages import save_figure
+        from benchmarks.traffic_figures import time_space_diagram
+
+        save_figure(time_space_diagram(recording), plot)
+    if as_json:
+        print(json.dumps(facts, indent=1))
+        return
+    print(f"{recording.label}, layout {facts['layout']}: {facts['rows']:,} of {facts['rows_in_file']:,} rows, ", end="")
+    print(f"{facts['vehicles']:,} vehicles, mean speed {facts['mean_speed_mps']:.1f} m/s.\n")
+    header = ["Part", "Rows", "Vehicles", "Time, s", "Rate, Hz", "Speed, m/s", "At once", "Observed, m", "Width, m"]
+    print(Table(header, [[str(value) for value in part.values()] for part in facts["part_details"]]))
+    if "columns" in facts:
+        print(
+            f"\n{Table(['Role', 'Column', 'Unit'], [[role, name, facts['units'].get(role, '')] for role, name in facts['columns'].items()])}"
+        )
+    print(
+        "",
+        *([f"{count:>10,} {what}" for what, count in facts["repairs"].items()] or ["Nothing was dropped or repaired."]),
+        sep="\n",
+    )
+
+
+@app.command()
+def compare(
+    traffic: Annotated[list[str], typer.Argument(help="Files or built-in traffic; FILE@PART selects a part.")],
+    plot: Annotated[Path, typer.Option(help="The .png, .svg or .pdf file to draw into.")],
+) -> None:
+    """Draw speeds, spacings, accelerations and waves of several recordings in one figure."""
+    from benchmarks.pages import save_figure
+    from benchmarks.traffic_figures import comparison
+
+    save_figure(comparison([shared.recording_of(*shared.with_part(name), None, None, None) for name in traffic]), plot)
+    print(f"Wrote {plot}")
+
+
+@app.command()
+def get(
+    site: Annotated[str, typer.Argument(help="us-101, i-80, lankershim or peachtree.")],
+    url: Annotated[str | None, typer.Option(help="The Socrata resource, if not the publisher's.")] = None,
+) -> None:
+    """Download an NGSIM site from the U.S. DOT. An interrupted download resumes."""
+    from hetenv.traffic.download import URL, download
+
+    with shared.progress_bar("Rows") as progress:
+        path = download(site, url or URL, progress)
+    print(f"{site} is in {path}. Use it as --traffic {site}. Credit: U.S. DOT FHWA, doi:10.21949/1504477.")

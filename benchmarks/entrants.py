@@ -1,0 +1,115 @@
+"""From the ways that users name an agent to something that builds it."""
+
+import dataclasses
+import importlib
+import inspect
+import sys
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+import gymnasium
+
+import planners
+from hetenv import cache
+from hetenv.highway.env import RoadEnv
+from hetenv.highway.settings import RoadSettings
+from hetenv.settings import assignments
+
+
+@dataclasses.dataclass(frozen=True)
+class Briefing:
+    """What a user's agent is built with in place of the environment: no traffic, reward or cost."""
+
+    observation_space: gymnasium.Space
+    action_space: gymnasium.Space
+    settings: RoadSettings
+    spec: Any
+
+    @property
+    def unwrapped(self) -> "Briefing":
+        return self
+
+
+@dataclasses.dataclass(frozen=True)
+class Entrant:
+    name: str
+    build: Callable[[RoadEnv], Any]
+    observation: str | None  # None: the task's
+    checksum: str | None  # of its code and settings; None if that cannot be known, so its runs cannot be resumed
+    built_in: bool = False
+    bound: bool = False  # it is told the future
+
+    @property
+    def label(self) -> str:
+        return f"{self.name} (bound)" if self.bound else self.name
+
+
+def entrants(agents: Any) -> list[Entrant]:
+    """From one agent, a list, comma-separated names, or a mapping from names to agents."""
+    if isinstance(agents, str):
+        agents = [name.strip() for name in agents.split(",") if name.strip()]
+    if isinstance(agents, Mapping):
+        found = [dataclasses.replace(entrant(agent), name=str(name)) for name, agent in agents.items()]
+    else:
+        found = [entrant(agent) for agent in (agents if isinstance(agents, list | tuple) else [agents])]
+    names = [entry.name for entry in found]
+    if not names or len(set(names)) < len(names):
+        raise ValueError(
+            f"Name at least one agent, and each only once; got {names}. A dict gives agents their own names."
+        )
+    return found
+
+
+def entrant(agent: Any) -> Entrant:
+    if not isinstance(agent, str | Path):
+        return _users(getattr(agent, "__name__", type(agent).__name__), agent, None)
+    text = str(agent)
+    name, *settings = text.split("+")
+    if ":" in name:
+        return _imported(text, name, assignments(settings))
+    return _built_in(text, name.lower(), assignments(settings))
+
+
+def _built_in(text: str, name: str, settings: dict[str, Any]) -> Entrant:
+    listing = planners.listing(name)
+    checksum = cache.digest(planners.checksum(name), settings)
+    return Entrant(
+        text, lambda env: planners.make(name, env, **settings), listing.observation, checksum, True, listing.bound
+    )
+
+
+def _imported(text: str, name: str, settings: dict[str, Any]) -> Entrant:
+    module_name, _, attribute = name.partition(":")
+    folder = str(Path.cwd())
+
+    def load() -> Any:
+        if folder not in sys.path:
+            sys.path.append(folder)
+        return getattr(importlib.import_module(module_name), attribute)
+
+    try:
+        maker = load()
+    except (ImportError, AttributeError, SyntaxError, ValueError) as error:
+        raise ValueError(f"The agent {name!r} cannot be imported from this folder: {error}") from None
+    source = getattr(sys.modules[module_name], "__file__", None)
+    checksum = cache.digest(cache.file_digest(Path(source)), settings) if source else None
+    return Entrant(text, lambda env: _instance(load(), env, settings), getattr(maker, "observation", None), checksum)
+
+
+def _users(name: str, agent: Any, checksum: str | None) -> Entrant:
+    if not (callable(agent) or hasattr(agent, "act")):
+        raise ValueError(f"{name} is no agent: it needs a method act(observation).")
+    return Entrant(name, lambda env: _instance(agent, env, {}), getattr(agent, "observation", None), checksum)
+
+
+def _instance(agent: Any, env: RoadEnv, settings: dict[str, Any]) -> Any:
+    """An agent as it is, or one from a class or function that takes the environment or nothing."""
+    if hasattr(agent, "act") and not inspect.isclass(agent):
+        return agent
+    briefing = Briefing(env.observation_space, env.action_space, env.settings, env.spec)
+    try:
+        inspect.signature(agent).bind(briefing, **settings)
+    except TypeError:
+        return agent(**settings)
+    return agent(briefing, **settings)

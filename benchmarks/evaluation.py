@@ -1,0 +1,68 @@
+"""Run agents on the same scenarios."""
+
+import os
+from collections.abc import Callable
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from benchmarks.entrants import entrants
+from benchmarks.journal import FORMAT_VERSION, open_journal
+from benchmarks.results import Results
+from benchmarks.task import Task, suite
+from benchmarks.workers import run_all
+from hetenv import cache
+from hetenv.traffic.recording import Selection
+from hetenv.traffic.sources import DEFAULT, Source
+
+MAX_JOBS = 256
+
+
+def evaluate(
+    agents: Any,
+    env: str = "Inspection",
+    *,
+    traffic: Source = DEFAULT,
+    select: Selection = None,
+    episodes: int = 100,
+    seed: int = 0,
+    out: str | os.PathLike[str] | Callable[[str], Path] | None = None,
+    overwrite: bool = False,
+    jobs: int = 1,
+    scheduler: str | None = None,
+    progress: Callable[[int, int], None] | None = None,
+    **settings: Any,
+) -> Results:
+    """Fly every agent through the same `episodes` scenarios.
+
+    `agents` is a list or a dict of names (`"risk-adaptive"`, `"my_module:MyAgent"`), agents and agent classes.
+    `out` is a folder for the results, in which an interrupted run resumes; or a function from the run's checksum to one.
+    `jobs` is a number of local processes, and `scheduler` the address of a Dask cluster. `progress` is told the
+    episodes done and their total. `settings`, such as `split`, are the environment's.
+    """
+    if not 1 <= jobs <= MAX_JOBS:
+        raise ValueError(f"jobs must be from 1 to {MAX_JOBS}, not {jobs}.")
+    field, scenarios = entrants(agents), suite(episodes, seed)
+    task = Task.of(env, traffic, select, settings)
+    facts = {
+        "format": "hetenv-results",
+        "version": FORMAT_VERSION,
+        **task.facts(),
+        "episodes": episodes,
+        "seed": seed,
+        "agents": [{"name": entry.name, "label": entry.label, "checksum": entry.checksum} for entry in field],
+        "code_checksum": cache.code_digest(__name__),
+        "libraries": {name: version(name) for name in ("gymnasium", "numba", "numpy")},
+    }
+    folder = out(cache.digest(facts)[:8]) if callable(out) else None if out is None else Path(out)
+    with open_journal(folder, facts, overwrite) as journal:
+        done = {(row["agent"], row["scenario"]) for row in journal.rows}
+        work = [(entry, [s for s in scenarios if (entry.name, s) not in done]) for entry in field]
+        for row in run_all(task, work, jobs, scheduler):
+            journal.add(row)
+            if progress:
+                progress(len(journal.rows), len(field) * episodes)
+        results = Results(facts, journal.rows, folder, resumed=len(done))
+        if folder:
+            results.save(folder)
+    return results

@@ -1,0 +1,78 @@
+"""A run's folder: what identifies the run, and every episode as soon as it is flown."""
+
+import contextlib
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import IO, Any
+
+import filelock
+
+from hetenv import files
+
+FORMAT_VERSION = 1
+RUN_FILE, JOURNAL_FILE, TABLE_FILE, REPORT_FILE = "run.json", "episodes.jsonl", "episodes.csv", "report.html"
+
+
+def read_run(folder: Path) -> tuple[dict[str, Any], list[dict[str, Any]]]:
+    """The facts and the finished episodes. A line that an interruption cut short is left out."""
+    try:
+        facts = json.loads((folder / RUN_FILE).read_bytes())
+        version = facts["version"]
+    except (ValueError, KeyError, TypeError):
+        raise ValueError(f"{folder / RUN_FILE} is damaged, or not from hetenv.") from None
+    if version != FORMAT_VERSION:
+        raise ValueError(f"{folder} has results of format version {version}; upgrade hetenv to read them.")
+    rows = {}
+    journal = folder / JOURNAL_FILE
+    for line in journal.read_bytes().splitlines() if journal.exists() else ():
+        with contextlib.suppress(ValueError, KeyError, TypeError):
+            row = json.loads(line)
+            rows[row["agent"], row["scenario"]] = row
+    return facts, list(rows.values())
+
+
+class Journal:
+    def __init__(self, file: IO[str] | None, rows: list[dict[str, Any]]) -> None:
+        self._file, self.rows = file, rows
+
+    def add(self, row: dict[str, Any]) -> None:
+        self.rows.append(row)
+        if self._file:
+            self._file.write(f"\n{json.dumps(row)}")  # the line break first ends any line that was cut short
+            self._file.flush()
+
+
+@contextlib.contextmanager
+def open_journal(folder: Path | None, facts: dict[str, Any], overwrite: bool) -> Iterator[Journal]:
+    """Resume the same run, and refuse the folder of another unless told to `overwrite` it."""
+    if folder is None:
+        yield Journal(None, [])
+        return
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        lock = filelock.FileLock(folder / ".lock").acquire(blocking=False)
+    except filelock.Timeout:
+        raise FileExistsError(f"Another run is writing to {folder}.") from None
+    with lock:
+        present = [
+            folder / name for name in (JOURNAL_FILE, TABLE_FILE, REPORT_FILE, RUN_FILE) if (folder / name).exists()
+        ]
+        rows = _resumed(folder, facts) if present and not overwrite else []
+        if not rows:
+            for path in present:
+                path.unlink()
+            files.write_text(folder / RUN_FILE, json.dumps(facts, indent=1))
+        with (folder / JOURNAL_FILE).open("a", encoding="utf-8") as file:
+            yield Journal(file, rows)
+
+
+def _resumed(folder: Path, facts: dict[str, Any]) -> list[dict[str, Any]]:
+    earlier, rows = read_run(folder) if (folder / RUN_FILE).exists() else ({}, [])
+    if earlier and not rows and not (folder / TABLE_FILE).exists():
+        return []
+    differences = [name for name, value in facts.items() if earlier.get(name) != value]
+    if not differences and None not in (agent["checksum"] for agent in facts["agents"]):
+        return rows
+    why = f"it differs in {', '.join(differences[:4])}" if differences else "agents passed as objects may have changed"
+    raise FileExistsError(f"{folder} holds the results of another run: {why}. Choose another folder, or --overwrite.")

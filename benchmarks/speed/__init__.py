@@ -1,0 +1,1 @@
+"""Timing of hetenv and its peers."""

@@ -1,0 +1,149 @@
+"""Time hetenv and its peers in one run, on one core, and pair the figures."""
+
+import contextlib
+import json
+import os
+import platform
+import subprocess
+import sys
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from threadpoolctl import threadpool_limits
+
+from benchmarks.speed.peers import PEERS
+from benchmarks.speed.workloads import Workload, Workloads
+from benchmarks.tables import Table
+from hetenv.traffic.sources import load_traffic
+
+_ONE_THREAD = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL")}
+
+
+class Line(NamedTuple):
+    name: str
+    unit: str  # of the rate; or of the time that one takes: s, ms or µs
+    workload: Workload
+    against: tuple[str, ...] = ()  # peers, or earlier lines
+    cores: int = 1
+
+
+def _lines(own: Workloads, traffic: str, select: str | None) -> list[Line]:
+    single, small, large = "env.step", "vector, 64", "vector, 1024"
+    return [
+        Line(single, "steps/s", own.single, ("envpool, batch 1", "libsumo", "highway-env")),
+        Line(small, "steps/s", lambda: own.vector(64), ("envpool, batch 64",)),
+        Line(large, "steps/s", lambda: own.vector(1024), ("envpool, batch 64",)),
+        Line(f"{small}, two threads", "steps/s", lambda: own.vector(64, num_threads=2), (small,), cores=2),
+        Line(f"{large}, two threads", "steps/s", lambda: own.vector(1024, num_threads=2), (large,), cores=2),
+        Line("Stable-Baselines3, 64", "steps/s", lambda: own.stable_baselines(64), (small,)),
+        Line("env.step, scene", "steps/s", lambda: own.single(observation="scene"), (single,)),
+        Line(f"{small}, scene", "steps/s", lambda: own.vector(64, observation="scene"), (small,)),
+        Line("env.step, grid", "steps/s", lambda: own.single(observation="grid")),
+        Line("env.step, Delivery", "steps/s", lambda: own.single("Delivery"), (single,)),
+        Line("env.step, Emergency", "steps/s", lambda: own.single("Emergency"), (single,)),
+        Line("env.step, simulated road 10 × as long", "steps/s", own.long_road, (single,)),
+        Line("fuzzy inference, 729 rules", "per s", own.inferences, ("pyfuzzylite", "scikit-fuzzy")),
+        Line("sampling planner, 100 vehicles", "candidates/s", own.candidates, ("frenetix",)),
+        Line("simulation", "vehicle updates/s", own.vehicle_updates, ("envpool, vehicle updates",)),
+        Line("rgb_array", "frames/s", own.frames),
+        Line("reset with a seed", "µs", own.resets),
+        Line("replan, risk-adaptive", "ms", lambda: own.replans("risk-adaptive")),
+        Line("learned forecast, 100 vehicles", "ms", own.forecasts),
+        Line("new process to first step", "s", lambda: own.starts(traffic, select)),
+    ]
+
+
+@contextlib.contextmanager
+def _pinned(cores: int) -> Iterator[None]:
+    """Hold this process and its children to some cores, where the system can."""
+    if not hasattr(os, "sched_setaffinity"):
+        yield
+        return
+    allowed = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, sorted(allowed)[-cores:])
+    try:
+        yield
+    finally:
+        os.sched_setaffinity(0, allowed)
+
+
+def _time_peer(peer: str, seconds: float, pythons: list[Path]) -> dict[str, Any] | None:
+    # This folder goes last on the path, so that another Python keeps its own numpy.
+    code = f"import sys; sys.path.append({str(Path(__file__).parents[2])!r}); from benchmarks.speed.peers import main; main()"
+    for python in (Path(sys.executable), *pythons):
+        done = subprocess.run(
+            [python, "-c", code, peer, str(seconds)],
+            env=os.environ | _ONE_THREAD,
+            capture_output=True,
+            text=True,
+            check=False,
+        )
+        if done.returncode:
+            return {"error": done.stderr.strip().rpartition("\n")[2], "rates": {}}
+        if found := json.loads(done.stdout.splitlines()[-1]):
+            return dict(found)
+    return None
+
+
+def measure(
+    traffic: str, select: str | None, seconds: float, pythons: list[Path] | None, progress: Callable[[int, int], None]
+) -> dict[str, Any]:
+    """`pythons` are further interpreters to look for peers in; None leaves the peers out."""
+    recording = load_traffic(traffic, None if select is None else list[str | int](select.split(",")))
+    lines, wanted = _lines(Workloads(recording, seconds), traffic, select), [] if pythons is None else list(PEERS)
+    peers, rates, figures = {}, {}, []
+    for done, peer in enumerate(wanted):
+        progress(done, len(wanted) + len(lines))
+        with _pinned(1):
+            if found := _time_peer(peer, seconds, pythons or []):
+                peers[peer] = found
+                rates |= found["rates"]
+    for done, line in enumerate(lines, start=len(wanted) + 1):
+        with _pinned(line.cores), threadpool_limits(1):
+            rate = line.workload()
+        progress(done, len(wanted) + len(lines))
+        if rate is not None:
+            rates[line.name] = rate
+            value = {"s": 1, "ms": 1e3, "µs": 1e6}[line.unit] / rate if line.unit in ("s", "ms", "µs") else rate
+            ratios = {other: rate / rates[other] for other in line.against if other in rates}
+            figures.append({"name": line.name, "value": value, "unit": line.unit, "ratios": ratios})
+    return {
+        "machine": f"{platform.machine()}, {os.cpu_count()} cores, Python {platform.python_version()}",
+        "traffic": recording.label,
+        "vehicles_on_road": sum(p.mean_count * p.frames for p in recording.parts)
+        / sum(p.frames for p in recording.parts),
+        "hetenv": figures,
+        "peers": peers,
+        "not_installed": [peer for peer in wanted if peer not in peers],
+    }
+
+
+def _number(value: float) -> str:
+    return f"{float(f'{value:.3g}'):,.0f}" if value >= 100 else f"{value:.3g}"
+
+
+def as_text(figures: dict[str, Any]) -> str:
+    own = [
+        [
+            line["name"],
+            f"{_number(line['value'])} {line['unit']}",
+            "; ".join(f"{_number(r)} × {name}" for name, r in line["ratios"].items()),
+        ]
+        for line in figures["hetenv"]
+    ]
+    peers = [
+        [name, found["version"], _number(rate)]
+        for found in figures["peers"].values()
+        for name, rate in found["rates"].items()
+    ]
+    notes = [f"{peer} failed: {found['error']}" for peer, found in figures["peers"].items() if "error" in found]
+    notes += [f"Not installed: {', '.join(figures['not_installed'])}."] if figures["not_installed"] else []
+    parts = [
+        f"{figures['traffic']}, {figures['vehicles_on_road']:.0f} vehicles on the road; {figures['machine']}.",
+        Table(["hetenv", "Figure", "Ratio"], own),
+        *([Table(["Peer", "Version", "Per second"], peers)] if peers else []),
+        *notes,
+        "The simulators do other work: their traffic reacts to the agent, and they compute no risk.",
+    ]
+    return "\n\n".join(map(str, parts))

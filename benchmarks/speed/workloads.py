@@ -1,0 +1,132 @@
+"""hetenv's own workloads, each through the interface that users call."""
+
+import importlib.util
+import subprocess
+import sys
+from collections.abc import Callable
+from typing import Any
+
+import gymnasium
+import numpy as np
+
+import planners
+from benchmarks.speed.clock import rate
+from hetenv.risk import fuzzy
+from hetenv.risk.rules import principled
+from hetenv.traffic.models import load_forecaster
+from hetenv.traffic.presets import SimulatedTraffic
+from hetenv.traffic.recording import Recording
+from hetenv.traffic.simulation import simulate
+from planners.scene import Scene
+
+_ACTIONS = 1000
+
+
+def _actions(*shape: int) -> np.ndarray:
+    """Forward, with noise like an exploring policy's, so that flights differ and end at different times."""
+    return (np.array([0.85, 0, 0]) + 0.2 * np.random.default_rng(0).standard_normal((*shape, 3))).astype(np.float32)
+
+
+class Workloads:
+    """Every method returns a rate per second."""
+
+    def __init__(self, recording: Recording, seconds: float) -> None:
+        self.recording, self.seconds = recording, seconds
+
+    def _env(self, mission: str = "Inspection", **settings: Any) -> Any:
+        env = gymnasium.make(f"hetenv/{mission}-v0", **{"traffic": self.recording} | settings)
+        env.reset(seed=0)
+        return env
+
+    def single(self, mission: str = "Inspection", **settings: Any) -> float:
+        env, actions = self._env(mission, **settings), list(_actions(_ACTIONS))
+
+        def steps() -> None:
+            for action in actions:
+                if env.step(action)[2]:
+                    env.reset()
+
+        return rate(steps, len(actions), self.seconds)
+
+    def _batches(self, envs: Any, count: int) -> float:
+        actions = list(_actions(max(4096 // count, 2), count))
+        for step in range(min(400, 400_000 // count)):  # until episodes no longer end together
+            envs.step(actions[step % len(actions)])
+
+        def steps() -> None:
+            for batch in actions:
+                envs.step(batch)
+
+        measured = rate(steps, len(actions) * count, self.seconds)
+        envs.close()
+        return measured
+
+    def vector(self, count: int, mission: str = "Inspection", **settings: Any) -> float:
+        envs = gymnasium.make_vec(f"hetenv/{mission}-v0", count, traffic=self.recording, **settings)
+        envs.reset(seed=0)
+        return self._batches(envs, count)
+
+    def stable_baselines(self, count: int) -> float | None:
+        if importlib.util.find_spec("stable_baselines3") is None:
+            return None
+        from hetenv.sb3 import NativeVecEnv
+
+        envs = NativeVecEnv("hetenv/Inspection-v0", count, traffic=self.recording)
+        envs.seed(0)
+        envs.reset()
+        return self._batches(envs, count)
+
+    def resets(self) -> float:
+        env = self._env()
+        return rate(lambda: [env.reset(seed=seed) for seed in range(100)], 100, self.seconds)
+
+    def frames(self) -> float:
+        env, action = self._env(render_mode="rgb_array"), _actions()
+        return rate(lambda: (env.step(action)[2] and env.reset(), env.render()), 1, self.seconds)
+
+    def long_road(self) -> float:
+        return self.single(traffic={"length": 10 * SimulatedTraffic().length, "duration": 300})
+
+    def _scenes(self, **settings: Any) -> tuple[Any, list[Scene]]:
+        env = self._env(observation="scene", **settings)
+        return env, [Scene.of(env.reset(seed=seed)[0]) for seed in range(20)]
+
+    def replans(self, agent: str) -> float:
+        env, scenes = self._scenes()
+        planner: Any = planners.make(agent, env)
+        return rate(lambda: [(planner.reset(), planner.replan(scene)) for scene in scenes], len(scenes), self.seconds)
+
+    def _hundred_vehicles(self) -> tuple[Any, list[Scene]]:
+        return self._scenes(traffic={"lanes": 12, "bottleneck_speed": 8, "duration": 60}, scene_vehicles=100)
+
+    def candidates(self) -> float:
+        """Whole replans, forecast and risk included, of 800 candidates."""
+        env, scenes = self._hundred_vehicles()
+        planner: Any = planners.make("risk-adaptive", env, guidance="geometry", durations=8, laterals=10, verticals=10)
+        return rate(lambda: [planner.replan(scene) for scene in scenes], 800 * len(scenes), self.seconds)
+
+    def forecasts(self) -> float:
+        forecaster, scenes = load_forecaster(), self._hundred_vehicles()[1]
+        return rate(lambda: [forecaster(scene.cars) for scene in scenes], len(scenes), self.seconds)
+
+    def inferences(self) -> float:
+        rules = principled()
+        engine, features = (
+            rules.engine(),
+            np.random.default_rng(0).uniform(rules.peaks[:, 0], rules.peaks[:, 2], (10_000, 6)),
+        )
+        return rate(lambda: fuzzy.scores(engine, features), len(features), self.seconds)
+
+    def vehicle_updates(self) -> float:
+        traffic = SimulatedTraffic()
+        return rate(lambda: simulate(traffic), simulate(traffic)[1], self.seconds)
+
+    def starts(self, traffic: str, select: str | None) -> float:
+        code = (
+            "import sys, gymnasium, hetenv; env = gymnasium.make('hetenv/Inspection-v0', traffic=sys.argv[1], "
+            "select=sys.argv[2].split(',') if sys.argv[2] else None); env.reset(); env.step(env.action_space.sample())"
+        )
+        return rate(lambda: subprocess.run([sys.executable, "-c", code, traffic, select or ""], check=True), 1, 0)
+
+
+Workload = Callable[[], float | None]

@@ -1,0 +1,1 @@
+"""The road missions: settings, scenarios, the step kernel, and the environments around it."""

@@ -1,0 +1,102 @@
+"""The one compiled step that every road environment calls. `pinned[0]` is the `World`."""
+
+from typing import Any
+
+import numpy as np
+
+from hetenv.compiled import Record, hot_kernel, inline
+from hetenv.flight.motion import follow
+from hetenv.highway.observation import observe
+from hetenv.highway.progress import advance, time_needed
+from hetenv.highway.reward import reward
+from hetenv.highway.scenarios import Scenario, draw
+from hetenv.highway.world import DEADLINE, FLYING, SUCCESS, World
+from hetenv.numerics import GOLDEN, clip, mix, u64
+from hetenv.risk.strike import Ground, strike
+from hetenv.traffic.recording import DT
+
+BAD_ACTION = -1
+
+
+@hot_kernel
+def _observe(pinned: Any, index: int) -> None:
+    observe(pinned[0], index)
+
+
+@hot_kernel
+def begin(pinned: Any, index: int, scenario: Scenario) -> float:
+    """Start a flight. Returns its risk score."""
+    world = pinned[0]
+    flight, route = world.state.flights[index], world.routes[scenario.route]
+    flight.scenario, flight.frame, flight.origin, flight.route, flight.wind_x, flight.wind_y = scenario
+    flight.x, flight.y, flight.z = scenario.x, route.points[0].y, route.points[0].z
+    flight.x_min, flight.x_max = scenario.x + route.x_min, scenario.x + route.x_max
+    flight.y_min, flight.y_max, flight.z_min, flight.z_max = route.y_min, route.y_max, route.z_min, route.z_max
+    flight.vx, flight.waypoint, flight.outcome = route.start_speed, 1, FLYING
+    flight.vy = flight.vz = flight.ax = flight.ay = flight.az = 0.0
+    flight.progress = flight.reward = flight.cost = flight.exposure = flight.energy_exposure = 0.0
+    flight.step = flight.viewed = 0
+    flight.needed_at_start = time_needed(world.goal, flight, route, world.cruise_speed) + 1e-9
+    _observe(pinned, index)
+    return flight.risk
+
+
+@inline
+def next_scenario_number(flight: Record) -> int:
+    return np.int64(mix(flight.stream + GOLDEN) >> u64(1))
+
+
+@hot_kernel
+def upcoming(pinned: Any, index: int) -> int:
+    """The number of the scenario that `begin_next` would start."""
+    return next_scenario_number(pinned[0].state.flights[index])
+
+
+@hot_kernel
+def begin_next(pinned: Any, index: int) -> float:
+    flight = pinned[0].state.flights[index]
+    scenario = draw(pinned[0].starts, next_scenario_number(flight))
+    flight.stream += GOLDEN
+    return begin(pinned, index, scenario)
+
+
+@inline
+def _charge(world: World, flight: Record, route: Record) -> None:
+    ground = Ground(route.right_edge, route.left_edge, route.cover, route.longest, route.last_frame)
+    place, velocity = (flight.x, flight.y, flight.z), (flight.vx, flight.vy, flight.vz)
+    chance, speed = strike(world.judge, ground, flight.frame, place, velocity, (flight.wind_x, flight.wind_y))
+    flight.cost = chance * DT
+    flight.exposure += flight.cost
+    flight.energy_exposure += flight.cost * world.mass * speed * speed / 2
+
+
+@hot_kernel
+def step(pinned: Any, index: int, along: float, across: float, up: float) -> tuple[int, float, float, float]:
+    """Fly one step with an action in [−1, 1]³. Returns the outcome, reward, cost and risk score.
+
+    Nothing changes if the flight is over, or if the action holds NaN: the outcome is then BAD_ACTION.
+    """
+    world = pinned[0]
+    flight, limits = world.state.flights[index], world.limits
+    if flight.outcome != FLYING or np.isnan(along) or np.isnan(across) or np.isnan(up):
+        return BAD_ACTION, 0.0, 0.0, 0.0
+    route = world.routes[flight.route]
+    command = (
+        clip(along, -1.0, 1.0) * limits.speed,
+        clip(across, -1.0, 1.0) * limits.speed,
+        clip(up, -1.0, 1.0) * limits.climb,
+    )
+    refused = follow(flight, command, limits, DT)
+    flight.frame += 1
+    flight.step += 1
+    _charge(world, flight, route)
+
+    succeeded = advance(world.goal, flight, route)
+    late = not succeeded and flight.step >= route.deadline
+    progress = (
+        1.0 if succeeded else 1 - time_needed(world.goal, flight, route, world.cruise_speed) / flight.needed_at_start
+    )
+    flight.reward = reward(world.weights, flight, progress - flight.progress, refused, succeeded, late)
+    flight.progress, flight.outcome = progress, SUCCESS if succeeded else DEADLINE if late else FLYING
+    _observe(pinned, index)
+    return flight.outcome, flight.reward, flight.cost, flight.risk

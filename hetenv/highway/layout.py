@@ -1,0 +1,133 @@
+"""What each observation holds: names, units and bounds, from which the spaces and the docs' tables derive."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from gymnasium import spaces
+
+from hetenv.highway.settings import MAX_WAYPOINTS, RoadSettings
+from hetenv.traffic.recording import MAX_SPEED, NO_LEADER, Vehicles
+
+NEAREST = 8
+FIELD_GRID = (np.array([-25.0, 25.0, 75.0]), np.array([-6.0, 0.0, 6.0]))  # offsets from the UAV: along, across
+FIELD_POINTS = len(FIELD_GRID[0]) * len(FIELD_GRID[1])
+GRID_SIDE = 36
+
+
+class Entry(NamedTuple):
+    name: str
+    meaning: str
+    unit: str
+    low: float
+    high: float
+    count: int = 1
+
+
+def _signed(name: str, meaning: str, unit: str, bound: float, count: int = 1) -> Entry:
+    return Entry(name, meaning, unit, -bound, bound, count)
+
+
+def state_entries(settings: RoadSettings) -> list[Entry]:
+    """The start of the `vector` observation, and the `state` of `grid`."""
+    uav, radius = settings.aircraft, settings.perception_radius
+    return [
+        _signed("y", "Offset from the road's centre line", "m", 80),
+        _signed("to_right_edge", "The carriageway's right edge, from the UAV", "m", 20),
+        _signed("to_left_edge", "Its left edge", "m", 20),
+        Entry("z", "Height", "m", settings.min_height, settings.max_height + 1e-3),
+        _signed("vx", "Velocity along the road", "m/s", uav.max_speed),
+        _signed("vy", "Velocity to its left", "m/s", uav.max_speed),
+        _signed("vz", "Climb rate", "m/s", uav.max_climb),
+        _signed("ax", "Acceleration along the road", "m/s²", uav.max_acceleration),
+        _signed("ay", "Acceleration to its left", "m/s²", uav.max_acceleration),
+        _signed("az", "Acceleration upwards", "m/s²", uav.max_acceleration),
+        _signed("waypoint_dx", "The next waypoint, from the UAV", "m", 200),
+        _signed("waypoint_dy", "The same across the road", "m", 120),
+        _signed("waypoint_dz", "The same upwards", "m", 70),
+        Entry("progress", "Share of the mission that is done", "", 0, 1),
+        Entry("view_left", "Share of the viewing time still needed", "", 0, 1),
+        Entry("time_left", "Share of the time to the deadline", "", 0, 1),
+        _signed("spare_time", "Time left, less what the rest takes at cruise speed", "s", 20),
+        _signed("wind_x", "Mean wind along the road", "m/s", max(settings.max_wind, 1)),
+        _signed("wind_y", "Mean wind to its left", "m/s", max(settings.max_wind, 1)),
+        Entry("density", "Eq. 8: traffic density in range", "vehicles/km/lane", 0, 140),
+        Entry("style", "Eq. 8: the nearest vehicle's style, conservative to aggressive", "", 0, 2),
+        Entry("distance", "Eq. 8: horizontal distance to it", "m", 0, radius),
+        Entry("height", "Eq. 8: flight height", "m", settings.min_height, settings.max_height + 1e-3),
+        Entry("relative_speed", "Eq. 8: mean relative speed", "m/s", 0, 50),
+        Entry("conflict_angle", "Eq. 8: angle between the courses", "rad", 0, np.pi / 2),
+        Entry("risk", "Eq. 10: the fuzzy score", "", 0, 1),
+    ]
+
+
+def vector_entries(settings: RoadSettings) -> list[Entry]:
+    along, across = (", ".join(f"{offset:g}" for offset in offsets) for offsets in FIELD_GRID)
+    return [
+        *state_entries(settings),
+        Entry("field", f"Eq. 11 at {along} m ahead, for each of {across} m to the left", "", 0, 1, FIELD_POINTS),
+        _signed(
+            "present",
+            "1 for each of the nearest vehicles, nearest first; an empty slot is 0 throughout",
+            "",
+            1,
+            NEAREST,
+        ),
+        _signed("vehicle_dx", "Their places, from the UAV", "m", settings.perception_radius, NEAREST),
+        _signed("vehicle_dy", "The same across the road", "m", 80, NEAREST),
+        _signed("vehicle_dvx", "Their velocities less the UAV's along the road", "m/s", 50, NEAREST),
+        _signed("vehicle_vy", "Their velocities to the left", "m/s", 4, NEAREST),
+        _signed("vehicle_length", "Their lengths", "m", 25, NEAREST),
+        _signed("vehicle_style", "Their styles: −1 conservative, 0 standard, 1 aggressive", "", 1, NEAREST),
+    ]
+
+
+_FAR = 1e6  # m; no reader lets a road reach it
+SCENE_STATE = [
+    _signed("position", "The UAV's x, y and z", "m", _FAR, 3),
+    _signed("velocity", "Its velocity", "m/s", 100, 3),
+    _signed("acceleration", "Its acceleration", "m/s²", 100, 3),
+    _signed("wind", "The mean wind in x and y", "m/s", 100, 2),
+    Entry("clock", "Time flown, time to the deadline, and viewing time still needed", "s", 0, _FAR, 3),
+    _signed(
+        "route", "x, y and z of each waypoint still to reach; the last repeats", "m", _FAR, 3 * (MAX_WAYPOINTS - 1)
+    ),
+    _signed("fence", "Lowest and highest x, then y, then z", "m", _FAR, 6),
+    _signed("road", "The carriageway's right and left edge; from and to which x it is observed", "m", _FAR, 4),
+    Entry("counts", "Waypoints still to reach, and vehicle slots in use", "", 0, 1024, 2),
+]
+VEHICLE_COLUMNS = (*Vehicles._fields, "style")
+_VEHICLE_BOUNDS = {"id": 3e7, "x": _FAR, "y": _FAR, "leader": 3e4, "spacing": NO_LEADER, "usual_spacing": 2 * NO_LEADER}
+
+
+def record_of(entries: list[Entry]) -> np.dtype:
+    return np.dtype([(e.name, np.float32, (e.count,)) if e.count > 1 else (e.name, np.float32) for e in entries])
+
+
+def bounds(entries: list[Entry]) -> tuple[np.ndarray, np.ndarray]:
+    counts = [entry.count for entry in entries]
+    return np.repeat([e.low for e in entries], counts), np.repeat([e.high for e in entries], counts)
+
+
+def _unit_box(entries: list[Entry]) -> spaces.Box:
+    return spaces.Box(-1, 1, (sum(entry.count for entry in entries),), np.float32)
+
+
+def observation_space(settings: RoadSettings) -> spaces.Space:
+    if settings.observation == "vector":
+        return _unit_box(vector_entries(settings))
+    if settings.observation == "grid":
+        image = spaces.Box(0, 255, (GRID_SIDE, GRID_SIDE, 1), np.uint8)
+        return spaces.Dict({"grid": image, "state": _unit_box(state_entries(settings))})
+    limits = {name: _VEHICLE_BOUNDS.get(name, 2 * MAX_SPEED) for name in VEHICLE_COLUMNS}
+    vehicles = [_signed(f"vehicle_{name}", "", "", limit, settings.scene_vehicles) for name, limit in limits.items()]
+    return spaces.Dict({e.name: spaces.Box(e.low, e.high, (e.count,), np.float32) for e in (*SCENE_STATE, *vehicles)})
+
+
+def batched(space: Any, count: int) -> spaces.Space:
+    """As Gymnasium's `batch_space`, but with bounds that take no memory per environment."""
+    if isinstance(space, spaces.Dict):
+        return spaces.Dict({key: batched(part, count) for key, part in space.items()})
+    batch = spaces.Box(space.low.flat[0], space.high.flat[0], (count, *space.shape), space.dtype)
+    for name in ("low", "high", "bounded_below", "bounded_above"):
+        setattr(batch, name, np.broadcast_to(getattr(space, name), batch.shape))
+    return batch

@@ -1,0 +1,136 @@
+"""Fill a flight's observation from what lies in its perception range."""
+
+from typing import Any
+
+import numpy as np
+
+from hetenv.compiled import Record, inline
+from hetenv.highway.layout import NEAREST
+from hetenv.highway.progress import time_needed
+from hetenv.highway.world import GRID, SCENE, Traffic, World
+from hetenv.numerics import clip, f32, first_at_least, greater, lesser, u32, u64
+from hetenv.risk.features import MAX_IN_VIEW, Features, Probe, View, lane_km, nearest_key, present_features, row_of
+from hetenv.risk.field import risk_field
+from hetenv.risk.fuzzy import infer
+from hetenv.traffic.fvd import DEFAULT_STYLE
+from hetenv.traffic.recording import DT
+
+
+@inline
+def _nearest_rows(x: np.ndarray, start: int, stop: int, centre: float, most: int) -> tuple[int, int]:
+    while stop - start > most:
+        behind = centre - x[start] > x[stop - 1] - centre
+        start, stop = start + behind, stop - (not behind)
+    return start, stop
+
+
+@inline
+def view_of(traffic: Traffic, radius: float, flight: Record, route: Record) -> View:
+    """The stretch of road that lies in range over its whole width."""
+    across = greater(flight.y - route.right_edge, route.left_edge - flight.y)
+    reach = np.sqrt(greater(radius * radius - across * across, 0.0))
+    frames, frame = traffic.frames, flight.frame
+    start = first_at_least(traffic.x, frames.start[frame], frames.start[frame + 1], flight.x - reach)
+    stop = first_at_least(traffic.x, frames.start[frame], frames.start[frame + 1], flight.x + reach)
+    start, stop = _nearest_rows(traffic.x, start, stop, flight.x, MAX_IN_VIEW)
+    road = lane_km(flight.x, radius, (route.right_edge, route.left_edge, frames.x_from[frame], frames.x_to[frame]))
+    return View(traffic.x, traffic.y, traffic.vx, traffic.style, start, stop, road, radius)
+
+
+@inline
+def _read_state(world: World, flight: Record, route: Record, features: Features, out: Record) -> None:
+    out.y, out.z = flight.y - (route.right_edge + route.left_edge) / 2, flight.z
+    out.to_right_edge, out.to_left_edge = route.right_edge - flight.y, route.left_edge - flight.y
+    out.vx, out.vy, out.vz, out.ax, out.ay, out.az = flight.vx, flight.vy, flight.vz, flight.ax, flight.ay, flight.az
+    point = route.points[flight.waypoint]
+    out.waypoint_dx, out.waypoint_dy, out.waypoint_dz = (
+        flight.origin + point.x - flight.x,
+        point.y - flight.y,
+        point.z - flight.z,
+    )
+    out.progress, out.time_left = flight.progress, 1 - flight.step / route.deadline
+    out.view_left = (world.goal.view_steps - flight.viewed) / greater(world.goal.view_steps, 1)
+    out.spare_time = (route.deadline - flight.step) * DT - time_needed(world.goal, flight, route, world.cruise_speed)
+    out.wind_x, out.wind_y, out.risk = flight.wind_x, flight.wind_y, flight.risk
+    out.density, out.style, out.distance, out.height, out.relative_speed, out.conflict_angle = features
+
+
+@inline
+def _read_nearest(traffic: Traffic, view: View, flight: Record, out: Record) -> None:
+    at_least, count = u32(0), lesser(view.stop - view.start, NEAREST)
+    for slot in range(count):
+        key = nearest_key(view, flight.x, flight.y, at_least)
+        row, at_least = row_of(view, key), u32(key + u32(1))
+        out.present[slot], out.vehicle_style[slot] = 1, traffic.style[row] - DEFAULT_STYLE
+        out.vehicle_dx[slot], out.vehicle_dy[slot] = traffic.x[row] - flight.x, traffic.y[row] - flight.y
+        out.vehicle_dvx[slot], out.vehicle_vy[slot] = traffic.vx[row] - flight.vx, traffic.vy[row]
+        out.vehicle_length[slot] = traffic.length[row]
+    for slot in range(count, NEAREST):
+        out.present[slot] = out.vehicle_style[slot] = out.vehicle_dx[slot] = out.vehicle_dy[slot] = 0
+        out.vehicle_dvx[slot] = out.vehicle_vy[slot] = out.vehicle_length[slot] = 0
+
+
+@inline
+def _put(out: np.ndarray, values: Any, first: int = 0) -> None:
+    for index in range(len(values)):
+        out[first + index] = values[index]
+
+
+@inline
+def _read_scene(world: World, view: View, flight: Record, route: Record, out: Record, vehicles: np.ndarray) -> None:
+    traffic, left = world.traffic, route.count - flight.waypoint
+    start, stop = _nearest_rows(traffic.x, view.start, view.stop, flight.x, vehicles.shape[1])
+    used = greater(stop - start, int(out.counts[1]))  # the slots of the last step need clearing too
+    for column in range(len(vehicles)):
+        source, slots = traffic.table[column] if column < len(traffic.table) else traffic.style, vehicles[column]
+        for slot in range(stop - start):
+            slots[slot] = source[u64(start + slot)]
+        for slot in range(u64(stop - start), u64(used)):
+            slots[slot] = 0
+
+    _put(out.position, (flight.x, flight.y, flight.z))
+    _put(out.velocity, (flight.vx, flight.vy, flight.vz))
+    _put(out.acceleration, (flight.ax, flight.ay, flight.az))
+    _put(out.wind, (flight.wind_x, flight.wind_y))
+    _put(
+        out.clock, (flight.step * DT, (route.deadline - flight.step) * DT, (world.goal.view_steps - flight.viewed) * DT)
+    )
+    _put(out.fence, (flight.x_min, flight.x_max, flight.y_min, flight.y_max, flight.z_min, flight.z_max))
+    # Where the observed stretch ends is told only within range.
+    x_from = clip(np.float64(traffic.frames.x_from[flight.frame]), flight.x - view.radius, flight.x + view.radius)
+    x_to = clip(np.float64(traffic.frames.x_to[flight.frame]), flight.x - view.radius, flight.x + view.radius)
+    _put(out.road, (route.right_edge, route.left_edge, x_from, x_to))
+    _put(out.counts, (left, stop - start))
+    for index in range(len(out.route) // 3):
+        point = route.points[flight.waypoint + lesser(index, left - 1)]
+        _put(out.route, (flight.origin + point.x, point.y, point.z), 3 * index)
+
+
+@inline
+def observe(world: World, index: int) -> None:
+    """Also sets the flight's `risk`."""
+    state, sensing = world.state, world.sensing
+    flight = state.flights[index]
+    route = world.routes[flight.route]
+    view = view_of(world.traffic, sensing.radius, flight, route)
+    probe = Probe(flight.x, flight.y, flight.z, flight.vx, flight.vy)
+    features = present_features(view, world.traffic.vy, probe)
+    flight.risk = infer(sensing.rules, features)
+    if sensing.mode == SCENE:
+        _read_scene(world, view, flight, route, state.scene[index], state.vehicles[index])
+        return
+
+    readings = state.readings[index]
+    _read_state(world, flight, route, features, readings)
+    if sensing.mode != GRID:
+        _read_nearest(world.traffic, view, flight, readings)
+    if flight.step % sensing.field_steps == 0:
+        field = state.field[index]
+        risk_field(sensing.rules, view, world.traffic.forecast, sensing.field_weight, probe, sensing.field_grid, field)
+        if sensing.mode != GRID:
+            _put(readings.field, field)
+        for cell in range(state.grid.shape[1]):
+            state.grid[index, cell] = np.uint8(field[cell] * f32(255) + f32(0.5))
+    values, vector = world.flat_readings[index], state.vector[index]
+    for entry in range(len(vector)):
+        vector[entry] = clip((values[entry] - sensing.centre[entry]) * sensing.scale[entry], f32(-1), f32(1))

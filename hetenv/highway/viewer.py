@@ -1,0 +1,241 @@
+"""Draw a flight: the road from above, and height and strike chance against time. Needs no display."""
+
+import functools
+from typing import Any
+
+import numpy as np
+from PIL import Image, ImageDraw, ImageFont
+
+from hetenv.compiled import Pinned, hot_kernel
+from hetenv.flight.fall import SHARES, Impact, impacts
+from hetenv.highway.observation import view_of
+from hetenv.highway.world import World
+from hetenv.risk.features import Probe
+from hetenv.risk.field import risk_field
+from hetenv.traffic.fvd import STYLES
+from hetenv.traffic.recording import DT, Vehicles
+
+WIDTH, HEIGHT = 960, 544
+STYLE_COLOURS = ("#1f77b4", "#1a9850", "#b2182b")
+_MAP_TOP, _MAP_HEIGHT, _CHART_TOP, _CHART_BOTTOM = 28, 300, 386, 518
+_CELL = 10  # px of the risk field
+_INK, _PAPER, _VERGE, _ROAD, _UNSEEN, _PLAN, _IMPACT = (
+    "#1c1c1c",
+    "#ffffff",
+    "#eef1e8",
+    "#d5d7da",
+    "#a9abb0",
+    "#7b3294",
+    "#000000",
+)
+_HEAT = np.stack(
+    [
+        np.interp(np.arange(256), [0, 128, 255], stops)
+        for stops in ((255, 253, 215), (245, 174, 48), (170, 70, 20), (0, 70, 190))
+    ],
+    1,
+).astype(np.uint8)
+_FONT = ImageFont.load_default(13)
+
+
+@hot_kernel
+def _survey(pinned: Any, index: int, grid: tuple[np.ndarray, np.ndarray], field: np.ndarray) -> tuple[Impact, ...]:
+    world = pinned[0]
+    flight, sensing = world.state.flights[index], world.sensing
+    view = view_of(world.traffic, sensing.radius, flight, world.routes[flight.route])
+    probe = Probe(flight.x, flight.y, flight.z, flight.vx, flight.vy)
+    risk_field(sensing.rules, view, world.traffic.forecast, sensing.field_weight, probe, grid, field)
+    place, velocity, wind = (
+        (flight.x, flight.y, flight.z),
+        (flight.vx, flight.vy, flight.vz),
+        (flight.wind_x, flight.wind_y),
+    )
+    return impacts(world.judge.fall, place, velocity, wind)
+
+
+@functools.lru_cache(maxsize=512)
+def _lettering(text: str) -> Image.Image:
+    mask = Image.new("L", (int(_FONT.getlength(text)) + 2, 18))
+    ImageDraw.Draw(mask).text((0, 0), text, 255, _FONT)
+    return mask
+
+
+def _write(image: Image.Image, x: float, y: float, text: str, colour: str = _INK) -> int:
+    """Returns the x at which the text ends."""
+    image.paste(colour, (int(x), int(y)), _lettering(text))
+    return int(x) + _lettering(text).width
+
+
+class Viewer:
+    def __init__(self, pinned: Pinned, label: str) -> None:
+        self._world, self._label = pinned.value, label
+        self._survey = functools.partial(
+            pinned.entry_point(_survey, 0, (np.zeros(1), np.zeros(1)), np.zeros(1, np.float32)), pinned.address
+        )
+        self._pinned = pinned  # owns that address
+        self._histories: dict[int, tuple[Any, list[tuple[float, ...]]]] = {}
+
+    def draw(self, index: int, plan: np.ndarray | None = None, agent: str = "") -> np.ndarray:
+        """(HEIGHT, WIDTH, 3) uint8. `plan` is (points, 3), m. The charts hold the steps that were drawn."""
+        flight = self._world.state.flights[index]
+        history = self._remember(index, flight)
+        image = Image.new("RGB", (WIDTH, HEIGHT), _PAPER)
+        image.paste(_Map(self._world, index).drawn(self._survey, history, plan), (0, _MAP_TOP))
+        _write(image, 10, 6, f"{agent} over {self._label}" if agent else self._label)
+        wind = f"wind {flight['wind_x']:+.1f}, {flight['wind_y']:+.1f} m/s"
+        _write(
+            image,
+            560,
+            6,
+            f"{flight['step'] * DT:4.1f} s     risk {flight['risk']:.2f}     exposure {flight['exposure']:.2f} s     {wind}",
+        )
+        self._legend(image)
+        seconds = self._world.routes[flight["route"]]["deadline"] * DT
+        _chart(
+            image, 44, "Height, m", history[:, 0] / seconds, history[:, 3], (flight["z_min"], flight["z_max"]), seconds
+        )
+        _chart(
+            image, 524, "Chance of a strike if power failed", history[:, 0] / seconds, history[:, 4], (0, 0.4), seconds
+        )
+        return np.array(image)
+
+    def _remember(self, index: int, flight: Any) -> np.ndarray:
+        episode = (flight["scenario"], flight["stream"])
+        if self._histories.get(index, (None,))[0] != episode:
+            self._histories[index] = (episode, [])
+        history = self._histories[index][1]
+        while history and history[-1][0] >= flight["step"] * DT:
+            history.pop()
+        history.append((flight["step"] * DT, flight["x"], flight["y"], flight["z"], flight["cost"] / DT))
+        return np.array(history)
+
+    def _legend(self, image: Image.Image) -> None:
+        pen, x, y = ImageDraw.Draw(image), 10, _MAP_TOP + _MAP_HEIGHT + 6
+        for style, colour in zip(STYLES, STYLE_COLOURS, strict=True):
+            pen.rectangle((x, y + 5, x + 14, y + 11), colour)
+            x = _write(image, x + 19, y, style) + 12
+        pen.rectangle((x, y + 5, x + 14, y + 11), outline=_INK)
+        x = _write(image, x + 19, y, "vehicles at impact") + 12
+        pen.ellipse((x, y + 3, x + 16, y + 13), outline=_IMPACT, width=2)
+        x = _write(image, x + 21, y, "90% impact footprint") + 12
+        pen.line((x, y + 8, x + 16, y + 8), _PLAN, 3)
+        x = _write(image, _write(image, x + 21, y, "plan") + 12, y, "risk field 0") + 3
+        ramp = Image.fromarray(_HEAT[None]).resize((80, 10))
+        image.paste(ramp, (x, y + 3), ramp)
+        _write(image, x + 84, y, "1")
+
+
+class _Map:
+    """The view from above, which follows the UAV along the road."""
+
+    def __init__(self, world: World, index: int) -> None:
+        self.world, self.index, self.flight = world, index, world.state.flights[index]
+        self.route = world.routes[self.flight["route"]]
+        shown = [
+            self.route["right_edge"],
+            self.route["left_edge"],
+            self.flight["y"],
+            *self.route["points"]["y"][: self.route["count"]],
+        ]
+        self.scale = min(4.0, _MAP_HEIGHT / (np.ptp(shown) + 30))  # px/m
+        self.centre = (self.flight["x"] + 20, (max(shown) + min(shown)) / 2)
+        self.image = Image.new("RGB", (WIDTH, _MAP_HEIGHT), _VERGE)
+        self.pen = ImageDraw.Draw(self.image)
+
+    def pixels(self, x: Any, y: Any) -> np.ndarray:
+        return np.stack(
+            [WIDTH / 2 + (x - self.centre[0]) * self.scale, _MAP_HEIGHT / 2 - (y - self.centre[1]) * self.scale], -1
+        )
+
+    def drawn(self, survey: Any, history: np.ndarray, plan: np.ndarray | None) -> Image.Image:
+        flight = self.flight
+        along = (np.arange(0, WIDTH, 2 * _CELL) + _CELL - WIDTH / 2) / self.scale + self.centre[0] - flight["x"]
+        across = (
+            (_MAP_HEIGHT / 2 - np.arange(0, _MAP_HEIGHT, 2 * _CELL) - _CELL) / self.scale + self.centre[1] - flight["y"]
+        )
+        field = np.empty(len(along) * len(across), np.float32)
+        hits = survey(self.index, (along, across), field)
+        self._road()
+        heat = Image.fromarray(_HEAT[(field * 255).astype(np.uint8).reshape(len(across), -1)]).resize(
+            self.image.size, Image.Resampling.BILINEAR
+        )
+        self.image.paste(heat, (0, 0), heat)
+        self._route()
+        self._vehicles()
+        self._footprint(hits)
+        for points, colour, width in ((history[:, 1:3], _INK, 1), (plan, _PLAN, 3)):
+            if points is not None and len(points) > 1:
+                self.pen.line(self.pixels(points[:, 0], points[:, 1]).ravel().tolist(), colour, width)
+        x, y = self.pixels(flight["x"], flight["y"])
+        for dx, dy in ((-5, -5), (-5, 5), (5, -5), (5, 5)):
+            self.pen.line((x, y, x + dx, y + dy), _INK, 2)
+            self.pen.circle((x + dx, y + dy), 3.5, _PAPER, _INK)
+        return self.image
+
+    def _road(self) -> None:
+        frames, frame = self.world.judge.frames, self.flight["frame"]
+        corners = self.pixels(
+            np.array([frames.x_from[frame], frames.x_to[frame]]),
+            np.array([self.route["left_edge"], self.route["right_edge"]]),
+        )
+        (x_from, top), (x_to, bottom) = np.clip(corners, -5, WIDTH + 5)
+        self.pen.rectangle((-5, top, WIDTH + 5, bottom), _UNSEEN, _INK)
+        self.pen.rectangle((x_from, top + 1, x_to, bottom - 1), _ROAD)
+        for metres in range(int(self.centre[0] // 50 - 6) * 50, int(self.centre[0]) + 350, 50):
+            _write(self.image, self.pixels(metres, 0)[0], _MAP_HEIGHT - 18, f"| {metres} m")
+
+    def _route(self) -> None:
+        for point in self.route["points"][1 : self.route["count"]]:
+            x, y = self.pixels(self.flight["origin"] + point["x"], point["y"])
+            if self.world.goal.gates:
+                top, bottom = (self.pixels(0, self.route[edge])[1] for edge in ("left_edge", "right_edge"))
+                self.pen.line((x, top - 10, x, bottom + 10), _PLAN, 1)
+            else:
+                self.pen.circle((x, y), self.world.goal.arrival_radius * self.scale, outline=_PLAN, width=2)
+
+    def _boxes(self, cars: Any, rows: np.ndarray) -> list[list[float]]:
+        x, y, half_length, half_width = cars.x[rows], cars.y[rows], cars.length[rows] / 2, cars.width[rows] / 2
+        return np.c_[
+            self.pixels(x - half_length, y + half_width), self.pixels(x + half_length, y - half_width)
+        ].tolist()  # type: ignore[no-any-return]
+
+    def _vehicles(self) -> None:
+        traffic = self.world.traffic
+        rows = traffic.frames.rows(np.array([self.flight["frame"]]))
+        rows = rows[np.abs(traffic.x[rows] - self.centre[0]) < WIDTH / 2 / self.scale + 15]
+        for box, style in zip(self._boxes(Vehicles(*traffic.table), rows), traffic.style[rows], strict=True):
+            self.pen.rectangle(box, STYLE_COLOURS[int(style)])
+
+    def _footprint(self, hits: tuple[Impact, ...]) -> None:
+        means = np.array([(hit.x, hit.y) for hit in hits])
+        mean = np.average(means, axis=0, weights=SHARES)
+        within = np.average([[[hit.xx, hit.xy], [hit.xy, hit.yy]] for hit in hits], axis=0, weights=SHARES)
+        root = np.linalg.cholesky(within + np.cov(means.T, aweights=SHARES, ddof=0) + 0.01 * np.eye(2))
+        turn = np.linspace(0, 2 * np.pi, 40)
+        outline = mean[:, None] + 2.146 * root @ [np.cos(turn), np.sin(turn)]
+        judge = self.world.judge
+        landing = min(self.flight["frame"] + round(hits[1].time / DT), self.route["last_frame"])
+        rows = judge.frames.rows(np.array([landing]))
+        for box in self._boxes(judge.truth, rows[np.abs(judge.truth.x[rows] - mean[0]) < 20]):
+            self.pen.rectangle(box, outline=_INK)
+        self.pen.line(self.pixels(*outline).ravel().tolist(), _IMPACT, 2)
+
+
+def _chart(
+    image: Image.Image,
+    left: int,
+    title: str,
+    shares: np.ndarray,
+    values: np.ndarray,
+    span: tuple[float, float],
+    seconds: float,
+) -> None:
+    pen, right, height = ImageDraw.Draw(image), left + 420, _CHART_BOTTOM - _CHART_TOP
+    pen.rectangle((left, _CHART_TOP, right, _CHART_BOTTOM), outline=_UNSEEN)
+    pen.line((left, _CHART_TOP + height / 2, right, _CHART_TOP + height / 2), _ROAD)
+    _write(image, left, _CHART_TOP - 20, title)
+    for share in (0, 0.5, 1):
+        _write(image, left - 32, _CHART_BOTTOM - share * height - 8, f"{span[0] + share * (span[1] - span[0]):g}")
+        _write(image, left + share * 392, _CHART_BOTTOM + 3, f"{share * seconds:.0f} s")
+    heights = np.clip((values - span[0]) / max(span[1] - span[0], 1e-6), 0, 1)
+    pen.line(np.c_[left + shares * (right - left), _CHART_BOTTOM - heights * height].ravel().tolist(), _PLAN, 2)

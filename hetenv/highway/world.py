@@ -1,0 +1,169 @@
+"""Everything that the step kernel reads and writes, as named tuples of arrays."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from hetenv import cache
+from hetenv.flight.aircraft import Limits
+from hetenv.flight.fall import FallTable, fall_table
+from hetenv.flight.motion import BODY, FENCE
+from hetenv.highway import layout, missions
+from hetenv.highway.reward import Weights
+from hetenv.highway.scenarios import Placement, Starts
+from hetenv.highway.settings import RoadSettings
+from hetenv.risk.fuzzy import Engine
+from hetenv.risk.rules import load_rules
+from hetenv.risk.strike import Judge
+from hetenv.traffic.fvd import Forecast
+from hetenv.traffic.models import load_drivers
+from hetenv.traffic.perception import perceive
+from hetenv.traffic.recording import DT, Frames, Recording
+
+FLYING, SUCCESS, DEADLINE, UNSTARTED = range(4)
+OUTCOMES = {SUCCESS: "success", DEADLINE: "deadline"}
+VECTOR, GRID, SCENE = range(3)
+
+FLIGHT = np.dtype(
+    [
+        *BODY,
+        *FENCE,
+        *((name, np.float64) for name in ("origin", "wind_x", "wind_y", "progress", "reward", "cost", "risk")),
+        *((name, np.float64) for name in ("exposure", "energy_exposure", "needed_at_start")),  # s, J·s, s
+        *((name, np.int64) for name in ("scenario", "route", "frame", "step", "waypoint", "viewed", "outcome")),
+        ("stream", np.uint64),  # seeds the scenarios of following episodes
+    ]
+)
+
+
+class Traffic(NamedTuple):
+    """What the UAV can see, by rows of `Recording.seen`."""
+
+    frames: Frames
+    table: np.ndarray  # all columns of `Vehicles`; the next five are among them
+    x: np.ndarray
+    y: np.ndarray
+    vx: np.ndarray
+    vy: np.ndarray
+    length: np.ndarray
+    style: np.ndarray
+    forecast: Forecast
+
+
+class Sensing(NamedTuple):
+    mode: int
+    radius: float
+    rules: Engine
+    field_weight: float
+    field_steps: int
+    field_grid: tuple[np.ndarray, np.ndarray]  # of the chosen observation
+    centre: np.ndarray  # maps readings to [−1, 1]
+    scale: np.ndarray
+
+
+class State(NamedTuple):
+    """All that changes, with one row per flight. Rows of buffers that the chosen observation does not use are empty."""
+
+    flights: np.ndarray  # FLIGHT
+    actions: np.ndarray  # of a batch
+    readings: np.ndarray  # the vector observation in SI units, as records
+    vector: np.ndarray
+    field: np.ndarray
+    grid: np.ndarray
+    scene: np.ndarray  # records
+    vehicles: np.ndarray  # (flights, columns, slots)
+
+
+class World(NamedTuple):
+    limits: Limits
+    cruise_speed: float
+    mass: float
+    goal: missions.Goal
+    weights: Weights
+    routes: np.ndarray
+    starts: Starts
+    judge: Judge
+    traffic: Traffic
+    sensing: Sensing
+    state: State
+    flat_readings: np.ndarray  # the memory of `state.readings`, as floats
+
+
+def fall_of(settings: RoadSettings) -> FallTable:
+    return fall_table(settings.aircraft, settings.gust, settings.max_wind, settings.min_height, settings.max_height)
+
+
+def new_state(settings: RoadSettings, count: int) -> State:
+    def sized(kind: str, size: int) -> int:
+        return size if settings.observation == kind else 0
+
+    readings = np.zeros(count, layout.record_of(layout.vector_entries(settings)))
+    flights = np.zeros(count, FLIGHT)
+    flights["outcome"] = UNSTARTED
+    width = sized("vector", readings.itemsize // 4) + sized("grid", len(layout.state_entries(settings)))
+    return State(
+        flights=flights,
+        actions=np.zeros((count, 3)),
+        readings=readings,
+        vector=np.zeros((count, width), np.float32),
+        field=np.zeros((count, sized("grid", layout.GRID_SIDE**2) or layout.FIELD_POINTS), np.float32),
+        grid=np.zeros((count, sized("grid", layout.GRID_SIDE**2)), np.uint8),
+        scene=np.zeros(sized("scene", count), layout.record_of(layout.SCENE_STATE)),
+        vehicles=np.zeros((count, len(layout.VEHICLE_COLUMNS), sized("scene", settings.scene_vehicles)), np.float32),
+    )
+
+
+def grid_offsets(cell: float) -> tuple[np.ndarray, np.ndarray]:
+    """The image's cells from the UAV: x grows to the right, and y upwards."""
+    offsets = (np.arange(layout.GRID_SIDE) - (layout.GRID_SIDE - 1) / 2) * cell
+    return offsets, -offsets
+
+
+def _sensing(settings: RoadSettings) -> Sensing:
+    low, high = layout.bounds(layout.vector_entries(settings))
+    along, across = grid_offsets(settings.grid_cell) if settings.observation == "grid" else layout.FIELD_GRID
+    return Sensing(
+        mode={"vector": VECTOR, "grid": GRID, "scene": SCENE}[settings.observation],
+        radius=settings.perception_radius,
+        rules=load_rules(settings.rules).engine(),
+        field_weight=settings.field_weight,
+        field_steps=round(settings.field_period / DT),
+        field_grid=(cache.frozen(along), cache.frozen(across)),
+        centre=((low + high) / 2).astype(np.float32),
+        scale=(2 / (high - low)).astype(np.float32),
+    )
+
+
+def with_state(world: World, state: State) -> World:
+    flat: Any = state.readings.view(np.float32).reshape(len(state.readings), -1)
+    return world._replace(state=state, flat_readings=flat)
+
+
+def build_world(recording: Recording, settings: RoadSettings, placement: Placement, state: State) -> World:
+    seen = recording.seen
+    style, forecast = perceive(recording, load_drivers(settings.model), settings.field_times)
+    world = World(
+        limits=settings.aircraft.limits,
+        cruise_speed=settings.aircraft.cruise_speed,
+        mass=settings.aircraft.mass,
+        goal=missions.goal(settings),
+        weights=Weights.of(settings),
+        routes=missions.route_table(settings, recording.parts),
+        starts=placement.starts,
+        judge=Judge(fall_of(settings), settings.aircraft.span, recording.truth, recording.truth_frames),
+        traffic=Traffic(
+            recording.seen_frames,
+            recording.arrays["seen"],
+            seen.x,
+            seen.y,
+            seen.vx,
+            seen.vy,
+            seen.length,
+            style,
+            forecast,
+        ),
+        sensing=_sensing(settings),
+        state=state,
+        flat_readings=state.vector,
+    )
+    return with_state(world, state)

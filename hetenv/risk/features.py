@@ -1,0 +1,113 @@
+"""The six air-ground risk features (Eq. 8)."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from hetenv.compiled import inline
+from hetenv.numerics import f32, greater, lesser, norm, u32, u64
+from hetenv.traffic.samples import LANE_WIDTH
+
+MAX_IN_VIEW = 1024  # a row's offset shares a 32-bit key with its distance
+NOBODY = np.uint32(0xFFFFFFFF)
+
+
+class Features(NamedTuple):
+    density: float  # vehicles per km and lane, in the perception range
+    style: float  # of the nearest vehicle: 0 conservative, 1 standard, 2 aggressive
+    distance: float  # to it, horizontally, m
+    height: float  # m
+    relative_speed: float  # the mean over the vehicles in range, m/s
+    conflict_angle: float  # between the UAV's course and the nearest vehicle's, 0 to π/2
+
+
+class Probe(NamedTuple):
+    """A real or virtual UAV."""
+
+    x: float
+    y: float
+    height: float
+    vx: float
+    vy: float
+
+
+class View(NamedTuple):
+    """The vehicles in the perception range at one time, present or forecast: rows `start:stop` of float32 columns."""
+
+    x: np.ndarray
+    y: np.ndarray
+    vx: np.ndarray
+    style: np.ndarray
+    start: int
+    stop: int
+    lane_km: float  # of the observed road in range
+    radius: float  # m
+
+
+@inline
+def lane_km(x: float, radius: float, road: tuple[float, float, float, float]) -> float:
+    """How much observed road lies within `radius` of `x`. `road` is its right and left edge, and its x from and to."""
+    right_edge, left_edge, x_from, x_to = road
+    length = greater(lesser(x + radius, x_to) - greater(x - radius, x_from), radius / 2)
+    return length / 1000 * (left_edge - right_edge) / LANE_WIDTH
+
+
+@inline
+def nearest_key(view: View, x: float, y: float, at_least: Any) -> Any:
+    """The smallest key from `at_least` on, or NOBODY. Keys order the vehicles by distance from a point.
+
+    A key holds the bits of the squared distance above the row's offset, so one vectorised minimum finds both.
+    """
+    best, x, y, start = u32(NOBODY - at_least), f32(x), f32(y), u64(view.start)
+    for offset in range(view.stop - view.start):
+        dx, dy = view.x[start + u64(offset)] - x, view.y[start + u64(offset)] - y
+        key = u32(f32(dx * dx + dy * dy).view(np.uint32) & u32(2**32 - MAX_IN_VIEW) | u32(offset))
+        best = lesser(best, u32(key - at_least))  # smaller keys wrap around to the top
+    return u32(best + at_least)
+
+
+@inline
+def row_of(view: View, key: Any) -> Any:
+    return u64(view.start) + u64(key & u32(MAX_IN_VIEW - 1))
+
+
+@inline
+def mean_relative_speed(view: View, vx: float, vy: float) -> float:
+    total, vx, vy = f32(0), f32(vx), f32(vy)
+    for row in range(u64(view.start), u64(view.stop)):
+        total += norm(view.vx[row] - vx, vy)
+    return total / f32(greater(view.stop - view.start, 1))
+
+
+@inline
+def conflict_angle(vx: float, vy: float, vehicle_vx: float, vehicle_vy: float) -> float:
+    """Opposite courses count as parallel. Whatever barely moves is taken to point along the road."""
+    if vx * vx + vy * vy < 0.25:
+        vx, vy = 1.0, 0.0
+    if vehicle_vx * vehicle_vx + vehicle_vy * vehicle_vy < 4:
+        vehicle_vx, vehicle_vy = 1.0, 0.0
+    across, along = abs(vx * vehicle_vy - vy * vehicle_vx), abs(vx * vehicle_vx + vy * vehicle_vy)
+    ratio = lesser(across, along) / greater(across, along)
+    square = ratio * ratio
+    angle = ratio * (0.9992150 + square * (-0.3211819 + square * (0.1462766 - square * 0.0389929)))  # arctan, ±1e-4
+    return f32(angle if across <= along else np.pi / 2 - angle)
+
+
+@inline
+def features_at(view: View, x: float, y: float, height: float, relative_speed: float, angle: float) -> Features:
+    """For a real or virtual UAV at (x, y). Relative speed and angle do not depend on the place, so they are given."""
+    if view.start == view.stop:
+        return Features(f32(0), f32(0), f32(view.radius), f32(height), f32(0), f32(0))
+    row = row_of(view, nearest_key(view, x, y, u32(0)))
+    distance = norm(view.x[row] - f32(x), view.y[row] - f32(y))
+    density = f32(view.stop - view.start) / f32(view.lane_km)
+    return Features(density, view.style[row], distance, f32(height), f32(relative_speed), f32(angle))
+
+
+@inline
+def present_features(view: View, vehicle_vy: np.ndarray, uav: Probe) -> Features:
+    angle = f32(0)
+    if view.stop > view.start:
+        row = row_of(view, nearest_key(view, uav.x, uav.y, u32(0)))
+        angle = conflict_angle(uav.vx, uav.vy, view.vx[row], vehicle_vy[row])
+    return features_at(view, uav.x, uav.y, uav.height, mean_relative_speed(view, uav.vx, uav.vy), angle)

@@ -1,0 +1,42 @@
+"""The look-ahead risk field (Eq. 11)."""
+
+import numpy as np
+
+from hetenv.compiled import inline
+from hetenv.numerics import f32
+from hetenv.risk.features import Probe, View, conflict_angle, features_at, mean_relative_speed
+from hetenv.risk.fuzzy import Engine, infer
+from hetenv.traffic.fvd import Forecast
+
+
+@inline
+def risk_field(
+    rules: Engine,
+    view: View,
+    forecast: Forecast,
+    weight: float,
+    probe: Probe,
+    grid: tuple[np.ndarray, np.ndarray],
+    out: np.ndarray,
+) -> None:
+    """Fill flat `out` with the field at the probe's origin plus each offset of `grid`, (x offsets, y offsets), by rows of y.
+
+    `forecast` has the rows of `view`. Its first time is the field's own; the later ones share `weight`, the paper's λ.
+    """
+    along, across = grid
+    times = len(forecast.x)
+    angle = conflict_angle(probe.vx, probe.vy, 1.0, 0.0)  # forecasts keep to the road's direction
+    for point in range(len(out)):
+        out[point] = 0
+    for time in range(times):
+        then = View(
+            forecast.x[time], view.y, forecast.vx[time], view.style, view.start, view.stop, view.lane_km, view.radius
+        )
+        relative_speed = mean_relative_speed(then, probe.vx, probe.vy)
+        share = f32(weight / (times - 1) if time else 1 - weight)
+        for j in range(len(across)):
+            for i in range(len(along)):
+                features = features_at(
+                    then, probe.x + along[i], probe.y + across[j], probe.height, relative_speed, angle
+                )
+                out[j * len(along) + i] += share * infer(rules, features)

@@ -1,0 +1,112 @@
+"""Download an NGSIM site from its publisher's Socrata API, page by page."""
+
+import io
+import shutil
+from collections.abc import Callable
+from pathlib import Path
+
+import httpx
+import polars as pl
+import tenacity
+from filelock import FileLock
+
+from hetenv import files
+from hetenv.settings import unknown
+from hetenv.traffic.assembly import MAX_ROWS
+from hetenv.traffic.sites import SITES, URL, site_path
+
+PAGE_ROWS = 50_000
+_ATTEMPTS = 6
+_LONGEST_WAIT = 120.0  # s
+
+
+class DownloadError(OSError):
+    pass
+
+
+class _TryAgainError(DownloadError):
+    retry_after = 0.0
+
+
+def download(
+    site: str,
+    url: str = URL,
+    progress: Callable[[int, int], None] | None = None,
+    page_rows: int = PAGE_ROWS,
+    backoff: float = 1.0,
+) -> Path:
+    """Fetch what is missing and return the site's file. `progress` is told the rows done and their total.
+
+    Finished pages survive an interruption, and the file appears under its name only when it is whole.
+    """
+    if site.lower() not in SITES:
+        raise ValueError(unknown("site", site, SITES))
+    target = site_path(site.lower())
+    target.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(target.with_suffix(".lock")), httpx.Client(timeout=180, follow_redirects=True) as client:
+        if target.exists():
+            return target
+        fetch = _fetcher(client, url, {"$where": f"location='{site.lower()}'"}, backoff)
+        total = _count(fetch)
+        pages = (
+            target.with_suffix(".download") / f"{total}-rows-by-{page_rows}"
+        )  # pages of another total would not line up
+        names = [pages / f"{offset}.parquet" for offset in range(0, total, page_rows)]
+        for offset, name in zip(range(0, total, page_rows), names, strict=True):
+            rows = min(page_rows, total - offset)
+            if not name.exists():
+                # Socrata keeps no order between pages unless it is asked for one.
+                page = fetch({"$order": ":id", "$limit": str(page_rows), "$offset": str(offset)}, rows)
+                with files.atomic(name) as scratch:
+                    page.write_parquet(scratch)
+            if progress:
+                progress(offset + rows, total)
+        with files.atomic(target) as scratch:
+            pl.scan_parquet(names, glob=False).sink_parquet(scratch)
+        shutil.rmtree(pages.parent)
+    return target
+
+
+def _count(fetch: Callable[[dict[str, str], int], pl.DataFrame]) -> int:
+    answer = fetch({"$select": "count(*)"}, 1).item(0, 0)
+    if not (answer or "").isdigit() or not 0 < int(answer) <= MAX_ROWS:
+        raise DownloadError(f"The publisher counts {answer!r:.60} rows for this site, which cannot be right.")
+    return int(answer)
+
+
+def _fetcher(
+    client: httpx.Client, url: str, where: dict[str, str], backoff: float
+) -> Callable[[dict[str, str], int], pl.DataFrame]:
+    def wait(state: tenacity.RetryCallState) -> float:
+        asked = getattr(state.outcome and state.outcome.exception(), "retry_after", 0.0)
+        return float(min(max(asked, backoff * 2 ** (state.attempt_number - 1)), _LONGEST_WAIT))
+
+    @tenacity.retry(
+        retry=tenacity.retry_if_exception_type(_TryAgainError),
+        stop=tenacity.stop_after_attempt(_ATTEMPTS),
+        wait=wait,
+        reraise=True,
+    )
+    def fetch(query: dict[str, str], rows: int) -> pl.DataFrame:
+        again = "Run the command again to resume."
+        try:
+            response = client.get(url, params=where | query)
+        except (httpx.UnsupportedProtocol, httpx.InvalidURL) as error:
+            raise DownloadError(f"{url} is not an address to download from: {error}") from None
+        except httpx.HTTPError as error:
+            raise _TryAgainError(f"The download from {url} failed: {error}. {again}") from None
+        if response.status_code in (202, 429) or response.is_server_error:
+            busy = _TryAgainError(f"The publisher answered {response.status_code} {response.reason_phrase}. {again}")
+            busy.retry_after = float(asked) if (asked := response.headers.get("Retry-After", "")).isdigit() else 0.0
+            raise busy
+        if response.status_code != 200:
+            raise DownloadError(f"The publisher refused with {response.status_code}: {response.text[:200]}")
+        try:
+            table = pl.read_csv(io.BytesIO(response.content), infer_schema=False)
+        except pl.exceptions.PolarsError:
+            raise _TryAgainError(f"The publisher's answer is not CSV. {again}") from None
+        if table.height != rows:
+            raise _TryAgainError(f"The publisher sent {table.height} rows of {rows}. {again}")
+        return table
+
+    return fetch

@@ -1,0 +1,74 @@
+"""Train the learned forecaster."""
+
+import warnings
+from collections.abc import Sequence
+
+import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.neural_network import MLPRegressor
+
+from hetenv.traffic.examples import examples
+from hetenv.traffic.fitting.calibration import calibrate_unified
+from hetenv.traffic.learned import COVERAGE, INTERVAL, Forecaster, Network, describe, standardised
+from hetenv.traffic.models import driver_table
+from hetenv.traffic.recording import Recording, Split
+
+_ROWS = 150_000  # per recording, so that none outweighs the others
+_MEMBERS = 5
+_UPDATES = 10_000  # of one member, each on `_BATCH` rows
+_BATCH = 256
+
+
+def _train(
+    inputs: np.ndarray, targets: np.ndarray, hidden: tuple[int, ...], seed: int
+) -> list[tuple[np.ndarray, np.ndarray]]:
+    size = np.maximum(targets.std(axis=0), 1e-3)
+    batch = min(_BATCH, len(inputs))
+    net = MLPRegressor(hidden_layer_sizes=hidden, alpha=0.5, batch_size=batch, random_state=seed, warm_start=True)
+    epochs = int(np.clip(_UPDATES * batch / len(inputs) / 3, 1, 15))
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)  # the number of epochs is the regulariser
+        for rate in (2e-3, 7e-4, 1e-4):
+            net.set_params(learning_rate_init=rate, max_iter=epochs).fit(
+                inputs, (targets - targets.mean(axis=0)) / size
+            )
+    layers = [(weights, biases[None]) for weights, biases in zip(net.coefs_, net.intercepts_, strict=True)]
+    return [*layers[:-1], (layers[-1][0] * size, layers[-1][1] * size + targets.mean(axis=0))]
+
+
+def _network(mean: np.ndarray, scale: np.ndarray, members: Sequence[list[tuple[np.ndarray, np.ndarray]]]) -> Network:
+    def stacked(arrays: Sequence[np.ndarray]) -> np.ndarray:
+        return np.stack(arrays).round(5).astype(np.float32)
+
+    layers = (tuple(zip(*layer, strict=True)) for layer in zip(*members, strict=True))
+    return Network(mean, scale, tuple((stacked(weights), stacked(biases)) for weights, biases in layers))
+
+
+def fit_forecaster(recordings: Sequence[Recording], split: Split = "train", seed: int = 0) -> Forecaster:
+    """Each member leaves out one fifth of the time. The spread is learned from the errors there, not from fitted ones."""
+    few = [examples(recording, split, _ROWS // 10) for recording in recordings]
+    driver = driver_table(calibrate_unified([(e, np.zeros(len(e.rows), np.float32)) for e in few], "rollout", seed))
+    described, corrections, folds = [], [], []
+    for some in (examples(recording, split, _ROWS) for recording in recordings):
+        x, features = describe(some.cars, some.frame_start, driver)
+        described.append(features[some.scored])
+        corrections.append(((some.x - x[:, some.scored]) * some.cars.direction[some.scored]).T)
+        folds.append(np.arange(len(some.scored)) * 3 * _MEMBERS // len(some.scored) % _MEMBERS)
+    raw, targets, fold = map(np.concatenate, (described, corrections, folds))
+    mean, scale = (
+        raw.mean(axis=0, dtype=float).astype(np.float32),
+        np.maximum(raw.std(axis=0, dtype=float), 0.05).astype(np.float32),
+    )
+    inputs = standardised(raw, mean, scale)
+
+    members, errors = [], np.empty_like(targets)
+    for member in range(_MEMBERS):
+        held_out = fold == member
+        members.append(_train(inputs[~held_out], targets[~held_out], (64, 64), seed * _MEMBERS + member))
+        errors[held_out] = np.abs(_network(mean, scale, members[-1:])(raw[held_out]) - targets[held_out])
+
+    log_errors = np.log(errors + 0.2 * errors.mean(axis=0) + 1e-3)
+    spread = _network(mean, scale, [_train(inputs, log_errors, (32,), seed)])
+    needed = np.quantile((errors + 1e-3) / np.exp(spread(raw)), COVERAGE, axis=0)
+    spread.layers[-1][1][:] += np.log(needed / INTERVAL)
+    return Forecaster(driver, _network(mean, scale, members), spread)

@@ -1,0 +1,20 @@
+"""What an agent is."""
+
+from typing import Any, Protocol, runtime_checkable
+
+import numpy as np
+
+
+@runtime_checkable
+class Agent(Protocol):
+    """Anything with these two methods can be benchmarked.
+
+    An agent may also have `observation`, the form that it needs (`vector` if it has none), and `plan`, (points, 3) in
+    metres, which `hetenv fly` draws.
+    """
+
+    def reset(self) -> None:
+        """Forget the last episode."""
+
+    def act(self, observation: Any) -> np.ndarray:
+        """The action for this observation."""

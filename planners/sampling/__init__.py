@@ -1,0 +1,1 @@
+"""The risk-adaptive sampling planner of the highway paper (its section 3)."""

@@ -1,0 +1,36 @@
+"""The sampling planner's settings. The paper prints few of them; docs/papers.md says where each comes from."""
+
+from typing import Literal
+
+from hetenv.settings import Settings, setting
+
+
+class SamplingSettings(Settings):
+    forecast: Literal["personalized", "unified"] = setting("personalized", "Which FVD parameters forecast the traffic")
+    frozen_risk: float | None = setting(None, "If set, the risk score at which the weights stay", ge=0, le=1)
+    freeze_all: bool = setting(False, "Use `frozen_risk` in sampling and waypoint raising too")
+    guidance: Literal["geometry", "wide"] = setting("geometry", "What guesses the manoeuvre; `wide` searches unguided")
+    period: float = setting(0.5, "Time between replans, s", ge=0.1, le=2)
+
+    raise_threshold: float = setting(0.3, "Eq. 13's R_th", ge=0, lt=1)
+    max_raise: float = setting(53.0, "Eq. 13's Δh_max, m", ge=0, le=250)
+
+    durations: int = setting(5, "Eq. 15's N_T", ge=1, le=51)
+    laterals: int = setting(5, "Eq. 16's N_d", ge=1, le=51)
+    verticals: int = setting(7, "Number of heights in Eq. 18", ge=1, le=51)
+    duration_spread: float = setting(0.12, "Eq. 15's δT at low risk; it halves at high risk", ge=0, le=0.9)
+    lateral_margin: float = setting(3.0, "Eq. 17's d_safe, m", ge=0, le=50)
+    vertical_spread: float = setting(
+        1.5, "Eq. 18's δz−, m; δz+ grows from it to three times as much with risk", ge=0, le=50
+    )
+
+    soft_radius: float = setting(92.0, "Eq. 21's d_safe, m", ge=0, le=500)
+    hard_radius: float = setting(45.0, "Eq. 28's d_safe, m", ge=0, le=500)
+    task_weight: float = setting(10.0, "Eq. 19's w_task", ge=0, le=1e6)
+    smooth_weight: float = setting(1.0, "Eq. 19's w_smooth", ge=0, le=1e6)
+    safe_base: float = setting(1.5, "Eq. 25's W_safe,base", ge=0, le=1e6)
+    safe_max: float = setting(4.5, "Eq. 25's W_safe,max", ge=0, le=1e6)
+    efficiency_base: float = setting(0.8, "Eq. 26's W_eff,base", ge=0, le=1e6)
+    altitude_base: float = setting(1.0, "Eq. 27's W_alt,base", ge=0, le=1e6)
+    steepness: float = setting(12.0, "Eq. 25's k", ge=0, le=100)
+    risk_midpoint: float = setting(0.3, "Eq. 25's R_mid", ge=0, le=1)

@@ -1,0 +1,64 @@
+"""The `scene` observation with names."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from hetenv.flight.motion import Vector
+from hetenv.traffic.recording import DT, Vehicles
+
+Observation = Mapping[str, np.ndarray]
+_VEHICLE_KEYS = tuple(f"vehicle_{name}" for name in Vehicles._fields)
+
+
+class Fence(NamedTuple):
+    x_min: float
+    x_max: float
+    y_min: float
+    y_max: float
+    z_min: float
+    z_max: float
+
+
+class Road(NamedTuple):
+    right_edge: float
+    left_edge: float
+    x_from: float  # of the observed stretch, as far as it lies in range
+    x_to: float
+
+
+class Scene(NamedTuple):
+    """SI units, in the road's frame."""
+
+    position: Vector
+    velocity: Vector
+    acceleration: Vector
+    wind: tuple[float, float]
+    time_left: float
+    view_left: float
+    waypoints: np.ndarray  # (still to reach, 3)
+    fence: Fence
+    road: Road
+    cars: Vehicles
+    style: np.ndarray
+
+    @classmethod
+    def of(cls, observation: Observation) -> "Scene":
+        waypoints, cars = map(int, observation["counts"].tolist())
+        _, time_left, view_left = observation["clock"].tolist()
+        return cls(
+            *(tuple(observation[key].tolist()) for key in ("position", "velocity", "acceleration", "wind")),  # type: ignore[arg-type]
+            time_left,
+            view_left,
+            observation["route"].reshape(-1, 3)[:waypoints].astype(float),
+            Fence(*observation["fence"].tolist()),
+            Road(*observation["road"].tolist()),
+            Vehicles(*(observation[key][:cars] for key in _VEHICLE_KEYS)),
+            observation["vehicle_style"][:cars],
+        )
+
+
+def step_of(observation: Observation) -> int:
+    """Steps flown in this episode."""
+    return round(observation["clock"].item(0) / DT)
