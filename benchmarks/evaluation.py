@@ -10,7 +10,7 @@ from benchmarks.entrants import entrants
 from benchmarks.journal import FORMAT_VERSION, open_journal
 from benchmarks.results import Results
 from benchmarks.task import Task, suite
-from benchmarks.workers import run_all
+from benchmarks.workers import Cockpit, run_all
 from hetenv import cache
 from hetenv.traffic.recording import Selection
 from hetenv.traffic.sources import DEFAULT, Source
@@ -54,11 +54,12 @@ def evaluate(
         "code_checksum": cache.code_digest(__name__),
         "libraries": {name: version(name) for name in ("gymnasium", "numba", "numpy")},
     }
+    cockpits = [Cockpit(task, entry) for entry in field]  # what is wrong with an agent shows before any file changes
     folder = out(cache.digest(facts)[:8]) if callable(out) else None if out is None else Path(out)
     with open_journal(folder, facts, overwrite) as journal:
         done = {(row["agent"], row["scenario"]) for row in journal.rows}
-        work = [(entry, [s for s in scenarios if (entry.name, s) not in done]) for entry in field]
-        for row in run_all(task, work, jobs, scheduler):
+        work = [(cockpit, [s for s in scenarios if (cockpit.name, s) not in done]) for cockpit in cockpits]
+        for row in run_all(work, jobs, scheduler):
             journal.add(row)
             if progress:
                 progress(len(journal.rows), len(field) * episodes)

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import jinja2
 import matplotlib as mpl
 from matplotlib.figure import Figure
+from matplotlib.rcsetup import cycler
 
 from benchmarks.tables import Table
 from hetenv import files
@@ -15,6 +16,7 @@ from hetenv import files
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000", "#8c6d31", "#999999")
 _LOOK: Any = {
     "text.parse_math": False,
+    "axes.prop_cycle": cycler(color=COLOURS),
     "axes.spines.top": False,
     "axes.spines.right": False,
     "font.size": 9,
@@ -36,7 +38,7 @@ Block = str | Heading | Table | Picture
 
 def look() -> Any:
     """A context, or decorator, to draw figures in. Users' names stay plain text there."""
-    return mpl.rc_context({**_LOOK, "axes.prop_cycle": mpl.cycler(color=COLOURS)})
+    return mpl.rc_context(_LOOK)
 
 
 def panels(rows: int, columns: int, height: float = 3.0, **options: Any) -> tuple[Figure, Any]:

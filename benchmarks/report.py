@@ -60,7 +60,7 @@ def _differences(results: Results) -> list[Block]:
 @look()
 def _against_time(results: Results) -> Picture:
     figure, (growth, trade) = panels(1, 2, 3.6)
-    for index, (name, label) in enumerate(results.labels.items()):
+    for index, name in enumerate(results.labels):
         durations, exposures = results.column(name, "duration_s"), results.column(name, "exposure_s")
         times = np.linspace(0, durations.max(), 60)
         so_far = [np.interp(times, row["track"][0], row["track"][-1]) for row in results.by_agent[name]]

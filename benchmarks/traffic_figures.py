@@ -54,14 +54,14 @@ def time_space_diagram(recording: Recording) -> Figure:
 def comparison(recordings: Sequence[Recording]) -> Figure:
     """Distributions of speed, spacing and acceleration, and each recording's first part in time and space."""
     figure = Figure(figsize=(10, 2.6 + 2.1 * len(recordings)), layout="constrained")
-    top, bottom = figure.subfigures(2, 1, height_ratios=(2.6, 2.1 * len(recordings)))
+    top, bottom = np.ravel(figure.subfigures(2, 1, squeeze=False, height_ratios=(2.6, 2.1 * len(recordings))))
     ranges = {"Speed, m/s": (0, 35), "Spacing, m": (0, 80), "Acceleration over 0.5 s, m/s²": (-4, 4)}
     histograms, diagrams = top.subplots(1, 3), bottom.subplots(len(recordings), 1, squeeze=False).ravel()
     for recording, diagram in zip(recordings, diagrams, strict=True):
         seen, rows = recording.seen, recording.seen_frames.rows(recording.frames("all", every=5))
         columns = (np.abs(seen.vx[rows]), seen.spacing[rows][seen.spacing[rows] < NO_LEADER], seen.acceleration[rows])
         for axis, values, (label, limits) in zip(histograms, columns, ranges.items(), strict=True):
-            axis.hist(values, 31, limits, density=True, histtype="step", linewidth=1.4, label=recording.label)
+            axis.hist(values, 31, range=limits, density=True, histtype="step", linewidth=1.4, label=recording.label)
             axis.set(xlabel=label, yticks=[])
         dots = _time_space(diagram, recording, recording.parts[0])
     top.legend(*histograms[0].get_legend_handles_labels(), loc="outside upper center", ncols=3)

@@ -21,7 +21,7 @@ class Cockpit:
 
     def __init__(self, task: Task, entrant: Entrant) -> None:
         self.name, self.label, self.env = entrant.name, entrant.label, task.make(entrant.observation)
-        self.agent = entrant.build(self.env)
+        self.recipe, self.agent = (task, entrant), entrant.build(self.env)
         if not hasattr(self.agent, "act"):
             raise ValueError(f"{entrant.name} is no agent: it needs a method act(observation).")
         if (wanted := getattr(self.agent, "observation", None)) not in (None, self.env.settings.observation):
@@ -38,23 +38,17 @@ class Cockpit:
 def _run_shipped(shipped: bytes, scenario: int) -> Row:
     if getattr(_this_thread, "shipped", None) != shipped:
         _this_thread.cockpit, _this_thread.shipped = Cockpit(*cloudpickle.loads(shipped)), shipped
-    return _this_thread.cockpit.run(scenario)  # type: ignore[no-any-return]
+    return _this_thread.cockpit.run(scenario)
 
 
-def run_all(
-    task: Task, work: Sequence[tuple[Entrant, Sequence[int]]], jobs: int, scheduler: str | None
-) -> Iterator[Row]:
+def run_all(work: Sequence[tuple[Cockpit, Sequence[int]]], jobs: int, scheduler: str | None) -> Iterator[Row]:
     """Each agent's scenarios, in the order they finish."""
-    work = [(entrant, scenarios) for entrant, scenarios in work if scenarios]
-    cockpits = [
-        Cockpit(task, entrant) for entrant, _ in work
-    ]  # whatever is wrong with an agent shows before any flight
     if scheduler is None and jobs == 1:
         with threadpool_limits(1):
-            for cockpit, (_, scenarios) in zip(cockpits, work, strict=True):
+            for cockpit, scenarios in work:
                 yield from map(cockpit.run, scenarios)
         return
-    shipments = [(cloudpickle.dumps((task, entrant)), scenarios) for entrant, scenarios in work]
+    shipments = [(cloudpickle.dumps(cockpit.recipe), scenarios) for cockpit, scenarios in work]
     if scheduler is None:
         import joblib
 
@@ -66,5 +60,5 @@ def run_all(
     with distributed.Client(scheduler, timeout="20s", set_as_default=False) as client:
         for shipped, scenarios in shipments:
             futures = client.map(_run_shipped, [shipped] * len(scenarios), list(scenarios), pure=False)
-            for future in distributed.as_completed(futures):
+            for future in distributed.as_completed(futures, loop=client.loop):
                 yield future.result()

@@ -97,7 +97,8 @@ def fetch(key: str, build: Callable[[], Entry]) -> Entry:
     with contextlib.suppress(OSError):  # on a full disk the entry lives in memory
         _store(place, entry)
         _evict(place)
-    return _open(place) or Entry({name: frozen(array) for name, array in entry.arrays.items()}, entry.facts)
+        return Entry(_mapped(place, list(entry.arrays)), entry.facts)
+    return Entry({name: frozen(array) for name, array in entry.arrays.items()}, entry.facts)
 
 
 def frozen(array: np.ndarray) -> np.ndarray:
@@ -111,16 +112,20 @@ def _checksum(entry: Entry) -> str:
     return digest(json.dumps(entry.facts), list(entry.arrays), *entry.arrays.values())
 
 
+def _mapped(place: Path, names: list[str]) -> dict[str, np.ndarray]:
+    return {name: np.asarray(np.load(place / f"{name}.npy", mmap_mode="r")) for name in names}
+
+
 def _open(place: Path) -> Entry | None:
     try:
         manifest = json.loads((place / "manifest.json").read_bytes())
-        arrays = {name: np.asarray(np.load(place / f"{name}.npy", mmap_mode="r")) for name in manifest["arrays"]}
-        entry = Entry(arrays, manifest["facts"])
+        entry = Entry(_mapped(place, manifest["arrays"]), manifest["facts"])
         if _checksum(entry) != manifest["checksum"]:
             return None
-        os.utime(place)
     except Exception:  # damage can surface as almost any error of the parsers
         return None
+    with contextlib.suppress(OSError):
+        os.utime(place)
     return entry
 
 

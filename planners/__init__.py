@@ -38,7 +38,7 @@ def make(name: str, env: Any, **settings: Any) -> Agent:
     """The agent called `name`, for the environment `env`. `settings` change the agent's own."""
     entry = listing(name)
     kind = getattr(importlib.import_module(entry.module), entry.kind)
-    return kind(env.unwrapped if entry.bound else env.unwrapped.settings, **entry.preset | settings)  # type: ignore[no-any-return]
+    return kind(env.unwrapped if entry.bound else env.unwrapped.settings, **entry.preset | settings)
 
 
 def checksum(name: str) -> str:

@@ -37,4 +37,4 @@ class Replanner(abc.ABC):
             flown = self.plan[: self._period + 1]
             self._actions = to_action((flown[1:] - flown[:-1]) / DT, self.world.aircraft)
             self.replans += 1
-        return self._actions[step - self._planned_at].copy()  # type: ignore[no-any-return]
+        return self._actions[step - self._planned_at].copy()

@@ -6,10 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from hetenv.flight.motion import Vector
+from hetenv.highway.layout import BEHAVIOUR
 from hetenv.traffic.recording import DT, Vehicles
 
 Observation = Mapping[str, np.ndarray]
-_VEHICLE_KEYS = tuple(f"vehicle_{name}" for name in Vehicles._fields)
+_VEHICLE_KEYS = tuple(f"vehicle_{name}" for name in Vehicles._fields if name not in BEHAVIOUR)
 
 
 class Fence(NamedTuple):
@@ -47,15 +48,20 @@ class Scene(NamedTuple):
     def of(cls, observation: Observation) -> "Scene":
         waypoints, cars = map(int, observation["counts"].tolist())
         _, time_left, view_left = observation["clock"].tolist()
+        position, velocity, acceleration = map(tuple, observation["uav"].reshape(3, 3).tolist())
+        behaviour = observation["vehicle_behaviour"].reshape(len(BEHAVIOUR), -1)[:, :cars]
         return cls(
-            *(tuple(observation[key].tolist()) for key in ("position", "velocity", "acceleration", "wind")),  # type: ignore[arg-type]
-            time_left,
-            view_left,
-            observation["route"].reshape(-1, 3)[:waypoints].astype(float),
-            Fence(*observation["fence"].tolist()),
-            Road(*observation["road"].tolist()),
-            Vehicles(*(observation[key][:cars] for key in _VEHICLE_KEYS)),
-            observation["vehicle_style"][:cars],
+            position=position,
+            velocity=velocity,
+            acceleration=acceleration,
+            wind=tuple(observation["wind"].tolist()),
+            time_left=time_left,
+            view_left=view_left,
+            waypoints=observation["route"].reshape(-1, 3)[:waypoints].astype(float),
+            fence=Fence(*observation["fence"].tolist()),
+            road=Road(*observation["road"].tolist()),
+            cars=Vehicles(*(observation[key][:cars] for key in _VEHICLE_KEYS), *behaviour),
+            style=observation["vehicle_style"][:cars],
         )
 
 

@@ -12,7 +12,7 @@ _SETTLE = 1.0  # s over which a small offset is closed
 def to_action(velocity: object, aircraft: Aircraft) -> np.ndarray:
     """Velocities, (..., 3) in m/s, as actions."""
     action = np.divide(velocity, (aircraft.max_speed, aircraft.max_speed, aircraft.max_climb), dtype=np.float32)  # type: ignore[call-overload]
-    return action.clip(-1, 1, out=action)  # type: ignore[no-any-return]
+    return action.clip(-1, 1, out=action)
 
 
 def closing_speed(offset: float, aircraft: Aircraft) -> float:

@@ -30,7 +30,7 @@ class Straight:
 
     def act(self, observation: Any) -> np.ndarray:
         if self.observation == "scene":
-            dx, dy, dz = (observation["route"][:3] - observation["position"]).tolist()
+            dx, dy, dz = (observation["route"][:3] - observation["uav"][:3]).tolist()
         else:
             state = observation["state"] if self.observation == "grid" else observation
             dx, dy, dz = (state[self._places] * self._scale).tolist()

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from benchmarks.cli import bench, data, fly, models, speed
+from benchmarks.cli import bench, data, fly, models, speed, train
 
 app = typer.Typer(
     help="UAVs over highway traffic: environments, planners and a benchmark.",
@@ -16,6 +16,7 @@ app = typer.Typer(
 for _command in (bench.bench, fly.fly, models.fit, models.forecast, speed.speed):
     app.command()(_command)
 app.add_typer(data.app, name="data")
+app.add_typer(train.app, name="train")
 
 
 def main() -> None:

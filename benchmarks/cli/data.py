@@ -94,7 +94,7 @@ def compare(
     from benchmarks.pages import save_figure
     from benchmarks.traffic_figures import comparison
 
-    save_figure(comparison([shared.recording_of(*shared.with_part(name), None, None, None) for name in traffic]), plot)
+    save_figure(comparison(shared.recordings_of(traffic)[0]), plot)
     print(f"Wrote {plot}")
 
 
@@ -106,6 +106,7 @@ def get(
     """Download an NGSIM site from the U.S. DOT. An interrupted download resumes."""
     from hetenv.traffic.download import URL, download
 
+    site = site.lower()
     with shared.progress_bar("Rows") as progress:
         path = download(site, url or URL, progress)
     print(f"{site} is in {path}. Use it as --traffic {site}. Credit: U.S. DOT FHWA, doi:10.21949/1504477.")

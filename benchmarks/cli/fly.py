@@ -38,16 +38,13 @@ def fly(
     from benchmarks.workers import Cockpit
     from hetenv.settings import assignments
 
-    def taken(path: Path) -> list[Path]:
-        return [file for file in (path, path.with_suffix(".csv")) if file.exists()]
-
     if out is None or out.is_dir() or not out.suffix:
         names = (
             Path(out or "", f"flight-{number}.mp4" if number > 1 else "flight.mp4") for number in itertools.count(1)
         )
-        out = next(name for name in names if not taken(name))
-    if taken(out) and not overwrite:
-        raise FileExistsError(f"{taken(out)[0]} exists. Choose another --out, or --overwrite.")
+        out = next(name for name in names if not (name.exists() or name.with_suffix(".csv").exists()))
+    for path in (out, out.with_suffix(".csv")):
+        shared.refuse_to_replace(path, overwrite)
     task = Task.of(
         env,
         shared.recording_of(traffic, select, columns, units, options),

@@ -11,9 +11,7 @@ from benchmarks.tables import Table
 
 
 def fit(
-    traffic: Annotated[
-        list[str] | None, typer.Option(help="A recording; repeat it for several. FILE@PART selects a part.")
-    ] = None,
+    traffic: shared.Recordings = None,
     out: Annotated[Path, typer.Option(help="The folder to write; pass it on as the setting `model`.")] = Path("model"),
     select: shared.Select = None,
     split: shared.Split = "train",
@@ -38,13 +36,9 @@ def fit(
     from hetenv.traffic.fvd import STYLES, Driver
 
     wanted = [only] if only else ["drivers", "forecaster"]
-    if not overwrite and any((out / f"{name}.json").exists() for name in wanted):
-        raise FileExistsError(f"{out} already holds a model. Choose another --out, or --overwrite.")
-    sources = [shared.with_part(name, select) for name in traffic or ["congested"]]
-    recordings = [shared.recording_of(*source, columns, units, options) for source in sources]
-    named = " ".join(
-        f"--traffic {r.name}{f'@{part}' if part else ''}" for r, (_, part) in zip(recordings, sources, strict=True)
-    )
+    for name in wanted:
+        shared.refuse_to_replace(out / f"{name}.json", overwrite)
+    recordings, named = shared.recordings_of(traffic or ["congested"], select, columns, units, options)
     command = f"hetenv fit {named} --split {split} --seed {seed} --objective {objective}" + (
         f" --only {only}" if only else ""
     )

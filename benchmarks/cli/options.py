@@ -12,6 +12,9 @@ if TYPE_CHECKING:
 
 Env = Annotated[str, typer.Option(help="Inspection, Delivery or Emergency.")]
 Traffic = Annotated[str, typer.Option(help="A file, a downloaded site, or built in: congested, light, case-1, case-2.")]
+Recordings = Annotated[
+    list[str] | None, typer.Option(help="A recording; repeat it for several. FILE@PART selects a part.")
+]
 Select = Annotated[str | None, typer.Option(help="Sites, periods or runs of the file, separated by commas.")]
 Split = Annotated[str, typer.Option(help="all, train or test.")]
 Seed = Annotated[int, typer.Option(min=0, help="Seed.")]
@@ -45,10 +48,26 @@ def recording_of(
     )
 
 
-def with_part(traffic: str, otherwise: str | None = None) -> tuple[str, str | None]:
-    """Split FILE@PART."""
-    file, at, part = traffic.rpartition("@")
-    return (file, part) if at and not Path(traffic).exists() else (traffic, otherwise)
+def recordings_of(
+    names: list[str],
+    select: str | None = None,
+    columns: list[str] | None = None,
+    units: list[str] | None = None,
+    options: list[str] | None = None,
+) -> tuple[list["Recording"], str]:
+    """Each may be FILE@PART. Also returns them as options without their folders, for a model to say how it was made."""
+    recordings, named = [], []
+    for name in names:
+        file, at, part = name.rpartition("@")
+        file, chosen = (file, part) if at and not Path(name).exists() else (name, select)
+        recordings.append(recording_of(file, chosen, columns, units, options))
+        named.append(f"--traffic {recordings[-1].name}" + (f"@{chosen}" if chosen else ""))
+    return recordings, " ".join(named)
+
+
+def refuse_to_replace(path: Path, overwrite: bool) -> None:
+    if path.exists() and not overwrite:
+        raise FileExistsError(f"{path} exists. Choose another --out, or --overwrite.")
 
 
 @contextlib.contextmanager

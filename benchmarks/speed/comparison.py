@@ -92,7 +92,8 @@ def measure(
     """`pythons` are further interpreters to look for peers in; None leaves the peers out."""
     recording = load_traffic(traffic, None if select is None else list[str | int](select.split(",")))
     lines, wanted = _lines(Workloads(recording, seconds), traffic, select), [] if pythons is None else list(PEERS)
-    peers, rates, figures = {}, {}, []
+    rates: dict[str, float] = {}
+    peers, figures = {}, []
     for done, peer in enumerate(wanted):
         progress(done, len(wanted) + len(lines))
         with _pinned(1):

@@ -103,10 +103,10 @@ def _frenetix(seconds: float) -> Rates:
     costs: dict[str, tuple[Any, ...]] = dict.fromkeys(
         ("Acceleration", "LateralJerk", "LongitudinalJerk", "DistanceToReferencePath"), ()
     )
-    for name, values in (
+    for name, settings in (
         costs | {"VelocityOffset": (14.0, 0.1, 1.0, False, 2), "DistanceToObstacle": (obstacles,)}
     ).items():
-        handler.add_cost_function(getattr(cost_functions, f"Calculate{name}Cost")(name, 1.0, *values))
+        handler.add_cost_function(getattr(cost_functions, f"Calculate{name}Cost")(name, 1.0, *settings))
     ends = itertools.product(np.linspace(3.6, 5, 8), np.linspace(10, 18, 10), np.linspace(-6, 6, 10))
     candidates = np.array([[0, time, 20, 14, 0, speed, 0, 0, 0, 0, aside, 0, 0] for time, speed, aside in ends])
 

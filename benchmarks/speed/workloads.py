@@ -34,7 +34,8 @@ class Workloads:
         self.recording, self.seconds = recording, seconds
 
     def _env(self, mission: str = "Inspection", **settings: Any) -> Any:
-        env = gymnasium.make(f"hetenv/{mission}-v0", **{"traffic": self.recording} | settings)
+        settings.setdefault("traffic", self.recording)
+        env = gymnasium.make(f"hetenv/{mission}-v0", **settings)
         env.reset(seed=0)
         return env
 

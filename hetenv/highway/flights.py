@@ -1,6 +1,7 @@
 """A world with some number of flights in it: what the single and the vector environment share."""
 
 import copy
+import operator
 import secrets
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any
@@ -75,14 +76,14 @@ class Flights:
         if seed is not None:
             self.streams[index] = seed * 0xD1342543DE82EF95 % 2**64  # so that no two seeds' episodes line up
         if not options:
-            return self._begin_next(self.address, index)  # type: ignore[no-any-return]
+            return self._begin_next(self.address, index)
         try:
             scenario = self.placement.choose(self._upcoming(self.address, index), options)
         except Exception:
             self.streams[index] = stream
             raise
         self.streams[index : index + 1] += GOLDEN
-        return self._begin(self.address, index, scenario)  # type: ignore[no-any-return]
+        return self._begin(self.address, index, scenario)
 
     def observer(self, which: int | slice) -> Callable[[], Observation]:
         """A function that returns a fresh copy of the observation of one flight, or of a batch."""
@@ -93,19 +94,36 @@ class Flights:
         if self.settings.observation == "grid":
             grid = state.grid.reshape(-1, layout.GRID_SIDE, layout.GRID_SIDE, 1)[which]
             return lambda: {"grid": grid.copy(), "state": vector.copy()}
-        own, vehicles = (
-            state.scene.view(np.float32).reshape(len(state.scene), -1)[which],
-            state.vehicles[which].swapaxes(0, -2),
+        count = len(state.flights)
+        own, vehicles = state.scene.view(np.float32).reshape(count, -1)[which], state.vehicles.reshape(count, -1)[which]
+        tables = (layout.spans(layout.SCENE_STATE), layout.spans(layout.scene_vehicle_entries(self.settings)))
+        split_own, split_vehicles = (
+            operator.itemgetter(*(span if own.ndim == 1 else (which, span) for span in table.values()))
+            for table in tables
         )
-        ends = np.cumsum([entry.count for entry in layout.SCENE_STATE]).tolist()
-        spans = [(e.name, np.s_[..., end - e.count : end]) for e, end in zip(layout.SCENE_STATE, ends, strict=True)]
-        names = [f"vehicle_{name}" for name in layout.VEHICLE_COLUMNS]
 
         def scene() -> dict[str, np.ndarray]:
-            observation, values = dict(zip(names, vehicles.copy(), strict=False)), own.copy()
-            for name, span in spans:
-                observation[name] = values[span]
-            return observation
+            # Spelled out, because a literal builds twice as fast as `dict(zip(...))`.
+            uav, wind, clock, route, fence, road, counts = split_own(own.copy())
+            ids, x, y, vx, vy, length, width, behaviour, style = split_vehicles(vehicles.copy())
+            return {
+                "uav": uav,
+                "wind": wind,
+                "clock": clock,
+                "route": route,
+                "fence": fence,
+                "road": road,
+                "counts": counts,
+                "vehicle_id": ids,
+                "vehicle_x": x,
+                "vehicle_y": y,
+                "vehicle_vx": vx,
+                "vehicle_vy": vy,
+                "vehicle_length": length,
+                "vehicle_width": width,
+                "vehicle_behaviour": behaviour,
+                "vehicle_style": style,
+            }
 
         return scene
 

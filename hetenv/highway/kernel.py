@@ -42,7 +42,7 @@ def begin(pinned: Any, index: int, scenario: Scenario) -> float:
 
 
 @inline
-def next_scenario_number(flight: Record) -> int:
+def next_scenario_number(flight: Record) -> Any:
     return np.int64(mix(flight.stream + GOLDEN) >> u64(1))
 
 
@@ -61,10 +61,12 @@ def begin_next(pinned: Any, index: int) -> float:
 
 
 @inline
-def _charge(world: World, flight: Record, route: Record) -> None:
+def _charge(world: World, flight: Record, route: Record, moments: np.ndarray) -> None:
     ground = Ground(route.right_edge, route.left_edge, route.cover, route.longest, route.last_frame)
     place, velocity = (flight.x, flight.y, flight.z), (flight.vx, flight.vy, flight.vz)
-    chance, speed = strike(world.judge, ground, flight.frame, place, velocity, (flight.wind_x, flight.wind_y))
+    chance, speed = strike(
+        world.judge, ground, flight.frame, (place, velocity, (flight.wind_x, flight.wind_y)), moments
+    )
     flight.cost = chance * DT
     flight.exposure += flight.cost
     flight.energy_exposure += flight.cost * world.mass * speed * speed / 2
@@ -89,7 +91,7 @@ def step(pinned: Any, index: int, along: float, across: float, up: float) -> tup
     refused = follow(flight, command, limits, DT)
     flight.frame += 1
     flight.step += 1
-    _charge(world, flight, route)
+    _charge(world, flight, route, world.state.falls[index])
 
     succeeded = advance(world.goal, flight, route)
     late = not succeeded and flight.step >= route.deadline

@@ -1,12 +1,13 @@
 """What each observation holds: names, units and bounds, from which the spaces and the docs' tables derive."""
 
+import itertools
 from typing import Any, NamedTuple
 
 import numpy as np
 from gymnasium import spaces
 
 from hetenv.highway.settings import MAX_WAYPOINTS, RoadSettings
-from hetenv.traffic.recording import MAX_SPEED, NO_LEADER, Vehicles
+from hetenv.traffic.recording import MAX_SPEED, Vehicles
 
 NEAREST = 8
 FIELD_GRID = (np.array([-25.0, 25.0, 75.0]), np.array([-6.0, 0.0, 6.0]))  # offsets from the UAV: along, across
@@ -20,11 +21,11 @@ class Entry(NamedTuple):
     unit: str
     low: float
     high: float
-    count: int = 1
+    size: int = 1
 
 
-def _signed(name: str, meaning: str, unit: str, bound: float, count: int = 1) -> Entry:
-    return Entry(name, meaning, unit, -bound, bound, count)
+def _signed(name: str, meaning: str, unit: str, bound: float, size: int = 1) -> Entry:
+    return Entry(name, meaning, unit, -bound, bound, size)
 
 
 def state_entries(settings: RoadSettings) -> list[Entry]:
@@ -83,9 +84,7 @@ def vector_entries(settings: RoadSettings) -> list[Entry]:
 
 _FAR = 1e6  # m; no reader lets a road reach it
 SCENE_STATE = [
-    _signed("position", "The UAV's x, y and z", "m", _FAR, 3),
-    _signed("velocity", "Its velocity", "m/s", 100, 3),
-    _signed("acceleration", "Its acceleration", "m/s²", 100, 3),
+    _signed("uav", "Position, velocity and acceleration, each in x, y and z", "SI", _FAR, 9),
     _signed("wind", "The mean wind in x and y", "m/s", 100, 2),
     Entry("clock", "Time flown, time to the deadline, and viewing time still needed", "s", 0, _FAR, 3),
     _signed(
@@ -96,20 +95,42 @@ SCENE_STATE = [
     Entry("counts", "Waypoints still to reach, and vehicle slots in use", "", 0, 1024, 2),
 ]
 VEHICLE_COLUMNS = (*Vehicles._fields, "style")
-_VEHICLE_BOUNDS = {"id": 3e7, "x": _FAR, "y": _FAR, "leader": 3e4, "spacing": NO_LEADER, "usual_spacing": 2 * NO_LEADER}
+BEHAVIOUR = Vehicles._fields[Vehicles._fields.index("direction") :]
+
+
+def scene_vehicle_entries(settings: RoadSettings) -> list[Entry]:
+    """VEHICLE_COLUMNS in order, a slot per vehicle. Those that only forecasters read share a key: each key costs time."""
+    slots = settings.scene_vehicles
+    return [
+        Entry("vehicle_id", "Ids of the vehicles in range, in order of x; unused slots are 0", "", 0, 3e7, slots),
+        _signed("vehicle_x", "Their centres", "m", _FAR, slots),
+        _signed("vehicle_y", "The same across the road", "m", _FAR, slots),
+        _signed("vehicle_vx", "Their velocities", "m/s", MAX_SPEED, slots),
+        _signed("vehicle_vy", "The same across the road", "m/s", MAX_SPEED, slots),
+        Entry("vehicle_length", "Their lengths", "m", 0, 100, slots),
+        Entry("vehicle_width", "Their widths", "m", 0, 100, slots),
+        _signed("vehicle_behaviour", f"One after another: {', '.join(BEHAVIOUR)}", "SI", _FAR, len(BEHAVIOUR) * slots),
+        Entry("vehicle_style", "Their styles: 0 conservative, 1 standard, 2 aggressive", "", 0, 2, slots),
+    ]
+
+
+def spans(entries: list[Entry]) -> dict[str, slice]:
+    """Where each entry lies in a flat array of them all."""
+    ends = itertools.accumulate(entry.size for entry in entries)
+    return {entry.name: slice(end - entry.size, end) for entry, end in zip(entries, ends, strict=True)}
 
 
 def record_of(entries: list[Entry]) -> np.dtype:
-    return np.dtype([(e.name, np.float32, (e.count,)) if e.count > 1 else (e.name, np.float32) for e in entries])
+    return np.dtype([(e.name, np.float32, (e.size,)) if e.size > 1 else (e.name, np.float32) for e in entries])
 
 
 def bounds(entries: list[Entry]) -> tuple[np.ndarray, np.ndarray]:
-    counts = [entry.count for entry in entries]
+    counts = [entry.size for entry in entries]
     return np.repeat([e.low for e in entries], counts), np.repeat([e.high for e in entries], counts)
 
 
 def _unit_box(entries: list[Entry]) -> spaces.Box:
-    return spaces.Box(-1, 1, (sum(entry.count for entry in entries),), np.float32)
+    return spaces.Box(-1, 1, (sum(entry.size for entry in entries),), np.float32)
 
 
 def observation_space(settings: RoadSettings) -> spaces.Space:
@@ -118,9 +139,8 @@ def observation_space(settings: RoadSettings) -> spaces.Space:
     if settings.observation == "grid":
         image = spaces.Box(0, 255, (GRID_SIDE, GRID_SIDE, 1), np.uint8)
         return spaces.Dict({"grid": image, "state": _unit_box(state_entries(settings))})
-    limits = {name: _VEHICLE_BOUNDS.get(name, 2 * MAX_SPEED) for name in VEHICLE_COLUMNS}
-    vehicles = [_signed(f"vehicle_{name}", "", "", limit, settings.scene_vehicles) for name, limit in limits.items()]
-    return spaces.Dict({e.name: spaces.Box(e.low, e.high, (e.count,), np.float32) for e in (*SCENE_STATE, *vehicles)})
+    vehicles = scene_vehicle_entries(settings)
+    return spaces.Dict({e.name: spaces.Box(e.low, e.high, (e.size,), np.float32) for e in (*SCENE_STATE, *vehicles)})
 
 
 def batched(space: Any, count: int) -> spaces.Space:

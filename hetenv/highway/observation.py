@@ -9,6 +9,7 @@ from hetenv.highway.layout import NEAREST
 from hetenv.highway.progress import time_needed
 from hetenv.highway.world import GRID, SCENE, Traffic, World
 from hetenv.numerics import clip, f32, first_at_least, greater, lesser, u32, u64
+from hetenv.prefetch import prefetch
 from hetenv.risk.features import MAX_IN_VIEW, Features, Probe, View, lane_km, nearest_key, present_features, row_of
 from hetenv.risk.field import risk_field
 from hetenv.risk.fuzzy import infer
@@ -80,17 +81,14 @@ def _put(out: np.ndarray, values: Any, first: int = 0) -> None:
 def _read_scene(world: World, view: View, flight: Record, route: Record, out: Record, vehicles: np.ndarray) -> None:
     traffic, left = world.traffic, route.count - flight.waypoint
     start, stop = _nearest_rows(traffic.x, view.start, view.stop, flight.x, vehicles.shape[1])
-    used = greater(stop - start, int(out.counts[1]))  # the slots of the last step need clearing too
+    # The last step's slots need clearing too, and whole blocks of 8 are faster than a loop's odd end.
+    touched = lesser((greater(stop - start, int(out.counts[1])) + 7) & -8, vehicles.shape[1])
     for column in range(len(vehicles)):
         source, slots = traffic.table[column] if column < len(traffic.table) else traffic.style, vehicles[column]
-        for slot in range(stop - start):
-            slots[slot] = source[u64(start + slot)]
-        for slot in range(u64(stop - start), u64(used)):
-            slots[slot] = 0
+        for slot in range(touched):
+            slots[slot] = source[u64(start + slot)] if slot < stop - start else f32(0)
 
-    _put(out.position, (flight.x, flight.y, flight.z))
-    _put(out.velocity, (flight.vx, flight.vy, flight.vz))
-    _put(out.acceleration, (flight.ax, flight.ay, flight.az))
+    _put(out.uav, (flight.x, flight.y, flight.z, flight.vx, flight.vy, flight.vz, flight.ax, flight.ay, flight.az))
     _put(out.wind, (flight.wind_x, flight.wind_y))
     _put(
         out.clock, (flight.step * DT, (route.deadline - flight.step) * DT, (world.goal.view_steps - flight.viewed) * DT)
@@ -107,12 +105,30 @@ def _read_scene(world: World, view: View, flight: Record, route: Record, out: Re
 
 
 @inline
+def _prefetch_next(world: World, view: View, flight: Record) -> None:
+    """The next frame's rows lie about one frame's length further on."""
+    traffic, forecast = world.traffic, world.traffic.forecast
+    first, following = traffic.frames.start[flight.frame], traffic.frames.start[flight.frame + 1]
+    start, stop = view.start + following - first, view.stop + following - first
+    prefetch((traffic.x,), greater(following, start - 64), stop + 48)
+    if world.sensing.mode == SCENE:
+        for column in range(len(traffic.table)):
+            prefetch((traffic.table[column],), start, stop)
+        return
+    prefetch((traffic.y, traffic.vx, traffic.vy, traffic.length, traffic.style), start, stop)
+    if (flight.step + 1) % world.sensing.field_steps == 0:
+        for time in range(len(forecast.x)):
+            prefetch((forecast.x[time], forecast.vx[time]), start, stop)
+
+
+@inline
 def observe(world: World, index: int) -> None:
     """Also sets the flight's `risk`."""
     state, sensing = world.state, world.sensing
     flight = state.flights[index]
     route = world.routes[flight.route]
     view = view_of(world.traffic, sensing.radius, flight, route)
+    _prefetch_next(world, view, flight)
     probe = Probe(flight.x, flight.y, flight.z, flight.vx, flight.vy)
     features = present_features(view, world.traffic.vy, probe)
     flight.risk = infer(sensing.rules, features)

@@ -68,8 +68,7 @@ class Placement:
             if recording.simulated and recording.name in CASES:  # the paper's one flight
                 frames, x_from, x_to = frames[:1], 0 * x_from[:1], 0 * x_to[:1]
             found.append([column[x_from <= x_to] for column in (frames, x_from, x_to, np.full(len(frames), index))])
-        columns = (cache.frozen(np.concatenate(column)) for column in zip(*found, strict=True))
-        self.starts = Starts(*columns, len(self._routes[0]), settings.max_wind)  # type: ignore[call-arg]
+        self.starts = self._starts(*map(np.concatenate, zip(*found, strict=True)))
         if not len(self.starts.frame):
             raise TrafficError(self._why_nothing_fits())
 
@@ -89,6 +88,10 @@ class Placement:
     def block(self, frame: int) -> int:
         """Numbers stretches of one mission's length. Flights that start in the same one see much the same traffic."""
         return int(frame - self.starts.frame[0]) // self.mission_steps
+
+    def _starts(self, frame: Any, x_from: Any, x_to: Any, part: Any) -> Starts:
+        frame, x_from, x_to, part = map(cache.frozen, np.broadcast_arrays(frame, x_from, x_to, part))
+        return Starts(frame, x_from, x_to, part, len(self._routes[0]), self.settings.max_wind)
 
     def _frames(self, part: Part, variants: list[Route]) -> range:
         span = part.span(self.settings.split)
@@ -138,12 +141,12 @@ class Placement:
                 low, high = self.recording.truth_frames.x_from[frame], self.recording.truth_frames.x_to[frame]
                 if not low - _OFF_ROAD <= x <= high:
                     raise ValueError(f"start_x={x:g} m is off the observed road, then from {low:.0f} to {high:.0f} m.")
-                return Starts(*(cache.frozen(np.array([value])) for value in (frame, x, x, part)), *starts[4:])  # type: ignore[arg-type]
+                return self._starts([frame], x, x, part)
             keep, problem = starts.frame == frame, f"start_time={time:g} s"
         if not keep.any():
             raise ValueError(f"No flight stays over observed road from {problem}. Give both options to fly regardless.")
-        fixed = {} if x is None else dict.fromkeys(("x_from", "x_to"), np.full(len(keep), x))
-        return Starts(*(cache.frozen(column[keep]) for column in starts._replace(**fixed)[:4]), *starts[4:])  # type: ignore[arg-type,index]
+        x_range = (starts.x_from[keep], starts.x_to[keep]) if x is None else (x, x)
+        return self._starts(starts.frame[keep], *x_range, starts.part[keep])
 
     def _locate(self, time: float) -> tuple[int, int]:
         """The frame and part at `time` seconds into the selected parts, taken one after another."""
@@ -180,7 +183,8 @@ def _room(
     x_from, x_to = np.full(len(starts), -np.inf), np.full(len(starts), np.inf)
     cruise = settings.aircraft.cruise_speed
     for route in variants:
-        fall_time, throw = fall.typical(route.points[:, 2].max(), cruise)
+        landed = fall.footprint((0, 0, route.points[:, 2].max()), (cruise, 0, 0))
+        fall_time, throw = landed.time, landed.x
         scatter = (settings.max_wind + settings.gust) * fall_time / 2
         flown = np.r_[0, np.cumsum(np.hypot(*np.diff(route.points[:, :2], axis=0).T))]
         last = int(route.direct_time / DT)

@@ -45,7 +45,7 @@ class RoadSettings(Settings):
 
     cost_weight: float = setting(5.0, "Reward lost per second of exposure", ge=0, le=1e6)
     roughness_weight: float = setting(0.01, "Reward lost per second and (m/s²)² of acceleration", ge=0, le=1e6)
-    fence_weight: float = setting(1.0, "Reward lost per second of pushing at the fence by 1 m/s or more", ge=0, le=1e6)
+    fence_weight: float = setting(2.0, "Reward lost per second of pushing at the fence by 1 m/s or more", ge=0, le=1e6)
 
     @pydantic.model_validator(mode="after")
     def _consistent(self) -> Self:

@@ -145,7 +145,7 @@ class RoadVectorEnv(VectorEnv):
             }
             if self.autoreset_mode == AutoresetMode.SAME_STEP:
                 final = {"final_obs": np.full(self.num_envs, None, object), "_final_obs": ended.copy()}
-                for index in np.flatnonzero(ended):
+                for index in np.flatnonzero(ended).tolist():
                     final["final_obs"][index] = one_of(observations, index)
                 ending = final | {"final_info": self._info(ended) | ending, "_final_info": ended.copy()}
                 restart_finished(self.flights.address)

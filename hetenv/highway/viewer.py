@@ -7,7 +7,6 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from hetenv.compiled import Pinned, hot_kernel
-from hetenv.flight.fall import SHARES, Impact, impacts
 from hetenv.highway.observation import view_of
 from hetenv.highway.world import World
 from hetenv.risk.features import Probe
@@ -39,18 +38,12 @@ _FONT = ImageFont.load_default(13)
 
 
 @hot_kernel
-def _survey(pinned: Any, index: int, grid: tuple[np.ndarray, np.ndarray], field: np.ndarray) -> tuple[Impact, ...]:
+def _survey(pinned: Any, index: int, grid: tuple[np.ndarray, np.ndarray], field: np.ndarray) -> None:
     world = pinned[0]
     flight, sensing = world.state.flights[index], world.sensing
     view = view_of(world.traffic, sensing.radius, flight, world.routes[flight.route])
     probe = Probe(flight.x, flight.y, flight.z, flight.vx, flight.vy)
     risk_field(sensing.rules, view, world.traffic.forecast, sensing.field_weight, probe, grid, field)
-    place, velocity, wind = (
-        (flight.x, flight.y, flight.z),
-        (flight.vx, flight.vy, flight.vz),
-        (flight.wind_x, flight.wind_y),
-    )
-    return impacts(world.judge.fall, place, velocity, wind)
 
 
 @functools.lru_cache(maxsize=512)
@@ -154,7 +147,7 @@ class _Map:
             (_MAP_HEIGHT / 2 - np.arange(0, _MAP_HEIGHT, 2 * _CELL) - _CELL) / self.scale + self.centre[1] - flight["y"]
         )
         field = np.empty(len(along) * len(across), np.float32)
-        hits = survey(self.index, (along, across), field)
+        survey(self.index, (along, across), field)
         self._road()
         heat = Image.fromarray(_HEAT[(field * 255).astype(np.uint8).reshape(len(across), -1)]).resize(
             self.image.size, Image.Resampling.BILINEAR
@@ -162,7 +155,7 @@ class _Map:
         self.image.paste(heat, (0, 0), heat)
         self._route()
         self._vehicles()
-        self._footprint(hits)
+        self._footprint()
         for points, colour, width in ((history[:, 1:3], _INK, 1), (plan, _PLAN, 3)):
             if points is not None and len(points) > 1:
                 self.pen.line(self.pixels(points[:, 0], points[:, 1]).ravel().tolist(), colour, width)
@@ -197,7 +190,7 @@ class _Map:
         x, y, half_length, half_width = cars.x[rows], cars.y[rows], cars.length[rows] / 2, cars.width[rows] / 2
         return np.c_[
             self.pixels(x - half_length, y + half_width), self.pixels(x + half_length, y - half_width)
-        ].tolist()  # type: ignore[no-any-return]
+        ].tolist()
 
     def _vehicles(self) -> None:
         traffic = self.world.traffic
@@ -206,15 +199,14 @@ class _Map:
         for box, style in zip(self._boxes(Vehicles(*traffic.table), rows), traffic.style[rows], strict=True):
             self.pen.rectangle(box, STYLE_COLOURS[int(style)])
 
-    def _footprint(self, hits: tuple[Impact, ...]) -> None:
-        means = np.array([(hit.x, hit.y) for hit in hits])
-        mean = np.average(means, axis=0, weights=SHARES)
-        within = np.average([[[hit.xx, hit.xy], [hit.xy, hit.yy]] for hit in hits], axis=0, weights=SHARES)
-        root = np.linalg.cholesky(within + np.cov(means.T, aweights=SHARES, ddof=0) + 0.01 * np.eye(2))
+    def _footprint(self) -> None:
+        judge, flight = self.world.judge, self.flight
+        place, velocity = ((flight[f"{kind}x"], flight[f"{kind}y"], flight[f"{kind}z"]) for kind in ("", "v"))
+        hit = judge.fall.footprint(place, velocity, (flight["wind_x"], flight["wind_y"]))
+        mean, root = np.array([hit.x, hit.y]), np.linalg.cholesky([[hit.xx + 0.01, hit.xy], [hit.xy, hit.yy + 0.01]])
         turn = np.linspace(0, 2 * np.pi, 40)
         outline = mean[:, None] + 2.146 * root @ [np.cos(turn), np.sin(turn)]
-        judge = self.world.judge
-        landing = min(self.flight["frame"] + round(hits[1].time / DT), self.route["last_frame"])
+        landing = min(self.flight["frame"] + round(hit.time / DT), self.route["last_frame"])
         rows = judge.frames.rows(np.array([landing]))
         for box in self._boxes(judge.truth, rows[np.abs(judge.truth.x[rows] - mean[0]) < 20]):
             self.pen.rectangle(box, outline=_INK)

@@ -6,7 +6,7 @@ import numpy as np
 
 from hetenv import cache
 from hetenv.flight.aircraft import Limits
-from hetenv.flight.fall import FallTable, fall_table
+from hetenv.flight.fall import CELL, FallTable, fall_table
 from hetenv.flight.motion import BODY, FENCE
 from hetenv.highway import layout, missions
 from hetenv.highway.reward import Weights
@@ -66,6 +66,7 @@ class State(NamedTuple):
 
     flights: np.ndarray  # FLIGHT
     actions: np.ndarray  # of a batch
+    falls: np.ndarray  # room to work in
     readings: np.ndarray  # the vector observation in SI units, as records
     vector: np.ndarray
     field: np.ndarray
@@ -104,6 +105,7 @@ def new_state(settings: RoadSettings, count: int) -> State:
     return State(
         flights=flights,
         actions=np.zeros((count, 3)),
+        falls=np.zeros((count, CELL), np.float32),
         readings=readings,
         vector=np.zeros((count, width), np.float32),
         field=np.zeros((count, sized("grid", layout.GRID_SIDE**2) or layout.FIELD_POINTS), np.float32),

@@ -5,13 +5,16 @@ from typing import NamedTuple
 import numpy as np
 
 from hetenv.compiled import inline
-from hetenv.flight.fall import COMPONENTS, SHARES, FallTable, Impact, impacts
+from hetenv.flight.descent import COMPONENTS
+from hetenv.flight.fall import CELL, FallTable, Impact, Launch, component, launch, overall
 from hetenv.flight.motion import Vector
 from hetenv.numerics import f32, first_at_least, greater, lesser, normal_cdf, u64
+from hetenv.prefetch import prefetch
 from hetenv.traffic.recording import DT, Footprints, Frames, Part
 
 _FLOOR = 0.05**2  # m², keeps a fall without gusts from dividing by zero
-_BLOCK = 16  # rows that the processor takes at once
+_REACH = 4.5  # standard deviations, past which a vehicle is safe
+_FAST = 35.0  # m/s
 
 
 class Ground(NamedTuple):
@@ -44,63 +47,73 @@ def within(offset: float, half: float, variance: float) -> float:
 
 
 @inline
-def chance_of_hit(hit: Impact, x: float, y: float, vx: float, half_length: float, half_width: float) -> float:
-    """That one component lands on a box which is at (x, y) at the component's mean time, and moves along x."""
-    xx, xy, yy = hit.xx - f32(2) * vx * hit.xt + vx * vx * hit.tt, hit.xy - vx * hit.yt, hit.yy
-    # Landing within the box's width is like measuring y, which tells something of x.
-    gain = xy / (yy + half_width * half_width / f32(3) + f32(_FLOOR))
-    along = within(x - hit.x - gain * (y - hit.y), half_length, greater(xx - gain * xy, f32(0)))
-    return along * within(y - hit.y, half_width, yy)
+def relative_variance(hit: Impact, vx: float) -> float:
+    """Of the landing's x as a vehicle at `vx` sees it: landing later is like landing further back."""
+    return greater(hit.xx - f32(2) * vx * hit.xt + vx * vx * hit.tt, f32(0))
 
 
 @inline
-def _on_vehicles(judge: Judge, hit: Impact, later: float, start: int, stop: int) -> float:
-    cars, margin, total = judge.truth, f32(judge.span / 2), f32(0)
-    # Whole blocks, with the surplus masked, are faster than a loop's odd end.
-    count = lesser((stop - start + _BLOCK - 1) // _BLOCK * _BLOCK, len(cars.x))
-    first = lesser(start, len(cars.x) - count)
-    skipped, wanted = np.int32(start - first), np.int32(stop - first)
-    for offset in range(count):
-        row = u64(first + offset)
-        x, y = cars.x[row] + cars.vx[row] * later, cars.y[row] + cars.vy[row] * later
-        chance = chance_of_hit(
-            hit, x, y, cars.vx[row], f32(0.5) * cars.length[row] + margin, f32(0.5) * cars.width[row] + margin
-        )
-        total += chance * f32((np.int32(offset) >= skipped) & (np.int32(offset) < wanted))
+def _chance_of_hit(hit: Impact, x: float, y: float, vx: float, half_length: float, half_width: float) -> float:
+    """That one Gaussian lands on a box which is at (x, y) at the Gaussian's mean time, and moves along x."""
+    xy = hit.xy - vx * hit.yt
+    # Landing within the box's width is like measuring y, which tells something of x.
+    gain = xy / (hit.yy + half_width * half_width / f32(3) + f32(_FLOOR))
+    along = within(x - hit.x - gain * (y - hit.y), half_length, greater(relative_variance(hit, vx) - gain * xy, f32(0)))
+    return along * within(y - hit.y, half_width, hit.yy)
+
+
+@inline
+def _on_vehicle(judge: Judge, row: int, elapsed: float, moments: np.ndarray, start: Launch, whole: Impact) -> float:
+    """`row` tells where the vehicle is `elapsed` seconds from now."""
+    cars, margin, at = judge.truth, f32(judge.span / 2), u64(row)
+    x, y, vx, vy = cars.x[at], cars.y[at], cars.vx[at], cars.vy[at]
+    half_length, half_width = f32(0.5) * cars.length[at] + margin, f32(0.5) * cars.width[at] + margin
+    along, across = abs(x - whole.x) - half_length - 2, abs(y - whole.y) - half_width - 1
+    total = f32(0)
+    if along < _REACH * np.sqrt(relative_variance(whole, vx)) and across < _REACH * np.sqrt(whole.yy):
+        for k in range(len(moments) // (CELL // COMPONENTS)):  # a constant count would be unrolled, not vectorised
+            hit = component(moments, start, k)
+            later = hit.time - elapsed
+            total += hit.share * _chance_of_hit(hit, x + vx * later, y + vy * later, vx, half_length, half_width)
     return total
 
 
 @inline
 def on_unobserved_road(hit: Impact, x_from: float, x_to: float, right_edge: float, left_edge: float) -> float:
-    """The chance that one component lands on the carriageway outside the stretch from `x_from` to `x_to`."""
-    if hit.x > x_from and hit.x < x_to and lesser(hit.x - x_from, x_to - hit.x) ** 2 > 25 * hit.xx:
-        return f32(0)
+    """The chance that one Gaussian lands on the carriageway outside the stretch from `x_from` to `x_to`."""
     outside = f32(1) - within(f32((x_from + x_to) / 2) - hit.x, f32((x_to - x_from) / 2), hit.xx)
     return outside * within(f32((right_edge + left_edge) / 2) - hit.y, f32((left_edge - right_edge) / 2), hit.yy)
 
 
 @inline
 def strike(
-    judge: Judge, ground: Ground, frame: int, place: Vector, velocity: Vector, wind: tuple[float, float]
+    judge: Judge, ground: Ground, frame: int, flight: tuple[Vector, Vector, tuple[float, float]], moments: np.ndarray
 ) -> tuple[float, float]:
-    """The chance of a strike if power failed at `frame`, and the speed of the impact in m/s."""
-    hits = impacts(judge.fall, place, velocity, wind)
-    light, middle, heavy = hits  # in drag
-    landing = lesser(frame + int(middle.time / DT + 0.5), ground.last_frame)
-    elapsed = f32((landing - frame) * DT)
-    # Vehicles at 35 m/s move between the components' times.
-    spread = abs(light.x - heavy.x) / 2 + 35 * abs(light.time - heavy.time) / 2
-    reach = spread + 4 * np.sqrt(heavy.xx) + (ground.longest + judge.span) / 2
+    """The chance of a strike if power failed at `frame`, and the mean speed of the impact in m/s.
+
+    `flight` is the UAV's place, its velocity and the wind. `moments` is room for CELL float32.
+    """
+    start = launch(judge.fall, flight[0], flight[1], flight[2], moments)
+    whole, cars = overall(moments, start), judge.truth
+    landing = lesser(frame + int(whole.time / DT + 0.5), ground.last_frame)
+    reach = _REACH * np.sqrt(greater(relative_variance(whole, f32(_FAST)), relative_variance(whole, f32(-_FAST))))
+    reach += (ground.longest + judge.span) / 2 + 2
     first, last = judge.frames.start[landing], judge.frames.start[landing + 1]
-    start = first_at_least(judge.truth.x, first, last, middle.x - reach)
-    stop = first_at_least(judge.truth.x, first, last, middle.x + reach)
-    x_from, x_to = judge.frames.x_from[landing], judge.frames.x_to[landing]
+    low, high = (
+        first_at_least(cars.x, first, last, whole.x - reach),
+        first_at_least(cars.x, first, last, whole.x + reach),
+    )
+    prefetch((cars.x,), last, 2 * last - first)  # for the next step
+    prefetch((cars.y, cars.vx, cars.vy, cars.length, cars.width), low + last - first, high + last - first)
 
     chance = 0.0
-    for component in range(COMPONENTS):
-        hit = hits[component]
-        unobserved = on_unobserved_road(hit, x_from, x_to, ground.right_edge, ground.left_edge)
-        chance += SHARES[component] * (
-            _on_vehicles(judge, hit, hit.time - elapsed, start, stop) + ground.cover * unobserved
-        )
-    return lesser(greater(chance, 0.0), 1.0), middle.speed
+    for row in range(low, high):
+        chance += _on_vehicle(judge, row, f32((landing - frame) * DT), moments, start, whole)
+    x_from, x_to = judge.frames.x_from[landing], judge.frames.x_to[landing]
+    if lesser(whole.x - x_from, x_to - whole.x) < _REACH * np.sqrt(whole.xx) + 1:
+        for k in range(COMPONENTS):
+            hit = component(moments, start, k)
+            chance += (
+                hit.share * ground.cover * on_unobserved_road(hit, x_from, x_to, ground.right_edge, ground.left_edge)
+            )
+    return lesser(greater(chance, 0.0), 1.0), whole.speed

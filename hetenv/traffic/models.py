@@ -98,7 +98,7 @@ def _save(path: Path, content: dict[str, Any]) -> None:
 def _load(path: Path, decode: Callable[[Any], Model]) -> Model:
     if path.stat().st_size > _MAX_BYTES:
         raise ValueError(f"{path} is larger than the limit of {_MAX_BYTES // 2**20} MB.")
-    return _decoded(path, cache.file_digest(path), decode)  # type: ignore[no-any-return]
+    return _decoded(path, cache.file_digest(path), decode)
 
 
 @functools.lru_cache(maxsize=16)

@@ -1,6 +1,6 @@
 """The settings of simulated traffic, and its two presets."""
 
-from typing import Self
+from typing import Any, Self
 
 import pydantic
 
@@ -15,7 +15,7 @@ class SimulatedTraffic(Settings):
     duration: float = setting(900.0, "Length in time, s", ge=1, le=36_000)
     flow: float = setting(1900.0, "Vehicles that arrive, per hour and lane; those without room wait", ge=20, le=3000)
     speed_limit: float = setting(29.0, "Top speed of a standard driver, m/s", ge=3, le=45)
-    bottleneck_speed: float | None = setting(17.5, "Mean speed just past the road's end, m/s; None: free", ge=0.5)
+    bottleneck_speed: float | None = setting(16.0, "Mean speed just past the road's end, m/s; None: free", ge=0.5)
     style_mix: tuple[pydantic.NonNegativeFloat, pydantic.NonNegativeFloat, pydantic.NonNegativeFloat] = setting(
         (0.343, 0.506, 0.151), "Shares of conservative, standard and aggressive drivers"
     )
@@ -30,4 +30,4 @@ class SimulatedTraffic(Settings):
         return self
 
 
-PRESETS: dict[str, dict[str, float | None]] = {"congested": {}, "light": {"flow": 700.0, "bottleneck_speed": None}}
+PRESETS: dict[str, dict[str, Any]] = {"congested": {}, "light": {"flow": 700.0, "bottleneck_speed": None}}

@@ -156,9 +156,9 @@ class Recording:
         """The parts with these names. A name may also be one level of `site/period`."""
         if selection is None:
             return self
-        wanted = selection if isinstance(selection, list | tuple) else [selection]
-        for name in wanted or [selection]:
-            if not any(part.answers_to(name) for part in self.parts):  # type: ignore[arg-type]
+        wanted = selection if isinstance(selection, list | tuple) and selection else [str(selection)]
+        for name in wanted:
+            if not any(part.answers_to(name) for part in self.parts):
                 raise ValueError(unknown(f"part of {self.name} to select:", name, (part.name for part in self.parts)))
         return dataclasses.replace(self, parts=tuple(p for p in self.parts if any(map(p.answers_to, wanted))))
 

@@ -11,6 +11,7 @@ from hetenv.traffic.recording import MAX_SPEED
 CAR_LENGTH, CAR_WIDTH, LANE_WIDTH = 4.5, 1.8, 3.66  # m, where a source does not say
 SAME_TIME = 1e-3  # s
 LONGEST_ABSENCE = 120.0  # s; an id that returns later belongs to another vehicle
+UNREADABLE = "unreadable cells, taken as empty"
 _JITTER = 5.0  # m that a tracked position may jump
 
 
@@ -44,11 +45,13 @@ class Samples:
 
 def into_vehicles(samples: Samples, counts: Counter[str]) -> Samples:
     """Sort by vehicle and time, drop duplicates, and number the vehicles from 0 in the order they appear."""
-    order = np.argsort(samples.id, kind="stable")
-    same = np.diff(samples.id[order]) == 0
-    if unsorted := int((same & (np.diff(samples.time[order]) < 0)).sum()):
+    small = 0 <= samples.id.min() <= samples.id.max() < 2**16  # then numpy sorts in linear time
+    order = np.argsort(samples.id.astype(np.uint16) if small else samples.id, kind="stable")
+    same, time = np.diff(samples.id[order]) == 0, samples.time[order]
+    if unsorted := int((same & (np.diff(time) < 0)).sum()):
         counts["rows out of time order, sorted"] += unsorted
-        order = np.lexsort((samples.time, samples.id))
+        ticks = np.rint((time - time.min()) / (SAME_TIME / 10)).astype(np.int64)
+        order = order[np.argsort(np.r_[0, np.cumsum(~same)] * (ticks.max() + 1) + ticks, kind="stable")]
     samples = samples.take(order)
 
     repeated = same & (np.diff(samples.time) < SAME_TIME)

@@ -128,9 +128,9 @@ def _consider_lane_change(cars: np.ndarray, count: int, index: int, road: _Road,
     lane = car.lane + (1 if uniform(road.seed + 2, draw) < 0.5 else -1)
     if car.changing or not 0 <= lane < road.lanes or car.speed < 3:
         return
-    if uniform(road.seed + 3, draw) < 2 * _STYLES[car.style].restlessness:
-        if _prospect(cars, count, index, lane) > _prospect(cars, count, index, car.lane) + 0.5:
-            car.lane, car.changing = lane, _CHANGE_STEPS
+    willing = uniform(road.seed + 3, draw) < 2 * _STYLES[car.style].restlessness
+    if willing and _prospect(cars, count, index, lane) > _prospect(cars, count, index, car.lane) + 0.5:
+        car.lane, car.changing = lane, _CHANGE_STEPS
 
 
 @inline

@@ -4,6 +4,7 @@ import functools
 import os
 import subprocess
 import sys
+import warnings
 import weakref
 from collections import Counter
 from collections.abc import Callable, Mapping
@@ -17,7 +18,7 @@ from hetenv.traffic.presets import PRESETS, SimulatedTraffic
 from hetenv.traffic.reading.containers import check_size
 from hetenv.traffic.reading.options import ReadOptions
 from hetenv.traffic.recording import Part, Recording, Selection
-from hetenv.traffic.samples import Samples, TrafficError
+from hetenv.traffic.samples import UNREADABLE, Samples, TrafficError
 from hetenv.traffic.sites import SITES, site_path
 
 Source = str | os.PathLike[str] | Mapping[str, Any] | Recording
@@ -55,7 +56,10 @@ def load_traffic(source: Source = DEFAULT, select: Selection = None, **options: 
         )
         raise FileNotFoundError(f"There is no traffic file at {path}.{names}")
     check_size(path.stat().st_size)
-    return _file(ReadOptions(path=str(path.absolute()), **options), cache.file_digest(path)).select(select)
+    recording = _file(ReadOptions(path=str(path.absolute()), **options), cache.file_digest(path))
+    if count := recording.notes["repairs"].get(UNREADABLE):
+        warnings.warn(f"{path.name} has {count} {UNREADABLE}.", stacklevel=2)
+    return recording.select(select)
 
 
 def _recording(name: str, simulated: bool, checksum: str, build: Callable[[], cache.Entry], reload: Any) -> Recording:

@@ -3,14 +3,13 @@
 import math
 from typing import NamedTuple
 
-import numpy as np
-
 from hetenv.flight.aircraft import Aircraft
 from hetenv.highway.missions import Goal
 from planners.sampling.adaptation import Maneuver
 from planners.scene import Scene
 
 SHORTEST, LONGEST = 3.0, 10.0  # s at cruise speed, of a leg
+_SLOWEST = 1.12  # times the usual duration
 _MARGIN = 0.3  # s kept from the deadline
 
 
@@ -24,13 +23,19 @@ class Leg(NamedTuple):
     cruise_height: float  # of the route there
     height: float  # of the target, once raised
     end_speed: float
-    latest: float  # s by which the target must be reached for the deadline
+    latest: float  # s by which the target must be reached
 
     def to_road(self, along: float, aside: float) -> tuple[float, float]:
         return along * self.cos - aside * self.sin, along * self.sin + aside * self.cos
 
 
 def next_leg(scene: Scene, goal: Goal, aircraft: Aircraft) -> Leg:
+    leg = _leg_ahead(scene, goal, aircraft)
+    # At high risk Eq. 26 makes time nearly free, so without a bound the planner would dawdle.
+    return leg._replace(latest=min(leg.latest, _SLOWEST * _usual_duration(scene, leg, aircraft), 2 * LONGEST))
+
+
+def _leg_ahead(scene: Scene, goal: Goal, aircraft: Aircraft) -> Leg:
     cruise, (x, y, _), points = aircraft.cruise_speed, scene.position, scene.waypoints
     shortest, longest = SHORTEST * cruise, LONGEST * cruise
     if goal.gates:
@@ -56,13 +61,16 @@ def next_leg(scene: Scene, goal: Goal, aircraft: Aircraft) -> Leg:
     return Leg(math.cos(bearing), math.sin(bearing), along, 0.0, height, height, 0.0 if stops else cruise, math.inf)
 
 
-def geometric_guess(scene: Scene, leg: Leg, aircraft: Aircraft) -> Maneuver:
-    """Go to the target in the time that a quintic takes without passing cruise speed, and climb as far as it allows."""
-    cruise = aircraft.cruise_speed
-    speed = scene.velocity[0] * leg.cos + scene.velocity[1] * leg.sin
+def _usual_duration(scene: Scene, leg: Leg, aircraft: Aircraft) -> float:
+    """What a quintic takes without passing cruise speed or the acceleration limit."""
+    cruise, speed = aircraft.cruise_speed, scene.velocity[0] * leg.cos + scene.velocity[1] * leg.sin
     slow_start, slow_end = 1 - min(max(speed / cruise, 0.0), 1.0), 1 - leg.end_speed / cruise
     mean_speed = cruise * (1 - 0.36 * (slow_start + slow_end) + 0.25 * slow_start * slow_end)
-    to_change_speed = 1.6 * abs(leg.end_speed - speed) / aircraft.max_acceleration
-    duration = min(max(leg.along / mean_speed, to_change_speed, SHORTEST), leg.latest, 2 * LONGEST)
+    return max(leg.along / mean_speed, 1.6 * abs(leg.end_speed - speed) / aircraft.max_acceleration, SHORTEST)
+
+
+def geometric_guess(scene: Scene, leg: Leg, aircraft: Aircraft) -> Maneuver:
+    """Go to the target in the usual time, and climb as far as that allows."""
+    duration = min(_usual_duration(scene, leg, aircraft), leg.latest)
     most = min(aircraft.max_climb * duration / 2, aircraft.max_acceleration * duration**2 / 6)
-    return Maneuver(duration, leg.along, leg.aside, float(np.clip(leg.height - scene.position[2], -most, most)))
+    return Maneuver(duration, leg.along, leg.aside, min(max(leg.height - scene.position[2], -most), most))

@@ -1,34 +1,26 @@
-"""The paper's Algorithm 1: forecast, score the risk, raise the waypoint, sample, verify and choose."""
+"""The paper's Algorithm 1: forecast, score the risk, raise the waypoint, guess, sample, verify and choose."""
 
-from typing import Any, NamedTuple
+from collections import deque
+from typing import Any
 
 import numpy as np
 
 from hetenv.highway.missions import goal
 from hetenv.highway.settings import RoadSettings
-from hetenv.traffic.fvd import Forecast
 from hetenv.traffic.recording import DT
+from planners.networks import SHIPPED, Network
 from planners.replanning import Replanner
 from planners.sampling import adaptation
+from planners.sampling.adaptation import Maneuver
+from planners.sampling.guidance import HISTORY, HISTORY_EVERY, NODE_SHARES, Situation, network_inputs, wide_search
 from planners.sampling.legs import geometric_guess, next_leg
-from planners.sampling.outlook import Lookout, Outlook
+from planners.sampling.outlook import Lookout
 from planners.sampling.search import Choice, Problem, search, trajectory
 from planners.sampling.settings import SamplingSettings
-from planners.scene import Scene
+from planners.scene import Observation, Scene
 from planners.steering import towards
 
-NODES = 8  # along a leg; the last is its target
-_NODE_SHARES = np.arange(1, NODES + 1) / NODES
-
-
-class Situation(NamedTuple):
-    """All that one replanning knows before it guesses a manoeuvre."""
-
-    scene: Scene
-    forecast: Forecast
-    outlook: Outlook
-    problem: Problem
-    sampling_risk: float
+_IN_VIEW = 0.93  # of the view range: the highest that an incident is watched from
 
 
 class SamplingPlanner(Replanner):
@@ -39,51 +31,63 @@ class SamplingPlanner(Replanner):
         if self.settings.freeze_all and self.settings.frozen_risk is None:
             raise ValueError("freeze_all needs frozen_risk.")
         self._lookout, self._goal = Lookout(world, self.settings.forecast == "personalized"), goal(world)
+        guided = self.settings.guidance == "network"
+        self._network = Network(self.settings.network or SHIPPED / "maneuver.onnx", "maneuver") if guided else None
         super().__init__(world, self.settings.period)
 
     def reset(self) -> None:
         super().reset()
         self.fallbacks = 0
+        self.past: deque[np.ndarray] = deque(maxlen=HISTORY * HISTORY_EVERY)
         self.situation: Situation | None = None
         self.choice: Choice | None = None
 
+    def act(self, observation: Observation) -> np.ndarray:
+        action = super().act(observation)
+        self.past.append(observation["uav"].copy())
+        return action
+
     def assess(self, scene: Scene) -> Situation:
-        settings, aircraft = self.settings, self.world.aircraft
+        settings, aircraft, frozen = self.settings, self.world.aircraft, self.settings.frozen_risk
         leg, forecast = next_leg(scene, self._goal, aircraft), self._lookout.forecast(scene)
-        nodes = np.outer(_NODE_SHARES, (*leg.to_road(leg.along, leg.aside), 0)) + (
-            *scene.position[:2],
-            leg.cruise_height,
+        below = np.array([*scene.position[:2], leg.cruise_height])
+        nodes = below + np.outer(NODE_SHARES, (*leg.to_road(leg.along, leg.aside), 0))
+        outlook = self._lookout.assess(scene, forecast, nodes, NODE_SHARES * (leg.along / aircraft.cruise_speed))
+        risk, waypoint_risk = outlook.risk, outlook.along_route.item(-1)
+        if frozen is not None and settings.freeze_all:
+            risk = waypoint_risk = frozen
+        ceiling = scene.fence.z_max
+        if self._goal.view_steps:
+            ceiling = min(ceiling, max(_IN_VIEW * self._goal.view_range, leg.cruise_height))
+        leg = leg._replace(height=adaptation.raised(leg.cruise_height, waypoint_risk, ceiling, settings))
+        weights = adaptation.weights(risk if frozen is None else frozen, settings)
+        state, radii = (
+            (scene.position, scene.velocity, scene.acceleration),
+            (settings.soft_radius, settings.hard_radius),
         )
-        outlook = self._lookout.assess(scene, forecast, nodes, _NODE_SHARES * (leg.along / aircraft.cruise_speed))
-        frozen = settings.frozen_risk
-        ceiling = (
-            min(scene.fence.z_max, max(0.93 * self._goal.view_range, leg.cruise_height))
-            if self._goal.view_steps
-            else scene.fence.z_max
-        )
-        risk, waypoint_risk = (
-            (frozen, frozen)
-            if frozen is not None and settings.freeze_all
-            else (outlook.risk, outlook.along_route.item(-1))
-        )
-        problem = Problem(
-            scene.position,
-            scene.velocity,
-            scene.acceleration,
-            leg._replace(height=adaptation.raised(leg.cruise_height, waypoint_risk, ceiling, settings)),
-            aircraft.limits,
-            scene.fence,
-            adaptation.weights(risk if frozen is None else frozen, settings),
-            settings.soft_radius,
-            settings.hard_radius,
-        )
-        return Situation(scene, forecast, outlook, problem, risk)
+        problem = Problem(*state, leg, aircraft.limits, scene.fence, weights, *radii)
+        return Situation(scene, forecast, outlook, problem, risk, geometric_guess(scene, leg, aircraft))
+
+    def guess(self, situation: Situation) -> Maneuver:
+        if self._network is None:
+            return situation.geometric
+        history, nodes = network_inputs(situation, self.past)
+        correction = self._network(history=history[None], nodes=nodes[None])[0]
+        duration, *displacement = (situation.geometric + correction).tolist()
+        return Maneuver(max(min(duration, situation.problem.leg.latest), 1.0), *displacement)
 
     def choose(self, situation: Situation) -> Choice:
-        scene, forecast, outlook, problem, risk = situation
-        guess = geometric_guess(scene, problem.leg, self.world.aircraft)
-        samples = adaptation.samples(guess, risk, outlook.neighbour_offset, self.settings)
-        return search(problem, samples, forecast.x, scene.cars.y)
+        if self.settings.guidance == "wide":
+            return wide_search(situation, self.world.aircraft)
+        choice = self._search_around(self.guess(situation), situation)
+        if not choice.admitted and self._network:  # far from its training, geometry may still be right
+            second = self._search_around(situation.geometric, situation)
+            choice = second._replace(candidates=choice.candidates + second.candidates)
+        return choice
+
+    def _search_around(self, guess: Maneuver, situation: Situation) -> Choice:
+        samples = adaptation.samples(guess, situation.sampling_risk, situation.outlook.neighbour_offset, self.settings)
+        return search(situation.problem, samples, situation.forecast.x, situation.scene.cars.y)
 
     def replan(self, scene: Scene) -> np.ndarray:
         self.situation = self.assess(scene)
@@ -96,8 +100,6 @@ class SamplingPlanner(Replanner):
     def _fallback(self, problem: Problem) -> np.ndarray:
         """Straight for the raised target, as fast as the deadline needs."""
         leg, aircraft = problem.leg, self.world.aircraft
-        speed = max(aircraft.cruise_speed, leg.along / leg.latest)
-        velocity = towards(
-            *leg.to_road(leg.along, leg.aside), leg.height - problem.position[2], speed, not leg.end_speed, aircraft
-        )
+        offset = (*leg.to_road(leg.along, leg.aside), leg.height - problem.position[2])
+        velocity = towards(*offset, max(aircraft.cruise_speed, leg.along / leg.latest), not leg.end_speed, aircraft)
         return np.asarray(problem.position + np.outer(np.arange(self._period + 1) * DT, velocity))

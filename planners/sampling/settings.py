@@ -1,5 +1,6 @@
 """The sampling planner's settings. The paper prints few of them; docs/papers.md says where each comes from."""
 
+from pathlib import Path
 from typing import Literal
 
 from hetenv.settings import Settings, setting
@@ -9,11 +10,14 @@ class SamplingSettings(Settings):
     forecast: Literal["personalized", "unified"] = setting("personalized", "Which FVD parameters forecast the traffic")
     frozen_risk: float | None = setting(None, "If set, the risk score at which the weights stay", ge=0, le=1)
     freeze_all: bool = setting(False, "Use `frozen_risk` in sampling and waypoint raising too")
-    guidance: Literal["geometry", "wide"] = setting("geometry", "What guesses the manoeuvre; `wide` searches unguided")
+    guidance: Literal["network", "geometry", "wide"] = setting(
+        "network", "What guesses the manoeuvre; `wide` searches without a guess"
+    )
+    network: Path | None = setting(None, "A file that `hetenv train maneuver` wrote; None: the shipped one")
     period: float = setting(0.5, "Time between replans, s", ge=0.1, le=2)
 
     raise_threshold: float = setting(0.3, "Eq. 13's R_th", ge=0, lt=1)
-    max_raise: float = setting(53.0, "Eq. 13's Δh_max, m", ge=0, le=250)
+    max_raise: float = setting(39.0, "Eq. 13's Δh_max, m", ge=0, le=250)
 
     durations: int = setting(5, "Eq. 15's N_T", ge=1, le=51)
     laterals: int = setting(5, "Eq. 16's N_d", ge=1, le=51)
@@ -27,7 +31,7 @@ class SamplingSettings(Settings):
     soft_radius: float = setting(92.0, "Eq. 21's d_safe, m", ge=0, le=500)
     hard_radius: float = setting(45.0, "Eq. 28's d_safe, m", ge=0, le=500)
     task_weight: float = setting(10.0, "Eq. 19's w_task", ge=0, le=1e6)
-    smooth_weight: float = setting(1.0, "Eq. 19's w_smooth", ge=0, le=1e6)
+    smooth_weight: float = setting(50.0, "Eq. 19's w_smooth", ge=0, le=1e6)
     safe_base: float = setting(1.5, "Eq. 25's W_safe,base", ge=0, le=1e6)
     safe_max: float = setting(4.5, "Eq. 25's W_safe,max", ge=0, le=1e6)
     efficiency_base: float = setting(0.8, "Eq. 26's W_eff,base", ge=0, le=1e6)

@@ -7,44 +7,46 @@ import polars as pl
 from hetenv.traffic.assembly import MAX_ROWS
 from hetenv.traffic.reading.layouts import UNITS
 from hetenv.traffic.reading.tables import Table
-from hetenv.traffic.samples import TrafficError
+from hetenv.traffic.samples import UNREADABLE, TrafficError
 
 _NOTHING = ["", "na", "n/a", "#n/a", "nan", "null", "none", "-", "."]
+_HUGE = 1e30  # and NaN and infinity, count as empty
+_PRECISE = ("time", "frame", "x", "y")
 _SAMPLE = 20_000  # rows that settle the decimal mark
 # A mark is surely the decimal one unless it could stand between thousands.
 _SURELY_DECIMAL = r"MARK(\d{1,2}|\d{4,})([eE].*)?$|^[-+]?(0|\d{4,})?MARK\d|OTHER\d{3}MARK"
 _CLOCKS = ("%H:%M:%S%.f", "%m/%d/%Y %H:%M:%S%.f", "%m/%d/%Y %I:%M:%S%.f %p", "%d %b %Y %H:%M:%S%.f")
 
 
-def parse(table: Table, counts: Counter[str]) -> tuple[pl.DataFrame, bool]:
-    """A column per role: Float64 in the file's units, or labels. Also whether `time` held clock times, now seconds."""
+def parse(table: Table, counts: Counter[str]) -> pl.DataFrame:
+    """A column per role: floats in SI units, or labels."""
     cells, schema = table.cells.head(MAX_ROWS + 1), table.cells.collect_schema()
     typed = [role for role in schema if role in UNITS and schema[role] == pl.String]
     comma = _decimal_comma(cells.select(typed).head(_SAMPLE).collect(), table.separator) if typed else False
+    scales = {role: 1 if schema[role].is_temporal() else table.reading.to_si(role) for role in schema if role in UNITS}
     quick = {
-        role: _label(role, schema[role]) if role not in UNITS else _number(role, schema[role], comma) for role in schema
+        role: _label(role, schema[role]) if role not in UNITS else _number(role, schema[role], comma) * scales[role]
+        for role in schema
     }
     failed = {f"{role} failed": quick[role].is_null() & pl.col(role).is_not_null() for role in typed}
     frame = cells.select(**quick, **failed).collect(engine="streaming")
     if frame.height > MAX_ROWS:
         raise TrafficError(f"The file has more rows than the limit of {MAX_ROWS:,}. Cut it into periods.")
 
-    clock = "time" in schema and schema["time"].is_temporal()
     for role in (role for role in typed if frame[f"{role} failed"].any()):
         texts = cells.select(_trimmed(role)).collect(engine="streaming").to_series()
         values = _spelled_out(texts, comma)
-        if role == "time" and values.count() < texts.count() / 2:
-            values, clock = _clock_seconds(texts), True
+        clock = role == "time" and values.count() < texts.count() / 2
+        values = _clock_seconds(texts) if clock else values * scales[role]
         garbled = texts.filter(values.is_null() & ~texts.str.to_lowercase().is_in(_NOTHING))
         if len(garbled) > max(3, len(texts) // 100) or (len(garbled) and not values.count()):
-            name, kind = table.reading.columns[role], "times" if clock and role == "time" else "numbers"
+            name, kind = table.reading.columns[role], "times" if clock else "numbers"
             raise TrafficError(
                 f"{len(garbled):,} cells of column {name!r} are not {kind}, such as {garbled[0][:40]!r}."
             )
-        counts["unreadable cells, taken as empty"] += len(garbled)
-        frame = frame.with_columns(values.alias(role))
-    numbers = pl.col([role for role in schema if role in UNITS])
-    return frame.select(schema.names()).with_columns(pl.when(numbers.abs() < 1e30).then(numbers)), clock
+        counts[UNREADABLE] += len(garbled)
+        frame = frame.with_columns(values.alias(role)).with_columns(_number(role, pl.Float64(), False))
+    return frame.select(schema.names())
 
 
 def _trimmed(role: str) -> pl.Expr:
@@ -64,7 +66,8 @@ def _number(role: str, dtype: pl.DataType, comma: bool) -> pl.Expr:
         return _seconds(column, dtype)
     if dtype == pl.String and comma:
         column = pl.when(~column.str.contains(".", literal=True)).then(column.str.replace(",", ".", literal=True))
-    return column.cast(pl.Float64, strict=False)
+    number = column.cast(pl.Float64, strict=False)
+    return pl.when(number.abs() < _HUGE).then(number).cast(pl.Float64 if role in _PRECISE else pl.Float32).alias(role)
 
 
 def _seconds(column: pl.Expr, dtype: pl.DataType) -> pl.Expr:
@@ -90,7 +93,7 @@ def _decimal_comma(sample: pl.DataFrame, separator: str | None) -> bool:
 def _spelled_out(texts: pl.Series, comma: bool) -> pl.Series:
     """Numbers with marks between thousands, or a typographic minus."""
     mark, between = (",", r"[. '\u00a0\u202f]") if comma else (r"\.", r"[, '\u00a0\u202f]")
-    text = pl.first().str.replace("−", "-", literal=True)
+    text = pl.first().str.normalize("NFKC").str.replace("−", "-", literal=True)
     grouped = text.str.contains(rf"^[-+]?\d{{1,3}}({between}\d{{3}})+({mark}\d*)?$")
     bare = pl.when(grouped).then(text.str.replace_all(between, "")).when(~text.str.contains(between)).then(text)
     return texts.to_frame().select(bare.str.replace(mark, ".").cast(pl.Float64, strict=False)).to_series()

@@ -30,7 +30,7 @@ def straighten(samples: Samples, counts: Counter[str]) -> Samples:
     # Rows are fitted as offsets from their lane, or at least from their own vehicle's line, since a bin's mix of
     # lanes changes along the road.
     known_lanes = samples.lane is not None and not np.isnan(samples.lane).any()
-    group = np.unique(samples.lane if known_lanes else samples.id, return_inverse=True)[1]  # type: ignore[arg-type]
+    group = np.unique(np.asarray(samples.lane if known_lanes else samples.id), return_inverse=True)[1]
     fit = order[:: len(order) // _FIT_ROWS + 1]
     curve, offsets = _fit(along[fit], aside[fit], group[fit], group.max() + 1)
     samples.x, y = _project(curve, along, aside)
@@ -61,7 +61,7 @@ def _fit(along: np.ndarray, aside: np.ndarray, group: np.ndarray, groups: int) -
     for _ in range(5):
         middle = curve(place[used]) + _medians(bins, centred - curve(along), len(place))[0][used]
         trust = np.sqrt(np.minimum(sizes[used] / np.median(sizes[used]), 1.0))
-        trust[np.abs(middle - median_filter(middle, 5, mode="nearest")) > STRAY] = 1e-3
+        trust[(np.abs(middle - median_filter(middle, 5, mode="nearest")) > STRAY) | (trust < 0.1)] = 1e-4
         curve = make_smoothing_spline(place[used], middle, trust, lam=_BIN**3)
         slant = np.hypot(1, curve(along, 1))
         offsets = _medians(group, (aside - curve(along)) / slant, groups)[0]

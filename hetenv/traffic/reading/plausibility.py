@@ -29,7 +29,12 @@ def check_units(samples: Samples, reading: Reading) -> None:
         samples = samples.take(np.flatnonzero(samples.id <= np.partition(samples.id, _ROWS)[_ROWS]))
     samples = samples.take(np.lexsort((samples.time, samples.id)))
     wait = np.diff(samples.time)
-    steps = (np.diff(samples.id) == 0) & (wait > SAME_TIME)
+    twice = (
+        np.r_[False, wait <= SAME_TIME] & np.r_[False, np.diff(samples.id) == 0]
+    )  # which of two rows is right is not known
+    steps = (np.diff(samples.id) == 0) & ~twice[1:] & ~twice[:-1]
+    if twice.any() and 0 < np.median(wait[twice[1:]]) < SAME_TIME and twice.mean() > 0.5:
+        raise TrafficError(f"Samples are under 1 ms apart, so the times have another unit. {_remedy('time', 's')}")
     moved = np.hypot(np.diff(samples.x), np.diff(samples.y))[steps] / wait[steps]
     if samples.speed is not None:
         _check_speeds(moved, np.abs(samples.speed[1:][steps]), reading)
@@ -74,7 +79,7 @@ def _check_speeds(moved: np.ndarray, given: np.ndarray, reading: Reading) -> Non
 def _check_sizes(samples: Samples, reading: Reading) -> None:
     for role, (smallest, largest) in _PLAUSIBLE.items():
         sizes = getattr(samples, role)
-        if sizes is None or role in reading.stated or not (sizes > 0).any():
+        if sizes is None or role not in reading.columns or role in reading.stated or not (sizes > 0).any():
             continue
         small, typical = np.quantile(sizes[sizes > 0], [0.1, 0.5])
         unit, other = reading.units[role], "m" if reading.units[role] == "ft" else "ft"

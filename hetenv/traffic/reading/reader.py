@@ -17,6 +17,7 @@ from hetenv.traffic.reading.plausibility import check_units
 from hetenv.traffic.reading.tables import open_table
 from hetenv.traffic.samples import CAR_WIDTH, LANE_WIDTH, Samples, TrafficError
 
+_SUMMARY_ROW = r"(?i)^((grand |sub)?totals?|sum|mean|average):?$"
 _FAR = 100_000.0  # m from the origin, past which float32 would blur positions
 
 
@@ -25,7 +26,7 @@ def read(options: ReadOptions) -> cache.Entry:
     try:
         with unpacked(Path(options.path), options.member) as path:
             table = open_table(path, options)
-            rows, clock = cells.parse(table, counts)
+            rows = cells.parse(table, counts)
     except pl.exceptions.PolarsError as error:
         empty = isinstance(error, pl.exceptions.NoDataError)
         raise TrafficError("There are no rows." if empty else f"The table is damaged: {error}".split("\n")[0]) from None
@@ -37,34 +38,37 @@ def read(options: ReadOptions) -> cache.Entry:
         "columns": reading.columns,
         "units": reading.units,
     }
-    divided = parts.divide(_complete(_in_si(rows, reading, clock), reading, counts), reading)
+    divided = parts.divide(_complete(_with_tidy_labels(rows, reading), reading, counts), reading)
     del rows
     return assemble((_samples(name, part, reading, options, counts) for name, part in divided), counts, notes)
 
 
-def _in_si(rows: pl.DataFrame, reading: Reading, clock: bool) -> pl.DataFrame:
-    measured = [pl.col(role) * reading.to_si(role) for role in reading.units if not (clock and role == "time")]
-    labels = [_tidy(rows[role], numeric=role in ("id", "lane")) for role in rows.columns if role not in reading.units]
-    return rows.with_columns(*measured, *labels)
+def _with_tidy_labels(rows: pl.DataFrame, reading: Reading) -> pl.DataFrame:
+    return rows.with_columns(
+        _tidy(rows[role], role in ("id", "lane")) for role in rows.columns if role not in reading.units
+    )
 
 
 def _tidy(labels: pl.Series, numeric: bool) -> pl.Series:
     """One spelling per label. Ids and lanes become numbers: their own if all are whole numbers, else codes."""
     distinct = labels.unique().drop_nulls()
-    text = distinct.cast(pl.String)
+    distinct = distinct.filter(~distinct.cast(pl.String).str.contains(_SUMMARY_ROW))
+    text = distinct.cast(pl.String).str.normalize("NFKC")
     whole = text.str.replace_all(r"[,. ](\d{3})\b", "$1").str.replace(r"[.,]0*$", "").cast(pl.Int64, strict=False)
     whole = whole.zip_with(
         ~text.str.contains(r"^-?\d+[.,]0+$"), text.str.extract(r"^(-?\d+)").cast(pl.Int64, strict=False)
     )
     tidy = whole if whole.count() >= max(len(whole) - 1, 1) and whole.n_unique() == len(whole) else None
     if not numeric:
-        tidy = (text.str.to_lowercase() if tidy is None or tidy.has_nulls() else tidy.cast(pl.String)).cast(
-            pl.Categorical
-        )
+        tidy = (
+            text.str.to_lowercase().str.strip_chars_end(".")
+            if tidy is None or tidy.has_nulls()
+            else tidy.cast(pl.String)
+        ).cast(pl.Categorical)
     elif tidy is None:
         tidy = text.rank("dense").cast(pl.Int64)
     elif tidy.has_nulls():  # one word among numbers: a repeated header, a footer, or a named vehicle
-        tidy = tidy.fill_null(int(tidy.max()) + 1)  # type: ignore[arg-type]
+        tidy = tidy.fill_null(int(tidy.max()) + 1)
     return labels.replace_strict(distinct, tidy, default=None) if len(distinct) else labels.cast(tidy.dtype)
 
 

@@ -16,7 +16,7 @@ from hetenv.traffic.samples import TrafficError
 _BLANKS = " "
 _SEPARATORS = (",", ";", "\t", "|", _BLANKS)
 _HEAD_BYTES, _HEAD_LINES = 2**16, 60
-_NUMBER = re.compile(r"[-+]?[\d.,]+([eE][-+]?\d+)?|NA|")
+_NUMBER = re.compile(r"[-+]?[\d.,\u00a0]+([eE][-+]?\d+)?|NA|")
 
 
 class Table(NamedTuple):
@@ -64,10 +64,14 @@ def _find_header(lines: list[str], options: ReadOptions) -> tuple[list[str], str
         return header, separator, number + 1
     numeric = [attempt for attempt in tries if any(attempt[0]) and all(map(_NUMBER.fullmatch, attempt[0]))]
     cells, separator, number = max(numeric or tries, key=lambda attempt: len(attempt[0]))
-    above = [names for names, mark, line in tries if mark == separator and line < number and len(names) == len(cells)]
+    above = [
+        names
+        for names, mark, line in tries
+        if mark == separator and line < number and 2 * sum(map(bool, names)) > len(cells)
+    ]
     if not numeric or above:
         return (above or [cells])[0], separator, number + (not numeric)  # `recognise` says what is missing
-    while not cells[-1]:
+    while not cells[-1] and len(cells) not in HEADERLESS:
         cells.pop()
     if len(cells) not in HEADERLESS:
         raise TrafficError(f"There is no header, and {len(cells)} columns are not NGSIM's 18 or 24. Add a header row.")

@@ -1,0 +1,35 @@
+"""`hetenv train`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from benchmarks.cli import options as shared
+
+app = typer.Typer(help="Train a network, or learn the fuzzy rules.", no_args_is_help=True, rich_markup_mode=None)
+Device = Annotated[str, typer.Option(help="A torch device, such as cpu or cuda.")]
+
+
+@app.command()
+def maneuver(
+    traffic: shared.Recordings = None,
+    out: Annotated[Path, typer.Option(help="Pass it on as the planners' setting `network`.")] = Path("maneuver.onnx"),
+    lessons: Annotated[int, typer.Option(min=10, max=5_000_000, help="Situations to learn from.")] = 150_000,
+    epochs: Annotated[int, typer.Option(min=1)] = 24,
+    seed: shared.Seed = 0,
+    device: Device = "cpu",
+    overwrite: shared.Overwrite = False,
+) -> None:
+    """Teach MS-DGST-VNet from a wide search on the training split, and export it to ONNX."""
+    from benchmarks.training import maneuver as training
+
+    shared.refuse_to_replace(out, overwrite)
+    recordings, named = shared.recordings_of(traffic or ["congested", "light"])
+    with shared.progress_bar("Searching") as progress:
+        course = training.course(recordings, lessons, epochs, seed, device, progress)
+    facts = {"command": f"hetenv train maneuver {named} --lessons {lessons} --epochs {epochs} --seed {seed}"}
+    with shared.progress_bar("Training") as progress:
+        rmse = training.train_and_export(course, out, facts, progress)
+    print("Validation RMSE: ΔT {:.3f} s, ΔX {:.3f} m, ΔY {:.3f} m, ΔZ {:.3f} m.".format(*rmse))
+    print(f"Wrote {out}. Use it as --agents risk-adaptive+network={out}")

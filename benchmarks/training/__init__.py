@@ -1,0 +1,1 @@
+"""Training of the shipped networks. These modules need the extra `learn`."""

@@ -1,0 +1,109 @@
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from tests import traffic_files
+
+BRIEF = ("--option", "duration=150")
+
+
+def test_bench_with_a_users_module(command):
+    Path("my_agents.py").write_text("class Mine:\n    def act(self, observation):\n        return [0.9, 0, 0]\n")
+    arguments = (
+        "bench",
+        "--agents",
+        "my_agents:Mine,risk-adaptive+period=1",
+        "--episodes",
+        3,
+        "--set",
+        "aircraft.mass=5",
+        *BRIEF,
+    )
+    assert "| my_agents:Mine " in command(*arguments) and "6 episodes were kept" in command(*arguments)
+    (folder,) = Path("results").iterdir()
+    assert json.loads((folder / "run.json").read_text())["settings"]["aircraft"]["mass"] == 5
+    assert (folder / "report.html").stat().st_size > 20_000
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (("bench", "--agents", "strait"), "Did you mean 'straight'"),
+        (("bench", "--agents", "nowhere:Agent"), "cannot be imported"),
+        (("bench", "--env", "Inspektion"), "Did you mean 'inspection'"),
+        (("bench", "--traffic", "absent.csv"), "no traffic file"),
+        (("bench", "--episodes", "0"), "episodes"),
+        (("fly", "--out", "a.txt", *BRIEF), "must end in"),
+        (("forecast", "--split", "valid", *BRIEF), "Unknown split"),
+        (("data", "get", "us-102"), "Did you mean 'us-101'"),
+    ],
+)
+def test_errors_are_one_clear_line(command, arguments, cause):
+    with pytest.raises(SystemExit, match=f"^Error: .*{cause}"):
+        command(*arguments)
+
+
+def test_fly_writes_a_video_as_long_as_its_track(command):
+    import imageio_ffmpeg
+
+    assert "success" in command("fly", "--env", "Delivery", *BRIEF)
+    track = np.genfromtxt("flight.csv", delimiter=",", names=True)
+    assert imageio_ffmpeg.count_frames_and_secs("flight.mp4")[1] == pytest.approx(track["time"][-1], abs=0.15)
+    assert track["cost"].sum() == pytest.approx(track["exposure"][-1])
+
+
+@pytest.mark.parametrize("name", ["case.png", "case.gif"])
+def test_fly_draws_a_case_study_and_keeps_existing_files(command, name):
+    command("fly", "--traffic", "case-2", "--set", "distance=60", "--out", name)
+    assert np.array(Image.open(name).convert("RGB")).std() > 10
+    with pytest.raises(SystemExit, match="exists"):
+        command("fly", "--traffic", "case-1", "--out", name)
+
+
+def test_data_info_and_compare(command):
+    table = traffic_files.small()
+    table.rename({"id": "car"}).write_csv("mine.csv")
+    facts = json.loads(command("data", "info", "mine.csv", "--column", "id=car", "--json", "--plot", "diagram.png"))
+    assert (facts["rows"], facts["vehicles"], facts["parts"]) == (len(table), table["id"].n_unique(), 1)
+    assert 0 < facts["mean_speed_mps"] < 30 and Path("diagram.png").exists()
+    assert "Wrote" in command("data", "compare", "case-1", "case-2@1", "--plot", "both.png")
+
+
+def test_fit_makes_models_that_forecast_their_recording_better(command, monkeypatch):
+    monkeypatch.setattr("hetenv.traffic.fitting.calibration._GENERATIONS", 8)
+    traffic = ("--option", "duration=100", "--option", "lanes=2")
+    assert "aggressive" in command("fit", *traffic)
+    shipped, fitted = (
+        json.loads(command("forecast", "--json", *traffic, *model)) for model in ((), ("--model", "model"))
+    )
+    assert list(fitted) == ["constant-velocity", "unified-fvd", "personalized-fvd", "learned"]
+    assert all(fitted[name][4] < shipped[name][4] < shipped["constant-velocity"][4] for name in list(fitted)[1:])
+    with pytest.raises(SystemExit, match="exists"):
+        command("fit", *traffic)
+
+
+def test_speed_reports_ratios_from_one_run(command, monkeypatch):
+    monkeypatch.setattr("benchmarks.speed.comparison.PEERS", ["scikit-fuzzy", "no-such-peer"])
+    figures = json.loads(command("speed", "--seconds", 0.001, "--traffic", "light", "--json"))
+    lines = {line["name"]: line for line in figures["hetenv"]}
+    fuzzy = lines["fuzzy inference, 729 rules"]
+    assert fuzzy["ratios"] == {
+        "scikit-fuzzy": pytest.approx(fuzzy["value"] / figures["peers"]["scikit-fuzzy"]["rates"]["scikit-fuzzy"])
+    }
+    assert figures["not_installed"] == ["no-such-peer"] and all(line["value"] > 0 for line in lines.values())
+
+
+def test_help_and_flying_import_nothing_that_they_do_not_need():
+    code = (
+        "import sys, benchmarks.cli; assert not {'numba', 'numpy'} & set(sys.modules)\n"
+        "import gymnasium, hetenv, planners\n"
+        "env = gymnasium.make('hetenv/Inspection-v0', traffic={'duration': 150}, observation='scene', render_mode='rgb_array')\n"
+        "env.step(planners.make('risk-adaptive', env).act(env.reset()[0]))\n"
+        "print(*{'torch', 'lightgbm', 'sklearn', 'polars', 'matplotlib', 'PIL'} & set(sys.modules))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == ""

@@ -1,0 +1,259 @@
+"""What every environment promises, whatever its mission and observation."""
+
+import copy
+import json
+import os
+import pickle
+import random
+import subprocess
+import sys
+import warnings
+from pathlib import Path
+
+import gymnasium as gym
+import numpy as np
+import pytest
+from gymnasium.utils.env_checker import check_env, data_equivalence
+
+import hetenv
+import planners
+from tests import traffic_files
+from tests.traffic_files import SHORT
+
+IDS = [name for name in gym.registry if name.startswith("hetenv/")]
+OBSERVATIONS = ["vector", "grid", "scene"]
+every_id = pytest.mark.parametrize("env_id", IDS)
+every_observation = pytest.mark.parametrize("observation", OBSERVATIONS)
+
+
+def make(env_id, **settings):
+    return gym.make(env_id, **{"traffic": SHORT} | settings)
+
+
+def trace(env, steps=60, seed=0):
+    """What a fixed sequence of actions brings, through any number of episodes."""
+    results = []
+    for action in np.random.default_rng(seed).uniform([0.5, -1, -1], 1, (steps, 3)):
+        results.append(env.step(action))
+        if results[-1][2]:
+            results.append(env.reset())
+    return results
+
+
+def same(first, second):
+    return data_equivalence(tuple(first), tuple(second), exact=True)
+
+
+@every_id
+@every_observation
+def test_both_checkers_pass_without_warnings(env_id, observation):
+    from stable_baselines3.common.env_checker import check_env as check_for_sb3
+
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        check_env(make(env_id, observation=observation, render_mode="rgb_array").unwrapped)
+        check_for_sb3(make(env_id, observation=observation))
+
+
+@every_id
+def test_one_seed_fixes_all_episodes_and_a_used_environment_equals_a_fresh_one(env_id):
+    used, fresh, states = make(env_id), make(env_id), (random.getstate(), np.random.get_state()[1].copy())  # noqa: NPY002
+    used.reset(seed=9)
+    trace(used, 77)
+    assert same(used.reset(seed=3), fresh.reset(seed=3)) and same(trace(used, 900), trace(fresh, 900))
+    assert not same(used.reset(seed=3), used.reset()) and not same(used.reset(seed=3), used.reset(seed=4))
+    assert not same(make(env_id).reset(), make(env_id).reset())
+    assert random.getstate() == states[0] and (np.random.get_state()[1] == states[1]).all()  # noqa: NPY002
+
+
+@every_id
+@every_observation
+def test_copies_continue_alike_and_do_not_disturb_each_other(env_id, observation):
+    env = make(env_id, observation=observation, render_mode="rgb_array")
+    env.reset(seed=1)
+    trace(env, 13)
+    env.render()
+    twins = [copy.deepcopy(env), pickle.loads(pickle.dumps(env))]
+    assert twins[0].recording is env.recording and len(pickle.dumps(env)) < 200_000
+    expected = trace(env, 400)
+    assert all(same(trace(twin, 400), expected) for twin in twins)
+
+
+@every_id
+@every_observation
+def test_observations_stay_in_their_space_and_are_never_reused(env_id, observation, tmp_path):
+    empty = traffic_files.load(traffic_files.steady([(-900, 0, 0), (1900, 0, 0)], 90), tmp_path)
+    generator = np.random.default_rng(0)
+    for traffic in (empty, {"duration": 90, "bottleneck_speed": 0.5, "lanes": 12}):
+        env = make(env_id, traffic=traffic, observation=observation)
+        kept, _ = env.reset(seed=0)
+        for _ in range(12):
+            action, earlier = generator.choice([-np.inf, -1, 0, 1, 1e30], 3), copy.deepcopy(kept)
+            for step in range(60):
+                seen, reward, ended, truncated, info = env.step(action)
+                assert seen in env.observation_space and np.isfinite(reward) and truncated is False
+                assert type(info["cost"]) is type(info["risk"]) is float and 0 <= info["cost"] <= 0.1
+                assert step or data_equivalence(kept, earlier, exact=True)
+                kept = env.reset()[0] if ended else seen
+
+
+@every_id
+def test_bad_input_names_its_cause_and_changes_nothing(env_id):
+    env, control = make(env_id), make(env_id)
+    with pytest.raises(gym.error.ResetNeeded):
+        env.step(np.zeros(3))
+    env.reset(seed=0)
+    control.reset(seed=0)
+    for action, cause in [
+        ([0, np.nan, 0], "NaN"),
+        (np.full(3, np.nan, "f"), "NaN"),
+        ([0, 1], "shape"),
+        (np.zeros((1, 3)), "shape"),
+        (0.5, "shape"),
+        (None, "numbers"),
+        (["a", "b", "c"], "numbers"),
+        ([0, [1], 2], "numbers"),
+    ]:
+        with pytest.raises(ValueError, match=cause):
+            env.step(action)
+    for options, cause in [
+        ({"senario": 1}, "'scenario'"),
+        ({"scenario": -1}, "whole"),
+        ({"start_time": 140}, "too short"),
+        ({"start_x": 9e3}, "start_x"),
+        ({"start_time": np.nan}, "number"),
+        ({"wind": (9, 9)}, "max_wind"),
+        ({"start_time": 1, "start_x": 9e3}, "off the"),
+    ]:
+        with pytest.raises(ValueError, match=cause):
+            env.reset(options=options)
+    assert same(env.step([7, -7, 0]), control.step([1, -1, 0])) and same(trace(env, 500), trace(control, 500))
+
+
+@every_id
+@pytest.mark.parametrize(
+    ("settings", "error", "cause"),
+    [
+        ({"cost_wieght": 1}, ValueError, "Did you mean 'cost_weight'"),
+        ({"aircraft": {"mas": 1}}, ValueError, "Did you mean 'mass'"),
+        ({"gust": -1}, ValueError, "gust"),
+        ({"cost_weight": np.nan}, ValueError, "cost_weight"),
+        ({"observation": "image"}, ValueError, "'vector'"),
+        ({"cruise_height": 130}, ValueError, "airspace"),
+        ({"traffic": "missing.csv"}, FileNotFoundError, "missing.csv"),
+        ({"traffic": "conjested"}, FileNotFoundError, "Did you mean 'congested'"),
+        ({"traffic": {"duration": 20}}, hetenv.TrafficError, "too short.*20.0 s"),
+        ({"traffic": {"duration": 100}, "split": "test"}, hetenv.TrafficError, "test split.*too short"),
+        ({"traffic": {"duration": 60, "length": 100}}, hetenv.TrafficError, "road.*too short"),
+    ],
+)
+def test_bad_settings_name_their_cause(env_id, settings, error, cause):
+    with pytest.raises(error, match=cause):
+        make(env_id, **settings)
+
+
+def flown(env, policy, scenario):
+    observation, ended, total = env.reset(options={"scenario": scenario})[0], False, 0.0
+    while not ended:
+        observation, reward, ended, _, info = env.step(policy(observation, env.flight["step"]))
+        total += reward
+    return total, info
+
+
+@every_id
+@pytest.mark.parametrize(
+    "traffic", [SHORT, {"preset": "light", "duration": 150}, {"duration": 90, "bottleneck_speed": 3}]
+)
+def test_every_scenario_can_be_completed_and_no_trick_beats_flying_straight(env_id, traffic):
+    env = make(env_id, traffic=traffic)
+    straight = planners.make("straight", env)
+    tricks = {
+        "hovering": lambda seen, step: np.zeros(3),
+        "circling": lambda seen, step: np.array([np.cos(step / 15), np.sin(step / 15), 0]) / 3,
+        "reversing": lambda seen, step: -straight.act(seen),
+        "pushing left": lambda seen, step: straight.act(seen) + np.array([0, 0.3 if "Insp" in env_id else 2, 0]),
+        "pushing right": lambda seen, step: straight.act(seen) - np.array([0, 0.3 if "Insp" in env_id else 2, 0]),
+        "pushing up": lambda seen, step: straight.act(seen) + np.array([0, 0, 2]),
+        "weaving": lambda seen, step: straight.act(seen) + np.array([0.1, 0.5 * np.sign(np.sin(step / 14 + 1.2)), 0]),
+    }
+    honest = [flown(env, lambda seen, step: straight.act(seen), scenario) for scenario in range(20)]
+    assert all(info["is_success"] and info["outcome"] == "success" for _, info in honest)
+    for name, trick in tricks.items():
+        tried = [flown(env, trick, scenario) for scenario in range(20)]
+        assert np.mean([total for total, _ in tried]) < np.mean([total for total, _ in honest]), name
+        assert all(
+            info["is_success"] or total < fair for (total, info), (fair, _) in zip(tried, honest, strict=True)
+        ), name
+
+
+@every_id
+def test_a_video_lasts_as_long_as_the_flight_and_rendering_changes_nothing(env_id, tmp_path):
+    import imageio_ffmpeg
+
+    env, control = gym.wrappers.RecordVideo(make(env_id, render_mode="rgb_array"), str(tmp_path)), make(env_id)
+    assert same(env.reset(seed=0), control.reset(seed=0)) and same(trace(env, 19), trace(control, 19))
+    env.close()
+    assert imageio_ffmpeg.count_frames_and_secs(str(next(tmp_path.glob("*.mp4")))) == pytest.approx((20, 2.0), abs=0.11)
+
+
+@every_id
+@every_observation
+def test_the_common_wrappers_work(env_id, observation):
+    wrappers = gym.wrappers
+    env = wrappers.FlattenObservation(wrappers.TimeLimit(make(env_id, observation=observation), 5))
+    for wrap in (
+        wrappers.RecordEpisodeStatistics,
+        wrappers.NormalizeObservation,
+        wrappers.NormalizeReward,
+        wrappers.ClipAction,
+    ):
+        env = wrap(env)
+    env = wrappers.FrameStackObservation(env, 2)
+    env.reset(seed=0)
+    seen, _, _, truncated, info = trace(env, 5)[-1]
+    assert truncated and info["episode"]["l"] == 5 and seen.shape == env.observation_space.shape
+
+
+@every_id
+def test_its_spec_is_json(env_id):
+    env = make(env_id, aircraft={"mass": 5}, field_times=[1, 2])
+    assert same(gym.make(gym.envs.registration.EnvSpec.from_json(env.spec.to_json())).reset(seed=0), env.reset(seed=0))
+
+
+def published_trace(env_id):
+    env = gym.make(env_id, traffic="case-2")
+    env.reset(seed=0)
+    steps = [step for step in trace(env, 600) if len(step) == 5]
+    return [[float(np.abs(s[0]).sum()), s[1], s[4]["cost"], s[4]["risk"]] for s in steps[::40]]
+
+
+@every_id
+def test_the_recorded_trace_holds(env_id):
+    """If this fails, published results have changed: the environment needs a new version number."""
+    recorded = json.loads((Path(__file__).parent / "traces.json").read_text())[env_id]
+    np.testing.assert_allclose(published_trace(env_id), recorded, rtol=1e-3, atol=1e-5)
+
+
+def test_another_process_with_bounds_checks_gets_the_same(tmp_path):
+    code = (
+        "import json; from tests.hetenv.highway.test_contract import *\n"
+        "for name in IDS:\n"
+        "    for observation in OBSERVATIONS:\n"
+        "        env = make(name, observation=observation, scene_vehicles=9, traffic={'duration': 47})\n"
+        "        env.reset(seed=0), trace(env, 1500)\n"
+        "    for agent in planners.AGENTS:\n"
+        "        pilot = planners.make(agent, env) if planners.AGENTS[agent].observation != 'vector' else None\n"
+        "        pilot and flown(env, lambda seen, step: pilot.act(seen), 1)\n"
+        "print(json.dumps(published_trace(IDS[0])))"
+    )
+    variables = {**os.environ, "NUMBA_BOUNDSCHECK": "1", "PYTHONHASHSEED": "5"}
+    done = subprocess.run(
+        [sys.executable, "-c", code],
+        env=variables,
+        cwd=Path(__file__).parents[3],
+        capture_output=True,
+        text=True,
+        check=False,
+    )
+    assert not done.returncode, done.stderr
+    np.testing.assert_allclose(json.loads(done.stdout), published_trace(IDS[0]), rtol=1e-4, atol=1e-6)

@@ -1,0 +1,70 @@
+"""Traffic for tests, as tables in the layouts that people have."""
+
+import numpy as np
+import polars as pl
+
+import hetenv
+
+FOOT = 0.3048
+SHORT = {"preset": "congested", "duration": 150}
+
+
+def plain(traffic=SHORT):
+    """Simulated traffic as id, time, x, y, length, width."""
+    recording = hetenv.load_traffic(traffic)
+    truth = recording.truth
+    columns = {name: getattr(truth, name).astype(float).round(3) for name in ("x", "y", "length", "width")}
+    time = (recording.truth_frames.of_rows() / 10).round(1)
+    return pl.DataFrame({"id": truth.id.astype(int) + 1, "time": time, **columns}).sort("id", "time")
+
+
+def small():
+    return plain({"preset": "congested", "duration": 8, "lanes": 2, "length": 200})
+
+
+def ngsim(table, epoch_ms=1118846978900):
+    """A plain table in NGSIM's 18 columns: feet, the front bumper, and lateral position to the right."""
+    frame, zero = (pl.col("time") * 10).round().cast(int) + 1, pl.lit(0)
+    feet = {name: (pl.col(name) / FOOT).round(3) for name in ("y", "length", "width")}
+    speed = (pl.col("x").diff().over("id").backward_fill().over("id").fill_null(0).abs() * 10 / FOOT).round(2)
+    return table.select(
+        Vehicle_ID="id",
+        Frame_ID=frame,
+        Total_Frames=pl.len().over("id"),
+        Global_Time=epoch_ms + 100 * frame,
+        Local_X=-feet["y"],
+        Local_Y=((pl.col("x") + pl.col("length") / 2) / FOOT).round(3),
+        Global_X=zero + 6451137.641,
+        Global_Y=zero + 1873344.962,
+        v_Length=feet["length"],
+        v_Width=feet["width"],
+        v_Class=zero + 2,
+        v_Vel=speed,
+        v_Acc=zero,
+        Lane_ID=(-pl.col("y") / 3.66).floor().cast(int) + 1,
+        Preceding=zero,
+        Following=zero,
+        Space_Headway=zero,
+        Time_Headway=zero,
+    )
+
+
+def steady(vehicles, seconds=60.0, rate=10):
+    """Vehicles given as (x at time 0, y, speed), each tracked throughout."""
+    time = np.arange(round(seconds * rate) + 1) / rate
+    tracks = [{"id": n, "time": time, "x": x + speed * time, "y": float(y)} for n, (x, y, speed) in enumerate(vehicles)]
+    return pl.concat(map(pl.DataFrame, tracks))
+
+
+def load(table, folder, name="traffic.csv", **options):
+    table.write_csv(folder / name)
+    return hetenv.load_traffic(folder / name, **options)
+
+
+def assert_same_traffic(one, other, tolerance=2e-3):
+    assert [(p.rows, p.vehicles, p.frames) for p in one.parts] == [(p.rows, p.vehicles, p.frames) for p in other.parts]
+    for name in ("x", "y", "length"):
+        first, second = (
+            getattr(r.truth, name)[np.lexsort((r.truth_frames.of_rows(), r.truth.id))] for r in (one, other)
+        )
+        np.testing.assert_allclose(np.sort(first), np.sort(second), atol=tolerance)
