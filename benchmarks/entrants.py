@@ -1,6 +1,7 @@
 """From the ways that users name an agent to something that builds it."""
 
 import dataclasses
+import functools
 import importlib
 import inspect
 import sys
@@ -11,6 +12,8 @@ from typing import Any
 import gymnasium
 
 import planners
+from benchmarks.task import Task
+from benchmarks.tuning import tuned_manners
 from hetenv import cache
 from hetenv.highway.env import RoadEnv
 from hetenv.highway.settings import RoadSettings
@@ -39,6 +42,7 @@ class Entrant:
     checksum: str | None  # of its code and settings; None if that cannot be known, so its runs cannot be resumed
     built_in: bool = False
     bound: bool = False  # it is told the future
+    tune: Callable[[Task], "Entrant"] | None = None  # gives the entrant that flies in its place
 
     @property
     def label(self) -> str:
@@ -73,10 +77,20 @@ def entrant(agent: Any) -> Entrant:
 
 def _built_in(text: str, name: str, settings: dict[str, Any]) -> Entrant:
     listing = planners.listing(name)
-    checksum = cache.digest(planners.checksum(name), settings)
-    return Entrant(
-        text, lambda env: planners.make(name, env, **settings), listing.observation, checksum, True, listing.bound
+    checksum = cache.digest(
+        planners.checksum(name), settings, [cache.file_digest(file) for file in _files_in(settings)]
     )
+
+    def tune(task: Task) -> Entrant:
+        return _built_in(text, name, {"tuned": tuned_manners(task)})
+
+    tunes = name == "fixed-offset" and not settings
+    build = functools.partial(planners.make, name, **settings)
+    return Entrant(text, build, listing.observation, checksum, True, listing.bound, tune if tunes else None)
+
+
+def _files_in(settings: dict[str, Any]) -> list[Path]:
+    return [Path(value) for value in settings.values() if isinstance(value, str) and Path(value).is_file()]
 
 
 def _imported(text: str, name: str, settings: dict[str, Any]) -> Entrant:

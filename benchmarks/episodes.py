@@ -22,7 +22,7 @@ class Flown(NamedTuple):
 
 
 def fly(env: RoadEnv, agent: Any, options: Mapping[str, Any], watch: Callable[[], None] | None = None) -> Flown:
-    """The agent gets observations and nothing else. If it raises or gives a bad action, the episode ends as an error."""
+    """The agent gets observations and nothing else. An exception or a bad action ends the episode as an error."""
     observation, info = env.reset(options=dict(options))
     record, clock = env.flights.state.flights, time.perf_counter
     states, deciding, ended, error = [record.tobytes()], 0.0, False, ""

@@ -36,7 +36,7 @@ def evaluate(
     """Fly every agent through the same `episodes` scenarios.
 
     `agents` is a list or a dict of names (`"risk-adaptive"`, `"my_module:MyAgent"`), agents and agent classes.
-    `out` is a folder for the results, in which an interrupted run resumes; or a function from the run's checksum to one.
+    `out` is a folder for the results, where an interrupted run resumes, or a function of the run's checksum.
     `jobs` is a number of local processes, and `scheduler` the address of a Dask cluster. `progress` is told the
     episodes done and their total. `settings`, such as `split`, are the environment's.
     """

@@ -20,7 +20,7 @@ from hetenv.traffic.fvd import STYLES
 from hetenv.traffic.recording import DT
 
 VIDEOS, FIGURES = (".mp4", ".gif"), (".png", ".svg", ".pdf")
-_TRACK = ("x", "y", "z", "vx", "vy", "vz", "risk", "cost", "exposure")
+_TRACK = ("x", "y", "z", "vx", "vy", "vz", "wind_x", "wind_y", "risk", "cost", "exposure")
 _WEIGHTS = ("safe", "efficiency", "altitude")
 
 
@@ -73,8 +73,10 @@ def _gif(path: Path) -> Iterator[Callable[[np.ndarray], Any]]:
     frames[0].save(path, save_all=True, append_images=frames[1:], duration=DT * 1000, loop=0)
 
 
-def write_track(flown: Flown, path: str | os.PathLike[str]) -> None:
-    columns = np.column_stack([flown.states["step"] * DT, *(flown.states[name] for name in _TRACK)])
+def write_track(env: RoadEnv, flown: Flown, path: str | os.PathLike[str]) -> None:
+    """In seconds into the recording, as `hetenv assess` reads it."""
+    start = env.flights.placement.start_time(int(flown.states["frame"][0]))
+    columns = np.column_stack([start + flown.states["step"] * DT, *(flown.states[name] for name in _TRACK)])
     with files.atomic(path) as scratch:
         np.savetxt(scratch, columns, "%.9g", ",", header=",".join(("time", *_TRACK)), comments="")
 

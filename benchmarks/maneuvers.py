@@ -42,7 +42,7 @@ def situations(
     """Without end, from flights guided by geometry and by the wide search in turn, so as not to favour the network."""
     random, misfits = np.random.default_rng(seed), 0
     while True:
-        recording = recordings[random.integers(len(recordings))]
+        recording = recordings[int(random.integers(len(recordings)))]
         mission, settings = _varied_task(random, recording) if varied else ("Inspection", {})
         try:
             env = gymnasium.make(
@@ -112,7 +112,7 @@ def compare_guidance(
         if pilot is not flown:
             own = {"frozen_risk": pilot.settings.frozen_risk, "network": network}
             flown, rivals = pilot, [SamplingPlanner(pilot.world, guidance=name, **own) for name in GUIDANCES]
-        row = []
+        row: list[tuple[float, ...]] = []
         for rival in rivals:
             rival.past, began = pilot.past, time.perf_counter()
             rival.replan(situation.scene)
@@ -126,4 +126,5 @@ def compare_guidance(
             break
     table = np.array(rows)[1:]  # the first loads the kernels
     errors = np.sqrt(((table[..., 3:] - table[:, -1:, 3:]) ** 2).mean(axis=0))
-    return {name: Trial(*table[:, k, :3].mean(axis=0).tolist(), errors[k].tolist()) for k, name in enumerate(GUIDANCES)}
+    cost, candidates, took = table[..., :3].mean(axis=0).T.tolist()
+    return {name: Trial(cost[k], candidates[k], took[k], errors[k].tolist()) for k, name in enumerate(GUIDANCES)}

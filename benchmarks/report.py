@@ -16,7 +16,8 @@ _WORST = 3  # episodes drawn per agent
 
 def write_report(results: Results, path: Path) -> None:
     blocks: list[Block] = [
-        f"{results.caveat} Exposure is the chance of striking a vehicle if power failed, summed over a flight's time. A "
+        f"{results.caveat} Exposure is the chance of striking a vehicle if power failed, "
+        "summed over a flight's time. A "
         "failed mission is charged its own exposure plus that of flying straight. Strikes assume one power failure in "
         f"{1 / FAILURES_PER_HOUR:,.0f} flight hours. An agent marked as a bound is told the future.",
         results.table(full=True),
@@ -52,7 +53,10 @@ def _differences(results: Results) -> list[Block]:
                 f"{results.difference(agent, other, 'duration_s'):+.1f}",
             ]
         )
-    method = "On common scenarios, with 95% intervals from resampling blocks of time, since overlapping flights see the same traffic."
+    method = (
+        "On common scenarios, with 95% intervals from resampling blocks of time, "
+        "since overlapping flights see the same traffic."
+    )
     header = ["Agent", "Less", "Exposure, s [95%]", "Change", "Interval excludes 0", "Time, s [95%]"]
     return [Heading("Paired differences"), method, Table(header, rows)] if rows else []
 

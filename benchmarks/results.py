@@ -92,7 +92,10 @@ class Results:
 
     @property
     def caveat(self) -> str:
-        return f"{self.facts['episodes']} scenarios; the traffic holds {self.facts['independent_missions']} independent missions."
+        return (
+            f"{self.facts['episodes']} scenarios; "
+            f"the traffic holds {self.facts['independent_missions']} independent missions."
+        )
 
     def table(self, full: bool = False) -> Table:
         columns = {

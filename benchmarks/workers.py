@@ -20,6 +20,7 @@ class Cockpit:
     """One agent in one environment, ready to fly scenarios."""
 
     def __init__(self, task: Task, entrant: Entrant) -> None:
+        entrant = entrant.tune(task) if entrant.tune else entrant
         self.name, self.label, self.env = entrant.name, entrant.label, task.make(entrant.observation)
         self.recipe, self.agent = (task, entrant), entrant.build(self.env)
         if not hasattr(self.agent, "act"):

@@ -53,7 +53,7 @@ def _unbox_address(kind: Any, number: Any, c: Any) -> Any:
 
 
 class Pinned:
-    """A named tuple of arrays and numbers (no bools), converted for kernels once: converting it on every call costs more than a step.
+    """A named tuple of arrays and numbers (no bools), converted once: doing so per call costs more than a step.
 
     A `hot_kernel` takes `address` as its first argument and reads the tuple as `pinned[0]`. Its arrays stay shared.
     """
@@ -68,7 +68,7 @@ class Pinned:
         _pin().compile((self._kind, kind))(self.address, value)
 
     def entry_point(self, compiled: Any, *example: Any) -> Callable[..., Any]:
-        """A kernel's machine code for `(address, *example)`. It skips numba's type checks: the caller answers for them."""
+        """A kernel's machine code for `(address, *example)`. The caller answers for the types."""
         return cast(Callable[..., Any], compiled.compile((self._kind, *map(numba.typeof, example))))
 
     def __reduce__(self) -> tuple[Any, ...]:

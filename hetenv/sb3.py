@@ -17,7 +17,7 @@ class NativeVecEnv(VecEnv):
     """`NativeVecEnv("hetenv/Inspection-v0", 64, traffic=...)`; keyword arguments are those of `gym.make_vec`.
 
     Only the `infos` of environments whose episode has just ended hold anything: `terminal_observation`,
-    `TimeLimit.truncated`, `is_success`, `outcome`, and `episode` as `VecMonitor` writes it, with the `exposure` too. The
+    `TimeLimit.truncated`, `is_success`, `outcome`, and `episode` as `VecMonitor` writes it, plus `exposure`. The
     step's costs and risk scores are the arrays `costs` and `risks`; `step_infos=True` puts them in every info, slowly.
     """
 

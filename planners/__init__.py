@@ -22,9 +22,12 @@ class Listing(NamedTuple):
 _SAMPLING = ("planners.sampling.planner", "SamplingPlanner")
 AGENTS = {
     "straight": Listing("planners.straight", "Straight", {}, observation=None),
+    "fixed-offset": Listing("planners.exposure.fixed", "FixedOffset", {}),
     "risk-adaptive": Listing(*_SAMPLING, {}),
     "risk-blind": Listing(*_SAMPLING, {"frozen_risk": 0.47}),
     "unified-fvd": Listing(*_SAMPLING, {"forecast": "unified"}),
+    "impact-mpc": Listing("planners.exposure.mpc", "ImpactMpc", {}),
+    "oracle": Listing("planners.exposure.oracle", "Oracle", {}, bound=True),
 }
 
 

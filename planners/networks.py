@@ -46,4 +46,4 @@ class Network:
         self.checksum = cache.file_digest(path)
 
     def __call__(self, **inputs: np.ndarray) -> np.ndarray:
-        return _session(self._model).run(None, inputs)[0]  # type: ignore[no-any-return]
+        return _session(self._model).run(None, inputs)[0]

@@ -36,6 +36,7 @@ class Scene(NamedTuple):
     velocity: Vector
     acceleration: Vector
     wind: tuple[float, float]
+    time: float  # flown
     time_left: float
     view_left: float
     waypoints: np.ndarray  # (still to reach, 3)
@@ -47,7 +48,7 @@ class Scene(NamedTuple):
     @classmethod
     def of(cls, observation: Observation) -> "Scene":
         waypoints, cars = map(int, observation["counts"].tolist())
-        _, time_left, view_left = observation["clock"].tolist()
+        time, time_left, view_left = observation["clock"].tolist()
         position, velocity, acceleration = map(tuple, observation["uav"].reshape(3, 3).tolist())
         behaviour = observation["vehicle_behaviour"].reshape(len(BEHAVIOUR), -1)[:, :cars]
         return cls(
@@ -55,7 +56,8 @@ class Scene(NamedTuple):
             velocity=velocity,
             acceleration=acceleration,
             wind=tuple(observation["wind"].tolist()),
-            time_left=time_left,
+            time=round(time, 1),
+            time_left=round(time_left, 1),
             view_left=view_left,
             waypoints=observation["route"].reshape(-1, 3)[:waypoints].astype(float),
             fence=Fence(*observation["fence"].tolist()),

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from hetenv.compiled import inline
 from hetenv.flight.aircraft import Aircraft
 
 _SETTLE = 1.0  # s over which a small offset is closed
@@ -15,9 +16,10 @@ def to_action(velocity: object, aircraft: Aircraft) -> np.ndarray:
     return action.clip(-1, 1, out=action)
 
 
-def closing_speed(offset: float, aircraft: Aircraft) -> float:
-    """The signed speed that closes `offset` without overshoot."""
-    return math.copysign(min(math.sqrt(1.4 * aircraft.max_acceleration * abs(offset)), abs(offset) / _SETTLE), offset)
+@inline
+def closing_speed(offset: float, acceleration: float) -> float:
+    """The signed speed that closes `offset` without overshoot, for a UAV that can brake with `acceleration`."""
+    return math.copysign(min(math.sqrt(1.4 * acceleration * abs(offset)), abs(offset) / _SETTLE), offset)
 
 
 def towards(
@@ -25,5 +27,5 @@ def towards(
 ) -> tuple[float, float, float]:
     """The velocity for a straight flight to an offset. With `stop` it ends at rest there."""
     distance = max(math.hypot(dx, dy), 1e-6)
-    speed = min(speed, closing_speed(distance, aircraft)) if stop else speed
-    return speed * dx / distance, speed * dy / distance, closing_speed(dz, aircraft)
+    speed = min(speed, closing_speed(distance, aircraft.max_acceleration)) if stop else speed
+    return speed * dx / distance, speed * dy / distance, closing_speed(dz, aircraft.max_acceleration)

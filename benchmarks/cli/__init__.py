@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from benchmarks.cli import bench, data, fly, models, speed, train
+from benchmarks.cli import assess, bench, data, fly, models, reproduce, speed, train
 
 app = typer.Typer(
     help="UAVs over highway traffic: environments, planners and a benchmark.",
@@ -13,9 +13,10 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for _command in (bench.bench, fly.fly, models.fit, models.forecast, speed.speed):
+for _command in (bench.bench, fly.fly, assess.assess, models.fit, models.forecast, speed.speed):
     app.command()(_command)
 app.add_typer(data.app, name="data")
+app.add_typer(reproduce.app, name="reproduce")
 app.add_typer(train.app, name="train")
 
 

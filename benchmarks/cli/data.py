@@ -75,14 +75,10 @@ def info(
     header = ["Part", "Rows", "Vehicles", "Time, s", "Rate, Hz", "Speed, m/s", "At once", "Observed, m", "Width, m"]
     print(Table(header, [[str(value) for value in part.values()] for part in facts["part_details"]]))
     if "columns" in facts:
-        print(
-            f"\n{Table(['Role', 'Column', 'Unit'], [[role, name, facts['units'].get(role, '')] for role, name in facts['columns'].items()])}"
-        )
-    print(
-        "",
-        *([f"{count:>10,} {what}" for what, count in facts["repairs"].items()] or ["Nothing was dropped or repaired."]),
-        sep="\n",
-    )
+        roles = [[role, name, facts["units"].get(role, "")] for role, name in facts["columns"].items()]
+        print(f"\n{Table(['Role', 'Column', 'Unit'], roles)}")
+    repairs = [f"{count:>10,} {what}" for what, count in facts["repairs"].items()]
+    print("", *(repairs or ["Nothing was dropped or repaired."]), sep="\n")
 
 
 @app.command()

@@ -51,12 +51,12 @@ def fly(
         None,
         {"split": split} | assignments(settings),
     )
-    flown = flying.record(
-        Cockpit(task, entrant(agent)), {"scenario": scenario, "start_time": start_time, "start_x": start_x}, out
-    )
-    flying.write_track(flown, out.with_suffix(".csv"))
+    cockpit = Cockpit(task, entrant(agent))
+    flown = flying.record(cockpit, {"scenario": scenario, "start_time": start_time, "start_x": start_x}, out)
+    flying.write_track(cockpit.env, flown, out.with_suffix(".csv"))
     print(
-        f"{agent} over {task.recording.label}: {flown.error or flown.outcome}, exposure {flown.states['exposure'][-1]:.3f} s."
+        f"{agent} over {task.recording.label}: {flown.error or flown.outcome}, "
+        f"exposure {flown.states['exposure'][-1]:.3f} s."
     )
     print(f"Wrote {out} and {out.with_suffix('.csv')}")
     raise typer.Exit(bool(flown.error))

@@ -33,3 +33,28 @@ def maneuver(
         rmse = training.train_and_export(course, out, facts, progress)
     print("Validation RMSE: ΔT {:.3f} s, ΔX {:.3f} m, ΔY {:.3f} m, ΔZ {:.3f} m.".format(*rmse))
     print(f"Wrote {out}. Use it as --agents risk-adaptive+network={out}")
+
+
+@app.command()
+def rules(
+    traffic: shared.Recordings = None,
+    out: Annotated[Path, typer.Option(help="Pass it on as the environment's setting `rules`.")] = Path("learned.rules"),
+    overwrite: shared.Overwrite = False,
+) -> None:
+    """Fit the fuzzy sets and rules to the chance of a strike, on the training split."""
+    from benchmarks.risk_study import learn_rules, rank_correlation, states
+    from benchmarks.tables import Table
+    from hetenv.risk.rules import principled
+
+    shared.refuse_to_replace(out, overwrite)
+    recordings, named = shared.recordings_of(traffic or ["congested", "light"])
+    tests = {recording.label: states(recording, "test") for recording in recordings}
+    learned = learn_rules([states(recording, "train") for recording in recordings])
+    learned.save(out, f"hetenv train rules {named}")
+    rows = [
+        [name, *(f"{rank_correlation(system, data):.2f}" for system in (principled(), learned))]
+        for name, data in tests.items()
+    ]
+    print("Rank correlation with the chance of a strike, on the test split:\n")
+    print(Table(["Traffic", "principles", "learned"], rows))
+    print(f"\nWrote {out}. Use it with --set rules={out}")

@@ -70,7 +70,10 @@ def _pinned(cores: int) -> Iterator[None]:
 
 def _time_peer(peer: str, seconds: float, pythons: list[Path]) -> dict[str, Any] | None:
     # This folder goes last on the path, so that another Python keeps its own numpy.
-    code = f"import sys; sys.path.append({str(Path(__file__).parents[2])!r}); from benchmarks.speed.peers import main; main()"
+    code = (
+        f"import sys; sys.path.append({str(Path(__file__).parents[2])!r}); "
+        "from benchmarks.speed.peers import main; main()"
+    )
     for python in (Path(sys.executable), *pythons):
         done = subprocess.run(
             [python, "-c", code, peer, str(seconds)],

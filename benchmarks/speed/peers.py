@@ -1,4 +1,4 @@
-"""The peers' workloads. Each runs in a process of its own, perhaps under another Python, so nothing here imports hetenv."""
+"""The peers' workloads. They may run under another Python, so nothing here imports hetenv."""
 
 import itertools
 import json

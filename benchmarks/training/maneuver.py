@@ -102,7 +102,7 @@ def train_and_export(plan: Course, path: Path, facts: dict[str, Any], progress: 
     return rmse
 
 
-def ablation(plan: Course, test: Lessons, progress: Progress) -> dict[str, Any]:
+def ablation(plan: Course, test: Lessons) -> dict[str, Any]:
     """Every design on the same course: its losses, its RMSEs on `test`, and the seconds it took."""
     results = {}
     for name, design in DESIGNS.items():
@@ -110,6 +110,5 @@ def ablation(plan: Course, test: Lessons, progress: Progress) -> dict[str, Any]:
         net, losses = train(design, plan, lambda *_: None)
         rmse = np.sqrt(squared_errors(net, test, plan.device).astype(float)).round(4).tolist()
         results[name] = {"rmse": rmse, "losses": losses, "seconds": round(time.process_time() - began)}
-        progress(len(results), len(DESIGNS))
     geometry = np.sqrt(((test.taught - test.geometric).astype(float) ** 2).mean(axis=0)).round(4).tolist()
     return {"lessons": len(plan.training.taught), "epochs": plan.epochs, "geometry": geometry, "designs": results}

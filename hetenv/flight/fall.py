@@ -12,7 +12,8 @@ from hetenv.flight.descent import COMPONENTS, Moments, tabulate
 from hetenv.flight.motion import Vector
 from hetenv.numerics import clip, f32, greater, lesser, norm, u64
 
-CELL = len(Moments._fields) * COMPONENTS  # numbers that describe one fall
+_MOMENTS = len(Moments._fields)
+CELL = _MOMENTS * COMPONENTS  # numbers that describe one fall
 
 
 class Impact(NamedTuple):
@@ -56,6 +57,12 @@ class FallTable(NamedTuple):
         """The mean and covariance of the landing."""
         floats: Any = (tuple(map(float, values)) for values in (place, velocity, wind))
         return _footprint(self, np.empty(CELL, np.float32), tuple(floats))
+
+    def condensed(self) -> "FallTable":
+        """With one Gaussian per fall: rougher, but quick enough to plan with."""
+        moments = np.empty((*self.moments.shape[:3], _MOMENTS), np.float32)
+        _condense(self.moments.reshape(-1, CELL), moments.reshape(-1, _MOMENTS))
+        return self._replace(moments=moments)
 
     @property
     def longest(self) -> float:
@@ -109,8 +116,13 @@ def launch(fall: FallTable, place: Vector, velocity: Vector, wind: tuple[float, 
 
 
 @inline
+def components(moments: np.ndarray) -> int:
+    return len(moments) // _MOMENTS
+
+
+@inline
 def _component(moments: np.ndarray, k: int) -> Moments:
-    step = COMPONENTS
+    step = components(moments)
     means = (moments[k], moments[k + step], moments[k + 2 * step], moments[k + 3 * step])
     return Moments(*means, moments[k + 4 * step], moments[k + 5 * step], moments[k + 6 * step], moments[k + 7 * step])
 
@@ -142,10 +154,9 @@ def component(moments: np.ndarray, start: Launch, k: int) -> Impact:
 
 
 @inline
-def overall(moments: np.ndarray, start: Launch) -> Impact:
-    """The whole mixture's mean and covariance."""
+def _merged(moments: np.ndarray) -> Moments:
     time = along = speed = tt = aa = cc = at = f32(0)
-    for k in range(COMPONENTS):
+    for k in range(components(moments)):
         m = _component(moments, k)
         time, along, speed = time + m.share * m.time, along + m.share * m.along, speed + m.share * m.speed
         tt += m.share * (m.time_variance + m.time * m.time)
@@ -153,7 +164,20 @@ def overall(moments: np.ndarray, start: Launch) -> Impact:
         cc += m.share * m.across_variance
         at += m.share * (m.along_time + m.along * m.time)
     spreads = (greater(tt - time * time, f32(0)), greater(aa - along * along, f32(0)), cc, at - along * time)
-    return _over_ground(Moments(f32(1), time, along, speed, *spreads), start)
+    return Moments(f32(1), time, along, speed, *spreads)
+
+
+@inline
+def overall(moments: np.ndarray, start: Launch) -> Impact:
+    """The whole mixture's mean and covariance."""
+    return _over_ground(_merged(moments) if components(moments) > 1 else _component(moments, 0), start)
+
+
+@hot_kernel
+def _condense(cells: np.ndarray, out: np.ndarray) -> None:
+    for cell in range(len(cells)):
+        for column, value in enumerate(_merged(cells[cell])):
+            out[cell, column] = value
 
 
 @hot_kernel

@@ -99,7 +99,7 @@ BEHAVIOUR = Vehicles._fields[Vehicles._fields.index("direction") :]
 
 
 def scene_vehicle_entries(settings: RoadSettings) -> list[Entry]:
-    """VEHICLE_COLUMNS in order, a slot per vehicle. Those that only forecasters read share a key: each key costs time."""
+    """VEHICLE_COLUMNS in order, a slot per vehicle. Keys cost time, so what only forecasters read shares one."""
     slots = settings.scene_vehicles
     return [
         Entry("vehicle_id", "Ids of the vehicles in range, in order of x; unused slots are 0", "", 0, 3e7, slots),

@@ -107,7 +107,8 @@ class Placement:
         stretch = (frames.x_to - frames.x_from)[self.recording.frames(split)].max()
         length = max(np.ptp(route.points[:, 0]) for route in self._routes[0])
         return (
-            f"The observed road of {name} is too short for this mission: at most {stretch:.0f} m at a time, for a route "
+            f"The observed road of {name} is too short for this mission: at most {stretch:.0f} m at a time, "
+            "for a route "
             f"of {length:.0f} m and the throw of a fall. A moving camera may also outrun the UAV. Shorten the route, "
             "with `distance` or `waypoints`."
         )
@@ -145,8 +146,8 @@ class Placement:
             keep, problem = starts.frame == frame, f"start_time={time:g} s"
         if not keep.any():
             raise ValueError(f"No flight stays over observed road from {problem}. Give both options to fly regardless.")
-        x_range = (starts.x_from[keep], starts.x_to[keep]) if x is None else (x, x)
-        return self._starts(starts.frame[keep], *x_range, starts.part[keep])
+        x_from, x_to = (starts.x_from[keep], starts.x_to[keep]) if x is None else (x, x)
+        return self._starts(starts.frame[keep], x_from, x_to, starts.part[keep])
 
     def _locate(self, time: float) -> tuple[int, int]:
         """The frame and part at `time` seconds into the selected parts, taken one after another."""
@@ -158,7 +159,8 @@ class Placement:
             allowed += [f"{(frames[0] - shift) * DT:.1f} to {(frames[-1] - shift) * DT:.1f} s"] if frames else []
             before += part.frames
         raise ValueError(
-            f"From start_time={time:g} s the {self.settings.split!r} split of the recording is too short for the mission. "
+            f"From start_time={time:g} s the {self.settings.split!r} split of the recording is too short for "
+            "the mission. "
             f"It can start from {', '.join(allowed[:10])}."
         )
 

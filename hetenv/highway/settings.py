@@ -33,8 +33,10 @@ class RoadSettings(Settings):
     gust: float = setting(2.0, "Standard deviation of a fall's gust in each horizontal axis, m/s", ge=0, le=6)
 
     perception_radius: float = setting(150.0, "How far the UAV sees, horizontally, m", ge=30, le=500)
+    position_noise: float = setting(0.0, "Standard deviation of a detection's x and y, m", ge=0, le=3)
+    miss_rate: float = setting(0.0, "Chance that a vehicle is missed in a step", ge=0, le=0.9)
     model: Path | None = setting(None, "A folder that `hetenv fit` wrote; None: the shipped models")
-    rules: str | Path = setting("principles", "The fuzzy rule base: `principles` or a file")
+    rules: str | Path = setting("principles", "The fuzzy rule base: `principles`, `learned` or a file")
     field_times: tuple[Seconds, ...] = setting(
         (1.0, 3.0, 5.0), "Times ahead that the field samples, s", min_length=1, max_length=10
     )

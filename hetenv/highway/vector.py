@@ -46,7 +46,7 @@ def one_of(observations: Observation, index: int) -> Observation:
 
 
 class RoadVectorEnv(VectorEnv):
-    """`num_envs` of `RoadEnv` in one compiled call. With the same seeds it equals `SyncVectorEnv`, on any `num_threads`."""
+    """`num_envs` of `RoadEnv` in one compiled call. With the same seeds it equals `SyncVectorEnv`."""
 
     metadata: dict[str, Any] = {**METADATA, "autoreset_mode": AutoresetMode.NEXT_STEP}  # noqa: RUF012
     settings_class: ClassVar[type[RoadSettings]]

@@ -80,7 +80,8 @@ class Viewer:
             image,
             560,
             6,
-            f"{flight['step'] * DT:4.1f} s     risk {flight['risk']:.2f}     exposure {flight['exposure']:.2f} s     {wind}",
+            f"{flight['step'] * DT:4.1f} s     risk {flight['risk']:.2f}     exposure {flight['exposure']:.2f} "
+            f"s     {wind}",
         )
         self._legend(image)
         seconds = self._world.routes[flight["route"]]["deadline"] * DT

@@ -19,6 +19,7 @@ from hetenv.traffic.fvd import Forecast
 from hetenv.traffic.models import load_drivers
 from hetenv.traffic.perception import perceive
 from hetenv.traffic.recording import DT, Frames, Recording
+from hetenv.traffic.sensors import through_sensors
 
 FLYING, SUCCESS, DEADLINE, UNSTARTED = range(4)
 OUTCOMES = {SUCCESS: "success", DEADLINE: "deadline"}
@@ -142,6 +143,7 @@ def with_state(world: World, state: State) -> World:
 
 
 def build_world(recording: Recording, settings: RoadSettings, placement: Placement, state: State) -> World:
+    recording = through_sensors(recording, settings.position_noise, settings.miss_rate)
     seen = recording.seen
     style, forecast = perceive(recording, load_drivers(settings.model), settings.field_times)
     world = World(

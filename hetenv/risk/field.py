@@ -19,7 +19,7 @@ def risk_field(
     grid: tuple[np.ndarray, np.ndarray],
     out: np.ndarray,
 ) -> None:
-    """Fill flat `out` with the field at the probe's origin plus each offset of `grid`, (x offsets, y offsets), by rows of y.
+    """Fill flat `out`, by rows of y, with the field at `grid`: x offsets and y offsets from the probe.
 
     `forecast` has the rows of `view`. Its first time is the field's own; the later ones share `weight`, the paper's λ.
     """

@@ -50,8 +50,8 @@ class RuleBase(NamedTuple):
     def engine(self) -> fuzzy.Engine:
         return fuzzy.engine(self.peaks, self.levels)
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        lines = [f"hetenv-rules {FORMAT_VERSION}", ""]
+    def save(self, path: str | os.PathLike[str], comment: str = "") -> None:
+        lines = [f"hetenv-rules {FORMAT_VERSION}", *(f"# {line}" for line in comment.splitlines()), ""]
         lines += [
             f"peaks {name} {' '.join(map(str, peaks.tolist()))}" for name, peaks in zip(INPUTS, self.peaks, strict=True)
         ]
@@ -72,10 +72,10 @@ def principled() -> RuleBase:
 
 
 def load_rules(source: str | os.PathLike[str] = "principles") -> RuleBase:
-    """`principles`, or a file as `RuleBase.save` writes it. In a rule `*` is any set, and later rules win."""
+    """`principles`, `learned`, or a file as `RuleBase.save` writes it. `*` is any set, and later rules win."""
     if source == "principles":
         return principled()
-    path = Path(source)
+    path = SHIPPED / "learned.rules" if source == "learned" else Path(source)
     if not path.is_file():
         raise FileNotFoundError(f"There is no rule file at {path}.")
     if path.stat().st_size > _MAX_BYTES:

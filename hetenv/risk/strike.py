@@ -5,8 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hetenv.compiled import inline
-from hetenv.flight.descent import COMPONENTS
-from hetenv.flight.fall import CELL, FallTable, Impact, Launch, component, launch, overall
+from hetenv.flight.fall import FallTable, Impact, Launch, component, components, launch, overall
 from hetenv.flight.motion import Vector
 from hetenv.numerics import f32, first_at_least, greater, lesser, normal_cdf, u64
 from hetenv.prefetch import prefetch
@@ -71,7 +70,7 @@ def _on_vehicle(judge: Judge, row: int, elapsed: float, moments: np.ndarray, sta
     along, across = abs(x - whole.x) - half_length - 2, abs(y - whole.y) - half_width - 1
     total = f32(0)
     if along < _REACH * np.sqrt(relative_variance(whole, vx)) and across < _REACH * np.sqrt(whole.yy):
-        for k in range(len(moments) // (CELL // COMPONENTS)):  # a constant count would be unrolled, not vectorised
+        for k in range(components(moments)):
             hit = component(moments, start, k)
             later = hit.time - elapsed
             total += hit.share * _chance_of_hit(hit, x + vx * later, y + vy * later, vx, half_length, half_width)
@@ -111,7 +110,7 @@ def strike(
         chance += _on_vehicle(judge, row, f32((landing - frame) * DT), moments, start, whole)
     x_from, x_to = judge.frames.x_from[landing], judge.frames.x_to[landing]
     if lesser(whole.x - x_from, x_to - whole.x) < _REACH * np.sqrt(whole.xx) + 1:
-        for k in range(COMPONENTS):
+        for k in range(components(moments)):
             hit = component(moments, start, k)
             chance += (
                 hit.share * ground.cover * on_unobserved_road(hit, x_from, x_to, ground.right_edge, ground.left_edge)

@@ -66,10 +66,9 @@ def _build_part(samples: Samples, counts: Counter[str], room: int) -> tuple[Part
     samples.width = _size(samples.width, CAR_WIDTH, MAX_WIDTH, len(samples.id))
     edges = samples.road[2:] if samples.road else road.edges(samples.y, samples.width)
     usual = road.usual_direction(samples)
-    to_centre = -usual * samples.length / 2 if samples.x_is_front else np.zeros(len(usual), np.float32)
 
-    arrays = _seen(samples, _grid(samples, period, frames, False, room), frames, usual, to_centre)
-    arrays |= _truth(samples, _grid(samples, period, frames, True, room), frames, to_centre)
+    arrays = _truth(samples, _grid(samples, period, frames, True, room), frames, _to_centre(samples, usual))
+    arrays |= seen_table(samples, period, frames, usual)
     truth, vehicles = Footprints(*arrays["truth"]), int(samples.id.max()) + 1
     arrays["seen_stretch"] = road.seen_stretch(samples, Vehicles(*arrays["seen"]).x, arrays["seen_start"])
     arrays["truth_stretch"] = road.observed_stretch(samples, truth.x, arrays["truth_start"], vehicles)
@@ -115,14 +114,24 @@ def _grid(samples: Samples, period: float, frames: int, bridge: bool, room: int)
     return grid
 
 
-def _seen(samples: Samples, grid: Grid, frames: int, usual: np.ndarray, to_centre: np.ndarray) -> dict[str, np.ndarray]:
-    def rate(values: np.ndarray, window: float, limit: float, track: np.ndarray = samples.id) -> np.ndarray:
-        return np.clip(backward_rate(track, samples.time, values.astype(float, copy=False), window), -limit, limit)
+def _to_centre(samples: Samples, usual: np.ndarray) -> np.ndarray:
+    return -usual * samples.length / 2 if samples.x_is_front else np.zeros(len(usual), np.float32)
 
-    vx = rate(samples.x, DT, MAX_SPEED)
-    vy = np.nan_to_num(rate(samples.y, _SMOOTH, MAX_SIDEWAYS))
+
+def seen_table(
+    samples: Samples, period: float, frames: int, usual: np.ndarray, window: float = DT
+) -> dict[str, np.ndarray]:
+    """What can be known in each frame. `usual` is each sample's direction if unclear; speeds span `window` seconds."""
+    grid, to_centre = _grid(samples, period, frames, False, MAX_ROWS), _to_centre(samples, usual)
+    smooth = max(_SMOOTH, 2 * window)
+
+    def rate(values: np.ndarray, seconds: float, limit: float, track: np.ndarray = samples.id) -> np.ndarray:
+        return np.clip(backward_rate(track, samples.time, values.astype(float, copy=False), seconds), -limit, limit)
+
+    vx = rate(samples.x, window, MAX_SPEED)
+    vy = np.nan_to_num(rate(samples.y, smooth, MAX_SIDEWAYS))
     direction = kinematics.directions(samples.id, vx, usual)
-    acceleration, now = (np.nan_to_num(rate(vx, window, MAX_ACCELERATION)) * direction for window in (_SMOOTH, DT))
+    acceleration, now = (np.nan_to_num(rate(vx, span, MAX_ACCELERATION)) * direction for span in (smooth, window))
     if samples.speed is not None:
         vx = np.where(np.isnan(vx), np.minimum(np.abs(samples.speed), MAX_SPEED) * usual, vx).astype(np.float32)
 
@@ -140,8 +149,8 @@ def _seen(samples: Samples, grid: Grid, frames: int, usual: np.ndarray, to_centr
         now[sample],
     )
     means = {1.0: cars.speed_1s, 4.0: cars.speed_4s}
-    for window, column in means.items():
-        column[:] = (rate(samples.x, window, MAX_SPEED) * direction)[sample]
+    for span, column in means.items():
+        column[:] = (rate(samples.x, span, MAX_SPEED) * direction)[sample]
     guess_first_speeds(cars, start)
     for column in means.values():
         np.copyto(column, cars.vx * cars.direction, where=np.isnan(column))
@@ -151,7 +160,7 @@ def _seen(samples: Samples, grid: Grid, frames: int, usual: np.ndarray, to_centr
         cars.spacing[:] = np.where(led | np.isnan(samples.spacing), samples.spacing, NO_LEADER)[sample]
         leader_x = np.where(led, samples.x + direction * samples.spacing, np.nan)
         stretch = kinematics.same_leader(samples.id, samples.time, np.where(led, samples.spacing, np.nan).astype(float))
-        cars.leader_speed[:] = (rate(leader_x, _SMOOTH, MAX_SPEED, stretch) * direction)[sample]
+        cars.leader_speed[:] = (rate(leader_x, smooth, MAX_SPEED, stretch) * direction)[sample]
     lane = np.full(len(order), np.nan) if samples.lane is None else samples.lane[sample]
     link_leaders(cars, lane.astype(np.float32), start)
 

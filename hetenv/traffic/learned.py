@@ -24,7 +24,7 @@ Layer = tuple[np.ndarray, np.ndarray]  # weights (..., inputs, outputs) and bias
 
 
 class Network(NamedTuple):
-    """A perceptron with ReLU over standardised inputs. Leading axes of its layers hold an ensemble, which is averaged."""
+    """A perceptron with ReLU over standardised inputs. Its layers' first axis is an ensemble, which is averaged."""
 
     mean: np.ndarray
     scale: np.ndarray

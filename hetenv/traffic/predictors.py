@@ -1,12 +1,13 @@
 """The four forecasters behind one call."""
 
+import functools
 from collections.abc import Callable
 from typing import Literal, get_args
 
 import numpy as np
 
 from hetenv.traffic.fvd import roll_out, steps_of
-from hetenv.traffic.learned import HORIZONS, Prediction
+from hetenv.traffic.learned import HORIZONS, Forecaster, Prediction
 from hetenv.traffic.models import Folder, load_drivers, load_forecaster
 from hetenv.traffic.recording import Vehicles
 
@@ -17,17 +18,26 @@ _SPREAD = (0.62 * HORIZONS**1.45).astype(np.float32)[:, None]  # m: about their 
 
 
 def predictor(name: Name, model: Folder = None) -> Predictor:
-    """A function of the cars, their styles and where each of their frames starts. Only `learned` knows its own spread."""
+    """A function of the cars, their styles and where each frame starts. Only `learned` knows its own spread."""
     if name == "learned":
-        forecaster = load_forecaster(model)
-        return lambda cars, style, frame_start: forecaster.of_frames(cars, frame_start)
-    drivers, steps = load_drivers(model), steps_of(HORIZONS)
+        return functools.partial(_learned, load_forecaster(model))
+    if name == "constant-velocity":
+        return _constant_velocity
+    drivers = load_drivers(model)
+    return functools.partial(_fvd, drivers.unified if name == "unified-fvd" else drivers.personalized)
 
-    def predict(cars: Vehicles, style: np.ndarray, frame_start: np.ndarray) -> Prediction:
-        if name == "constant-velocity":
-            x = cars.x + cars.vx * HORIZONS[:, None].astype(np.float32)
-        else:
-            x = roll_out(cars, style, drivers.unified if name == "unified-fvd" else drivers.personalized, steps).x
-        return Prediction(x, np.repeat(_SPREAD, len(cars.x), axis=1))
 
-    return predict
+def _with_usual_spread(x: np.ndarray) -> Prediction:
+    return Prediction(x, np.repeat(_SPREAD, x.shape[1], axis=1))
+
+
+def _constant_velocity(cars: Vehicles, style: np.ndarray, frame_start: np.ndarray) -> Prediction:
+    return _with_usual_spread(cars.x + cars.vx * HORIZONS[:, None].astype(np.float32))
+
+
+def _fvd(drivers: np.ndarray, cars: Vehicles, style: np.ndarray, frame_start: np.ndarray) -> Prediction:
+    return _with_usual_spread(roll_out(cars, style, drivers, steps_of(HORIZONS)).x)
+
+
+def _learned(forecaster: Forecaster, cars: Vehicles, style: np.ndarray, frame_start: np.ndarray) -> Prediction:
+    return forecaster.of_frames(cars, frame_start)

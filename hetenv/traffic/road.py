@@ -26,7 +26,7 @@ def usual_direction(samples: Samples) -> np.ndarray:
     same = np.diff(samples.id) == 0
     strip = np.clip(samples.y - np.median(samples.y) + WIDEST, 0, 2 * WIDEST).astype(np.int32)  # 1 m wide
     moved = np.bincount(strip[1:], np.diff(samples.x) * same, minlength=int(2 * WIDEST) + 1)
-    way = np.where(np.where(np.abs(moved) > 2, moved, moved.sum()) < 0, -1, 1).astype(np.float32)
+    way = np.where(np.where(np.abs(moved) > 2, moved, moved.sum()) < -2, -1, 1).astype(np.float32)
     starts = np.r_[True, ~same]
     return way[strip[starts]][np.cumsum(starts) - 1]
 

@@ -102,10 +102,7 @@ def _file(options: ReadOptions, content: str) -> Recording:
     def build() -> cache.Entry:
         from hetenv.traffic.reading.reader import read
 
-        try:
-            entry = read(options)
-        except TrafficError as error:
-            raise TrafficError(f"{path.name}: {error}") from None
+        entry = read(options)
         if cache.file_digest(path) != content:
             raise TrafficError(f"{path.name} has changed since it was first opened. Load it again.")
         return entry

@@ -48,15 +48,16 @@ def _nearness(problem: Problem, path: np.ndarray, forecast_x: np.ndarray, car_y:
     """
     out, leg, steps = np.zeros((NODES, 5)), problem.leg, min(len(path), len(forecast_x))
     for car in range(len(car_y)):
-        least, when = np.inf, 0
-        for step in range(1, steps):
-            squared = (
-                (path[step, 0] - forecast_x[step, car]) ** 2 + (path[step, 1] - car_y[car]) ** 2 + path[step, 2] ** 2
-            )
-            if squared < least:
-                least, when = squared, step
-        if (depth := problem.soft_radius - np.sqrt(least)) > 0:
-            dx, dy, push = path[when, 0] - forecast_x[when, car], path[when, 1] - car_y[car], depth / np.sqrt(least)
+        squared = (
+            (path[1:steps, 0] - forecast_x[1:steps, car]) ** 2
+            + (path[1:steps, 1] - car_y[car]) ** 2
+            + path[1:steps, 2] ** 2
+        )
+        when = squared.argmin() + 1
+        least = np.sqrt(squared[when - 1])
+        depth = problem.soft_radius - least
+        if depth > 0:
+            dx, dy, push = path[when, 0] - forecast_x[when, car], path[when, 1] - car_y[car], depth / least
             shares = (1.0, depth**2, push * (dx * leg.cos + dy * leg.sin), push * (dy * leg.cos - dx * leg.sin), depth)
             for column in range(5):
                 out[when * NODES // steps, column] += shares[column]

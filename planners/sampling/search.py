@@ -1,4 +1,4 @@
-"""Build quintic candidates, drop those beyond the limits or too near a vehicle (Eq. 28), and cost the rest (Eq. 19–24)."""
+"""Build quintic candidates, verify them against the limits and the traffic (Eq. 28), and cost them (Eq. 19–24)."""
 
 from typing import NamedTuple
 
@@ -157,7 +157,7 @@ def _least_sum(first: np.ndarray, second: np.ndarray, steps: int) -> float:
 def _within_reach(
     car_x: np.ndarray, car_y: np.ndarray, x: np.ndarray, y: np.ndarray, steps: int, reach: float, out: np.ndarray
 ) -> int:
-    """Put the squared horizontal distances of vehicles that ever come within √`reach` into rows of `out`; count them."""
+    """Count the vehicles that come within √`reach`, and put their squared horizontal distances into rows of `out`."""
     count = 0
     for car in range(len(car_y)):
         near, row, track = 0, out[count], car_x[car]

@@ -53,7 +53,7 @@ def test_fly_writes_a_video_as_long_as_its_track(command):
 
     assert "success" in command("fly", "--env", "Delivery", *BRIEF)
     track = np.genfromtxt("flight.csv", delimiter=",", names=True)
-    assert imageio_ffmpeg.count_frames_and_secs("flight.mp4")[1] == pytest.approx(track["time"][-1], abs=0.15)
+    assert imageio_ffmpeg.count_frames_and_secs("flight.mp4")[1] == pytest.approx(np.ptp(track["time"]), abs=0.15)
     assert track["cost"].sum() == pytest.approx(track["exposure"][-1])
 
 
@@ -102,7 +102,8 @@ def test_help_and_flying_import_nothing_that_they_do_not_need():
     code = (
         "import sys, benchmarks.cli; assert not {'numba', 'numpy'} & set(sys.modules)\n"
         "import gymnasium, hetenv, planners\n"
-        "env = gymnasium.make('hetenv/Inspection-v0', traffic={'duration': 150}, observation='scene', render_mode='rgb_array')\n"
+        "env = gymnasium.make('hetenv/Inspection-v0', traffic={'duration': 150}, observation='scene', "
+        "render_mode='rgb_array')\n"
         "env.step(planners.make('risk-adaptive', env).act(env.reset()[0]))\n"
         "print(*{'torch', 'lightgbm', 'sklearn', 'polars', 'matplotlib', 'PIL'} & set(sys.modules))"
     )

@@ -10,9 +10,7 @@ import planners
 from benchmarks.episodes import fly
 from tests.traffic_files import SHORT
 
-every_planner = pytest.mark.parametrize(
-    "name", [name for name, entry in planners.AGENTS.items() if entry.observation != "vector"]
-)
+every_planner = pytest.mark.parametrize("name", planners.AGENTS)
 OWN_ROUTES = {
     "Inspection": [(0, 3, 70), (120, -4, 90), (200, 0, 80), (330, 5, 100)],
     "Delivery": [(0, -50, 60), (90, -30, 80), (60, 55, 70)],

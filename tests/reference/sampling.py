@@ -24,7 +24,7 @@ def candidates(problem, samples, forecast_x, car_y):
         place, speed, push, jerk = (np.array([axis.deriv(order)(time) for axis in axes]) for order in range(4))
         used = (np.hypot(*speed[:2]) / limits.speed, abs(speed[2]) / limits.climb)
         used += (np.hypot(*push[:2]) / limits.acceleration, abs(push[2]) / limits.acceleration)
-        inside = (place.T >= np.array(fence[::2]) - 0.01) & (place.T <= np.array(fence[1::2]) + 0.01)
+        inside = (np.array(fence[::2]) - 0.01 <= place.T) & (np.array(fence[1::2]) + 0.01 >= place.T)
         gaps = np.sqrt(
             (forecast_x[1 : len(time) + 1].T - place[0]) ** 2 + (car_y[:, None] - place[1]) ** 2 + place[2] ** 2
         )

@@ -19,7 +19,7 @@ Objective = Literal["rollout", "acceleration"]
 Labelled = Sequence[tuple[Examples, np.ndarray]]  # with each car's style
 LOWEST = Driver(alpha=0.0, kappa=0.0, max_speed=10.0, midpoint=2.0, reach=2.0)
 HIGHEST = Driver(alpha=1.0, kappa=1.5, max_speed=45.0, midpoint=60.0, reach=60.0)
-_POPULATION, _GENERATIONS = 40, 60
+_POPULATION, _GENERATIONS = 40, 40
 
 
 @kernel

@@ -45,7 +45,7 @@ def _network(mean: np.ndarray, scale: np.ndarray, members: Sequence[list[tuple[n
 
 
 def fit_forecaster(recordings: Sequence[Recording], split: Split = "train", seed: int = 0) -> Forecaster:
-    """Each member leaves out one fifth of the time. The spread is learned from the errors there, not from fitted ones."""
+    """Each member leaves out one fifth of the time. The spread is learned from its errors there."""
     few = [examples(recording, split, _ROWS // 10) for recording in recordings]
     driver = driver_table(calibrate_unified([(e, np.zeros(len(e.rows), np.float32)) for e in few], "rollout", seed))
     described, corrections, folds = [], [], []

@@ -1,6 +1,9 @@
 """Turn a table's cells into numbers and labels, however they were typed."""
 
+import contextlib
 from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
 
 import polars as pl
 
@@ -11,11 +14,22 @@ from hetenv.traffic.samples import UNREADABLE, TrafficError
 
 _NOTHING = ["", "na", "n/a", "#n/a", "nan", "null", "none", "-", "."]
 _HUGE = 1e30  # and NaN and infinity, count as empty
-_PRECISE = ("time", "frame", "x", "y")
+_PRECISE = ("time", "frame", "x", "y", "z")
 _SAMPLE = 20_000  # rows that settle the decimal mark
 # A mark is surely the decimal one unless it could stand between thousands.
 _SURELY_DECIMAL = r"MARK(\d{1,2}|\d{4,})([eE].*)?$|^[-+]?(0|\d{4,})?MARK\d|OTHER\d{3}MARK"
 _CLOCKS = ("%H:%M:%S%.f", "%m/%d/%Y %H:%M:%S%.f", "%m/%d/%Y %I:%M:%S%.f %p", "%d %b %Y %H:%M:%S%.f")
+
+
+@contextlib.contextmanager
+def named_errors(path: Path) -> Iterator[None]:
+    """Around reading: every error names the file, and polars' become ours."""
+    try:
+        yield
+    except (TrafficError, pl.exceptions.PolarsError) as error:
+        cause = str(error) if isinstance(error, TrafficError) else f"The table is damaged: {error}".split("\n")[0]
+        empty = isinstance(error, pl.exceptions.NoDataError)
+        raise TrafficError(f"{path.name}: {'There are no rows.' if empty else cause}") from None
 
 
 def parse(table: Table, counts: Counter[str]) -> pl.DataFrame:

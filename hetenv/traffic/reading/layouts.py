@@ -2,6 +2,7 @@
 
 import dataclasses
 import re
+from collections.abc import Sequence
 
 from hetenv.settings import unknown
 from hetenv.traffic.reading.options import ReadOptions
@@ -12,13 +13,12 @@ _LENGTHS = {"m": 1.0, "ft": FOOT, "km": 1000.0, "cm": 0.01, "mi": MILE}
 _SPEEDS = {"m/s": 1.0, "ft/s": FOOT, "km/h": 1 / 3.6, "mph": MILE / 3600}
 _TIMES = {"s": 1.0, "ms": 1e-3, "us": 1e-6, "ns": 1e-9, "min": 60.0, "h": 3600.0}
 UNITS = {
-    **dict.fromkeys(("x", "y", "length", "width", "spacing"), _LENGTHS),
-    "speed": _SPEEDS,
+    **dict.fromkeys(("x", "y", "z", "length", "width", "spacing"), _LENGTHS),
+    **dict.fromkeys(("speed", "wind_x", "wind_y"), _SPEEDS),
     "time": _TIMES,
     "frame": _TIMES,  # a frame's duration, such as "0.04 s" or "25 Hz"
 }
-LABELS = ("id", "lane", "site", "part")
-ROLES = (*LABELS, *UNITS)
+ROLES = ("id", "time", "frame", "x", "y", "length", "width", "lane", "speed", "spacing", "site", "part")
 _SPELLINGS = {
     **dict.fromkeys(("meter", "meters", "metre", "metres"), "m"),
     **dict.fromkeys(("feet", "foot"), "ft"),
@@ -43,6 +43,7 @@ class Layout:
     name: str
     spellings: dict[str, str]  # role: its column names, in lower case, without punctuation, best first
     units: dict[str, str] = dataclasses.field(default_factory=dict)  # where they are not SI
+    required: tuple[str, ...] = ("id", "time", "x")
     x_is_front: bool = False
     y_to_right: bool = False
     on_map: bool = False
@@ -113,6 +114,12 @@ PLAIN = Layout(
         "part": "part run period",
     },
 )
+FLIGHT = Layout(
+    "flight",
+    {"time": "time t", "x": "x", "y": "y", "z": "z height", "wind_x": "windx", "wind_y": "windy"},
+    required=("time", "x", "y", "z"),
+)
+TRAFFIC = (NGSIM, TGSIM, SUMO, PLAIN)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -167,34 +174,34 @@ def _roles(layout: Layout, header: list[str], options: ReadOptions) -> dict[str,
     return {role: columns[0] for role, columns in found.items() if columns} | mapped
 
 
-def _best(header: list[str], options: ReadOptions) -> tuple[Layout, dict[str, str]]:
+def _best(header: list[str], options: ReadOptions, among: Sequence[Layout]) -> tuple[Layout, dict[str, str]]:
+    """The first layout whose name for x is there; else the last."""
     unaided = ReadOptions(path=options.path)
-    layout = next((layout for layout in (NGSIM, TGSIM, SUMO) if "x" in _roles(layout, header, unaided)), PLAIN)
+    layout = next((layout for layout in among if "x" in _roles(layout, header, unaided)), among[-1])
     return layout, _roles(layout, header, options)
 
 
-def known_columns(header: list[str], options: ReadOptions) -> int:
+def known_columns(header: list[str], options: ReadOptions, among: Sequence[Layout]) -> int:
     """How much a line looks like the header."""
-    return len(_best(header, options)[1])
+    return len(_best(header, options, among)[1])
 
 
-def recognise(header: list[str], options: ReadOptions) -> Reading:
-    layout, columns = _best(header, options)
+def recognise(header: list[str], options: ReadOptions, among: Sequence[Layout]) -> Reading:
+    layout, columns = _best(header, options, among)
     for role, name in options.columns.items():
         if role not in ROLES:
             raise TrafficError(unknown("column role", role, ROLES))
         if _plain(name) not in map(_plain, header):
             raise TrafficError(unknown("column", name, header))
-    missing = [
-        role for role in ("id", "time", "x") if role not in columns and (role != "time" or "frame" not in columns)
-    ]
+    missing = [role for role in layout.required if role not in columns and (role != "time" or "frame" not in columns)]
     if layout.on_map and "y" not in columns:
         missing.append("y")
     if missing:
-        raise TrafficError(
-            f"No column for {' or '.join(missing)} among: {', '.join(header)[:400]}. A plain table has id, time, x and "
-            f"y. Name other columns as columns={{'{missing[0]}': 'NAME'}}, or --column {missing[0]}=NAME."
+        remedy = f"Name other columns as columns={{'{missing[0]}': 'NAME'}}, or --column {missing[0]}=NAME."
+        wanted = (
+            "A flight has time, x, y and z." if layout is FLIGHT else f"A plain table has id, time, x and y. {remedy}"
         )
+        raise TrafficError(f"No column for {' or '.join(missing)} among: {', '.join(header)[:400]}. {wanted}")
     for role, column in columns.items():
         twins = [other for other in header if other != column and _name_and_unit(other) == _name_and_unit(column)]
         if (twins and role not in options.columns) or header.count(column) > 1:

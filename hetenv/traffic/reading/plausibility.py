@@ -87,5 +87,6 @@ def _check_sizes(samples: Samples, reading: Reading) -> None:
         if (typical < smallest or small > largest) and smallest <= swapped <= largest:
             raise TrafficError(
                 f"Units disagree: with {reading.columns[role]!r} in {_name(unit)}, a typical vehicle's {role} is "
-                f"{typical:.1f} m. It is probably in {_name(other)}, and other columns may be too. {_remedy(role, other)}"
+                f"{typical:.1f} m. It is probably in {_name(other)}, and other columns may be too. "
+                f"{_remedy(role, other)}"
             )

@@ -22,14 +22,15 @@ _FAR = 100_000.0  # m from the origin, past which float32 would blur positions
 
 
 def read(options: ReadOptions) -> cache.Entry:
+    with cells.named_errors(Path(options.path)):
+        return _read(options)
+
+
+def _read(options: ReadOptions) -> cache.Entry:
     counts: Counter[str] = Counter()
-    try:
-        with unpacked(Path(options.path), options.member) as path:
-            table = open_table(path, options)
-            rows = cells.parse(table, counts)
-    except pl.exceptions.PolarsError as error:
-        empty = isinstance(error, pl.exceptions.NoDataError)
-        raise TrafficError("There are no rows." if empty else f"The table is damaged: {error}".split("\n")[0]) from None
+    with unpacked(Path(options.path), options.member) as path:
+        table = open_table(path, options)
+        rows = cells.parse(table, counts)
     reading = table.reading
     rows = rows.filter(pl.any_horizontal(pl.all().is_not_null()))
     notes = {

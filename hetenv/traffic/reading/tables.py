@@ -3,13 +3,14 @@
 import contextlib
 import csv
 import re
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 from xml.parsers import expat
 
 import polars as pl
 
-from hetenv.traffic.reading.layouts import HEADERLESS, Reading, known_columns, recognise
+from hetenv.traffic.reading.layouts import HEADERLESS, TRAFFIC, Layout, Reading, known_columns, recognise
 from hetenv.traffic.reading.options import ReadOptions
 from hetenv.traffic.samples import TrafficError
 
@@ -25,11 +26,11 @@ class Table(NamedTuple):
     separator: str | None = None
 
 
-def open_table(path: Path, options: ReadOptions) -> Table:
+def open_table(path: Path, options: ReadOptions, among: Sequence[Layout] = TRAFFIC) -> Table:
     with path.open("rb") as file:
         head = file.read(_HEAD_BYTES)
     if head.startswith(b"PAR1"):
-        return _by_name(pl.scan_parquet(path, glob=False), options)
+        return _by_name(pl.scan_parquet(path, glob=False), options, among)
     text = head.decode("utf-8-sig", errors="replace")
     if not text.strip():
         raise TrafficError("The file is empty.")
@@ -38,12 +39,12 @@ def open_table(path: Path, options: ReadOptions) -> Table:
     if "\0" in text:
         raise TrafficError("This is neither UTF-8 text nor Parquet. Save it as CSV in UTF-8.")
     if text.lstrip().startswith("<"):
-        return _by_name(_floating_car_data(path), options)
-    return _text_table(path, text, options)
+        return _by_name(_floating_car_data(path), options, among)
+    return _text_table(path, text, options, among)
 
 
-def _by_name(frame: pl.LazyFrame, options: ReadOptions) -> Table:
-    reading = recognise(frame.collect_schema().names(), options)
+def _by_name(frame: pl.LazyFrame, options: ReadOptions, among: Sequence[Layout]) -> Table:
+    reading = recognise(frame.collect_schema().names(), options, among)
     columns = {role: pl.nth(frame.collect_schema().names().index(name)) for role, name in reading.columns.items()}
     return Table(frame.select(**columns), reading)
 
@@ -56,11 +57,11 @@ def _split(line: str, separator: str) -> list[str]:
     return []
 
 
-def _find_header(lines: list[str], options: ReadOptions) -> tuple[list[str], str, int]:
+def _find_header(lines: list[str], options: ReadOptions, among: Sequence[Layout]) -> tuple[list[str], str, int]:
     """The column names, the separator and the number of lines before the data."""
     tries = [(_split(line, mark), mark, number) for number, line in enumerate(lines) for mark in _SEPARATORS]
-    header, separator, number = max(tries, key=lambda attempt: known_columns(attempt[0], options))
-    if known_columns(header, options) >= 3:
+    header, separator, number = max(tries, key=lambda attempt: known_columns(attempt[0], options, among))
+    if known_columns(header, options, among) >= 3:
         return header, separator, number + 1
     numeric = [attempt for attempt in tries if any(attempt[0]) and all(map(_NUMBER.fullmatch, attempt[0]))]
     cells, separator, number = max(numeric or tries, key=lambda attempt: len(attempt[0]))
@@ -73,15 +74,17 @@ def _find_header(lines: list[str], options: ReadOptions) -> tuple[list[str], str
         return (above or [cells])[0], separator, number + (not numeric)  # `recognise` says what is missing
     while not cells[-1] and len(cells) not in HEADERLESS:
         cells.pop()
+    if among != TRAFFIC:
+        raise TrafficError(f"There is no header. Add one: {separator.join(among[-1].required)}")
     if len(cells) not in HEADERLESS:
         raise TrafficError(f"There is no header, and {len(cells)} columns are not NGSIM's 18 or 24. Add a header row.")
     return HEADERLESS[len(cells)], separator, number
 
 
-def _text_table(path: Path, head: str, options: ReadOptions) -> Table:
+def _text_table(path: Path, head: str, options: ReadOptions, among: Sequence[Layout]) -> Table:
     line_end = "\n" if "\n" in head else "\r"
-    header, separator, skip = _find_header(head.split(line_end)[:_HEAD_LINES], options)
-    reading = recognise(header, options)
+    header, separator, skip = _find_header(head.split(line_end)[:_HEAD_LINES], options, among)
+    reading = recognise(header, options, among)
     by_line = separator == _BLANKS
     frame = pl.scan_csv(
         path,

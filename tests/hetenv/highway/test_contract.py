@@ -242,8 +242,8 @@ def test_another_process_with_bounds_checks_gets_the_same(tmp_path):
         "        env = make(name, observation=observation, scene_vehicles=9, traffic={'duration': 47})\n"
         "        env.reset(seed=0), trace(env, 1500)\n"
         "    for agent in planners.AGENTS:\n"
-        "        pilot = planners.make(agent, env) if planners.AGENTS[agent].observation != 'vector' else None\n"
-        "        pilot and flown(env, lambda seen, step: pilot.act(seen), 1)\n"
+        "        pilot = planners.make(agent, env)\n"
+        "        flown(env, lambda seen, step: pilot.act(seen), 1)\n"
         "print(json.dumps(published_trace(IDS[0])))"
     )
     variables = {**os.environ, "NUMBA_BOUNDSCHECK": "1", "PYTHONHASHSEED": "5"}

@@ -88,10 +88,11 @@ def test_the_observations_agree_with_the_equations():
     [
         ("vector", "straight"),
         ("grid", "straight"),
-        *(("scene", n) for n, a in planners.AGENTS.items() if a.observation == "scene" and not a.bound),
+        *(("scene", n) for n, a in planners.AGENTS.items() if a.observation and not a.bound),
     ],
 )
-def test_changing_the_future_changes_no_observation_or_action(observation, agent, tmp_path):
+@pytest.mark.parametrize("sensors", [{}, {"position_noise": 0.3, "miss_rate": 0.1}])
+def test_changing_the_future_changes_no_observation_or_action(observation, agent, sensors, tmp_path):
     table, later = traffic_files.plain({"duration": 70}), pl.col("time") > 30
     changed = table.filter(~later | (pl.col("id") % 4 > 0)).with_columns(
         pl.col("x") - later * (pl.col("time") - 30) * 4
@@ -99,7 +100,10 @@ def test_changing_the_future_changes_no_observation_or_action(observation, agent
     histories = []
     for name, version in (("a.csv", table), ("b.csv", changed)):
         env = gym.make(
-            "hetenv/Inspection-v0", traffic=traffic_files.load(version, tmp_path, name), observation=observation
+            "hetenv/Inspection-v0",
+            traffic=traffic_files.load(version, tmp_path, name),
+            observation=observation,
+            **sensors,
         )
         histories.append(fly(env, planners.make(agent, env), steps=101))
     np.testing.assert_equal(*([step[:2] for step in history] for history in histories))
@@ -110,8 +114,8 @@ CHANGES = {
     "split": "train", "observation": "grid", "aircraft": {"mass": 9}, "waypoints": [(0, 2, 90), (300, -2, 80)],
     "cruise_height": 80, "min_height": 60, "max_height": 110, "max_wind": 1, "gust": 1, "perception_radius": 100,
     "field_times": [2], "field_weight": 0.9, "field_period": 1, "grid_cell": 8, "scene_vehicles": 5, "cost_weight": 0,
-    "roughness_weight": 0, "fence_weight": 0, "distance": 300, "deadline_factor": 2, "spare_time": 4, "arrival_radius": 30,
-    "view_range": 140, "view_time": 3, "time_weight": 1,
+    "roughness_weight": 0, "fence_weight": 0, "distance": 300, "deadline_factor": 2, "spare_time": 4,
+    "arrival_radius": 30, "position_noise": 0.5, "miss_rate": 0.2, "view_range": 140, "view_time": 3, "time_weight": 1,
 }  # fmt: skip
 
 

@@ -7,7 +7,7 @@ from tests import traffic_files
 from tests.reference import falls
 
 
-def compare_with_real_falls(recording, mission, seed, count=40_000):
+def compare_with_real_falls(recording, mission, seed, count=60_000):
     env = gym.make(f"hetenv/{mission}-v0", traffic=recording)
     env.reset(seed=seed)
     random = np.random.default_rng(seed)
@@ -55,3 +55,11 @@ def test_without_gusts_or_doubt_about_drag_a_fall_is_a_point(tmp_path):
     exact = {"gust": 0, "aircraft": {"drag_spread": 0}}
     parked = traffic_files.load(traffic_files.steady([(-50, 0, 0), (2000, 0, 0), (142, 0, 0)]), tmp_path)
     assert cost_over(parked, 100, **exact) == pytest.approx(0.1) and cost_over(parked, 110, **exact) == 0
+
+
+def test_it_agrees_over_real_traffic_too(us101, i294):
+    pairs = [
+        compare_with_real_falls(r, "Inspection", seed, 200_000) for r in (us101, i294.select(8)) for seed in range(3)
+    ]
+    computed, sampled = np.array(pairs).T
+    assert computed == pytest.approx(sampled, rel=0.05, abs=0.002)

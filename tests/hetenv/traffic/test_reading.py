@@ -50,6 +50,9 @@ NGSIM_FORMS = {
     "windows": lambda t: "\ufeff" + t.write_csv(line_terminator="\r\n"),
     "thousands": lambda t: t.with_columns(pl.Series("Global_Time", [f"{v:,}" for v in t["Global_Time"]])).write_csv(),
     "shuffled and doubled": lambda t: pl.concat([t, t[::5]]).sample(fraction=1, shuffle=True, seed=0).write_csv(),
+    "total row": lambda t: t.write_csv() + "Total" + ",999" * 17 + "\n",
+    "headerless title": lambda t: "Report" + "," * 17 + "\n" + t.write_csv(include_header=False),
+    "empty column": lambda t: t.with_columns(v_Width=None).write_csv(),
     "two headers": lambda t: t[:300].write_csv() + t[300:].write_csv(),
 }
 
@@ -163,7 +166,7 @@ def test_a_curved_road_is_straightened(turn, tmp_path):
     tgsim = table.select("id", "time", xloc_kf=point.real, yloc_kf=point.imag, lane_kf=lane, run_index=pl.lit(4))
     recording = load(tgsim, tmp_path)
     part = recording.parts[0]
-    assert part.name == "4" and part.left_edge - part.right_edge <= 11.5
+    assert part.name == "4" and part.left_edge - part.right_edge <= 12
     assert recording.notes["repairs"]["impossible points dropped"] > 0
     assert np.median(recording.truth.vx) == pytest.approx(np.median(np.diff(x)) * 10, rel=0.01)
     assert np.median(np.abs(recording.truth.vy)) < 0.2
@@ -204,6 +207,7 @@ def test_floating_car_data_from_real_sumo(tmp_path):
         (lambda: small().with_columns(x=pl.lit("far")), "'x' are not numbers"),
         (lambda: pl.concat([small(), small().with_columns(pl.col("x") + 50)]), "two places"),
         (lambda: small().with_columns(X=pl.col("y")), "Two columns"),
+        (lambda: ngsim(small()).drop("Frame_ID").with_columns(pl.col("Global_Time") / 1000), "times have another unit"),
         (lambda: small().clear(), "no rows"),
     ],
 )

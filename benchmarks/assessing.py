@@ -1,0 +1,150 @@
+"""Judge a user's own flight."""
+
+from collections import Counter
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from matplotlib.figure import Figure
+from scipy.interpolate import PchipInterpolator
+
+from benchmarks.pages import colour, look, panels
+from benchmarks.tables import Table
+from hetenv.compiled import hot_kernel
+from hetenv.flight.fall import CELL, fall_table
+from hetenv.highway.settings import MAX_HEIGHT, RoadSettings
+from hetenv.risk.strike import Ground, Judge, strike
+from hetenv.traffic.reading import cells
+from hetenv.traffic.reading.containers import check_size
+from hetenv.traffic.reading.layouts import FLIGHT
+from hetenv.traffic.reading.options import ReadOptions
+from hetenv.traffic.reading.tables import open_table
+from hetenv.traffic.recording import DT, Recording
+from hetenv.traffic.samples import UNREADABLE
+
+_LOWEST, _FASTEST, _STEEPEST, _WINDIEST = 1.0, 40.0, 10.0, 15.0  # m and m/s
+_STRETCH = 20  # steps
+
+
+class Assessment(NamedTuple):
+    """One row per 0.1 s of the flight, after its start."""
+
+    time: np.ndarray  # s into the recording
+    place: np.ndarray  # (steps, 3)
+    chance: np.ndarray
+    unobserved: np.ndarray  # whether the UAV is beyond the observed stretch
+    ground: Ground
+
+    @property
+    def exposure(self) -> float:
+        return float(self.chance.sum() * DT)
+
+
+def read_flight(path: Path) -> tuple[np.ndarray, tuple[float, float]]:
+    """(rows, 4) of time, x, y and z, in time order; and the mean of its wind columns, if it has them."""
+    if not path.is_file():
+        raise FileNotFoundError(f"There is no flight at {path}.")
+    check_size(path.stat().st_size)
+    counts: Counter[str] = Counter()
+    with cells.named_errors(path):
+        rows = cells.parse(open_table(path, ReadOptions(path=str(path)), [FLIGHT]), counts)
+    track = rows.select("time", "x", "y", "z").to_numpy().astype(float)
+    track = track[~np.isnan(track).all(axis=1)]
+    if np.isnan(track).any() or counts[UNREADABLE]:
+        raise ValueError(
+            f"{path.name}: row {np.isnan(track).any(axis=1).argmax() + 1} lacks a number for time, x, y or z."
+        )
+    track = np.unique(track, axis=0)
+    if len(track) < 2 or (np.diff(track[:, 0]) <= 0).any():
+        raise ValueError(f"{path.name}: a flight needs two or more rows, and one place for each time.")
+    wind_x, wind_y = (float(rows[name].mean() or 0) if name in rows else 0.0 for name in ("wind_x", "wind_y"))
+    return track, (wind_x, wind_y)
+
+
+@hot_kernel
+def _judge(judge: Judge, ground: Ground, first: int, flight: Any, moments: np.ndarray, out: np.ndarray) -> None:
+    places, velocities, wind = flight
+    for step in range(len(out)):
+        place, velocity = places[step], velocities[step]
+        state = ((place[0], place[1], place[2]), (velocity[0], velocity[1], velocity[2]), wind)
+        out[step] = strike(judge, ground, first + step, state, moments)[0]
+
+
+def assess(track: np.ndarray, recording: Recording, settings: RoadSettings, wind: tuple[float, float]) -> Assessment:
+    """`track` is as from `read_flight`, in the recording's frame and in seconds from its start."""
+    if len(recording.parts) > 1:
+        raise ValueError(
+            f"Select the part that the flight is over: {', '.join(part.name for part in recording.parts)}."
+        )
+    part, (start, end), heights = recording.parts[0], track[[0, -1], 0], track[:, 3]
+    if start < -1e-6 or end > part.frames * DT:
+        raise ValueError(
+            f"The flight lasts from {start:g} to {end:g} s, and the recording from 0 to {part.frames * DT:g} s."
+        )
+    if heights.min() < 0 or heights.max() > MAX_HEIGHT:
+        raise ValueError(
+            f"z must be the height above the road, from 0 to {MAX_HEIGHT:g} m, "
+            f"but spans {heights.min():g} to {heights.max():g}."
+        )
+    frames = np.arange(int(np.ceil(start / DT - 1e-6)), int(end / DT + 1e-6) + 1)
+    if len(frames) < 2:
+        raise ValueError("The flight is shorter than one step of 0.1 s.")
+    places = PchipInterpolator(track[:, 0], track[:, 1:])(frames * DT)
+    velocities = np.diff(places, axis=0) / DT
+    speed, climb = np.hypot(velocities[:, 0], velocities[:, 1]).max(), np.abs(velocities[:, 2]).max()
+    if speed > _FASTEST or climb > _STEEPEST or not np.hypot(*wind) <= _WINDIEST:
+        limits = f"{_FASTEST:g} m/s, {_STEEPEST:g} m/s up or down, and {_WINDIEST:g} m/s of wind"
+        raise ValueError(
+            f"The flight reaches {speed:.0f} m/s and climbs at {climb:.0f} m/s; the limits are {limits}. "
+            "Check the units."
+        )
+
+    uav = settings.aircraft
+    uav = uav.model_copy(
+        update={"max_speed": max(uav.max_speed, round(speed)), "max_climb": max(uav.max_climb, round(climb))}
+    )
+    span = (max(min(settings.min_height, heights.min()), _LOWEST), max(settings.max_height, heights.max()))
+    fall = fall_table(uav, settings.gust, max(settings.max_wind, float(np.hypot(*wind))), *span)
+    if end + fall.footprint(places[-1], velocities[-1], wind).time > part.frames * DT:
+        raise ValueError(
+            f"The recording ends at {part.frames * DT:g} s, before a fall from the flight's end would land."
+        )
+    judge, ground = Judge(fall, uav.span, recording.truth, recording.truth_frames), Ground.of(part, uav.span)
+    chance, at = np.empty(len(velocities)), part.first_frame + frames[1:]
+    _judge(
+        judge,
+        ground,
+        int(at[0]),
+        (np.ascontiguousarray(places[1:]), velocities, wind),
+        np.empty(CELL, np.float32),
+        chance,
+    )
+    unobserved = (places[1:, 0] < judge.frames.x_from[at]) | (places[1:, 0] > judge.frames.x_to[at])
+    return Assessment(frames[1:] * DT, places[1:], chance, unobserved, ground)
+
+
+def worst_stretches(result: Assessment, count: int = 5) -> Table:
+    starts = np.arange(0, len(result.time), _STRETCH)
+    exposures = np.add.reduceat(result.chance, starts) * DT
+    rows = []
+    for index in np.argsort(-exposures)[: min(count, np.count_nonzero(exposures > 1e-6))]:
+        steps = slice(starts[index], starts[index] + _STRETCH)
+        time, place = result.time[steps], result.place[steps].mean(axis=0)
+        shares = (f"{exposures[index]:.4f}", f"{exposures[index] / result.exposure:.0%}")
+        rows.append([f"{time[0] - DT:.1f} to {time[-1]:.1f}", *(f"{value:.1f}" for value in place), *shares])
+    return Table(["Time, s", "x, m", "y, m", "z, m", "Exposure, s", "Share"], rows)
+
+
+@look()
+def figure_of(result: Assessment, title: str) -> Figure:
+    figure, (above, over_time) = panels(2, 1, 2.6)
+    above.axhspan(result.ground.right_edge, result.ground.left_edge, color="#e3e4e6")
+    dots = above.scatter(*result.place[:, :2].T, c=result.chance, s=14, cmap="inferno_r", vmin=0, zorder=3)
+    figure.colorbar(dots, ax=above, label="Chance of a strike")
+    above.set(title=title, xlabel="x, m", ylabel="y, m")
+    over_time.fill_between(result.time, result.chance, color=colour(1), alpha=0.6)
+    over_time.set(xlabel="Time into the recording, s", ylabel="Chance of a strike if power failed")
+    total = over_time.twinx()
+    total.plot(result.time, np.cumsum(result.chance) * DT, color="black")
+    total.set(ylabel="Exposure so far, s (line)", ylim=(0, None))
+    return figure

@@ -1,0 +1,53 @@
+"""`hetenv assess`."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from benchmarks.cli import options as shared
+
+
+def assess(
+    flight: Annotated[
+        Path, typer.Argument(help="A table of time, x, y and z: seconds into the recording, and its metres.")
+    ],
+    traffic: shared.Traffic = "congested",
+    select: shared.Select = None,
+    wind: Annotated[
+        tuple[float, float] | None,
+        typer.Option(help="The mean wind in x and y, m/s; by default the table's wind_x and wind_y, or none."),
+    ] = None,
+    plot: Annotated[
+        Path | None,
+        typer.Option("--plot", "--out", help="Draw where the exposure arose into this .png, .svg or .pdf file."),
+    ] = None,
+    as_json: shared.AsJson = False,
+    settings: shared.Settings = None,
+    columns: shared.Columns = None,
+    units: shared.Units = None,
+    options: shared.Options = None,
+) -> None:
+    """Score your own track, and show where its exposure arose."""
+    from benchmarks import assessing
+    from hetenv.highway.settings import RoadSettings
+    from hetenv.settings import assignments
+
+    track, noted_wind = assessing.read_flight(flight)
+    recording, wind = shared.recording_of(traffic, select, columns, units, options), wind or noted_wind
+    result = assessing.assess(track, recording, RoadSettings(**assignments(settings)), wind)
+    if plot:
+        from benchmarks.pages import save_figure
+
+        save_figure(assessing.figure_of(result, f"{flight.name} over {recording.label}"), plot)
+    duration, unobserved = float(track[-1, 0] - track[0, 0]), float(result.unobserved.mean())
+    if as_json:
+        figures = {"exposure_s": result.exposure, "duration_s": duration, "peak_chance": float(result.chance.max())}
+        print(json.dumps({**figures, "unobserved_share": unobserved, "wind": wind, "simulated": recording.simulated}))
+        return
+    print(f"{flight.name} over {recording.label}, wind {wind[0]:.1f}, {wind[1]:.1f} m/s: ", end="")
+    print(f"exposure {result.exposure:.4f} s in {duration:.1f} s of flight. The worst stretches:\n")
+    print(assessing.worst_stretches(result))
+    if unobserved:
+        print(f"\n{unobserved:.0%} of the flight is beyond the observed stretch, and is charged the mean cover there.")

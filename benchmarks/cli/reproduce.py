@@ -1,0 +1,33 @@
+"""`hetenv reproduce`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from benchmarks.cli import options as shared
+
+app = typer.Typer(help="Redo a paper's experiments.", no_args_is_help=True, rich_markup_mode=None)
+
+
+@app.command()
+def highway(
+    traffic: shared.Traffic = "congested",
+    select: shared.Select = None,
+    out: Annotated[Path, typer.Option(help="The folder for report.html.")] = Path("results/highway"),
+    retrain: Annotated[
+        bool, typer.Option(help="Train the eight networks again, which takes torch and half an hour.")
+    ] = False,
+    overwrite: shared.Overwrite = False,
+    columns: shared.Columns = None,
+    units: shared.Units = None,
+    options: shared.Options = None,
+) -> None:
+    """Redo the highway paper's section 4 into one HTML page, its printed values beside ours."""
+    from benchmarks.reproduce.highway import reproduce
+
+    shared.refuse_to_replace(out / "report.html", overwrite)
+    recording = shared.recording_of(traffic, select, columns, units, options)
+    with shared.progress_bar("Experiments") as progress:
+        claims = reproduce(recording, out, retrain, progress)
+    print(f"{claims}\n\nWrote {out / 'report.html'}")
