@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.entrants import entrants
-from benchmarks.journal import FORMAT_VERSION, open_journal
+from benchmarks.journal import FORMAT_VERSION, folder_for, open_journal
 from benchmarks.results import Results
 from benchmarks.task import Task, suite
 from benchmarks.workers import Cockpit, run_all
@@ -50,12 +50,15 @@ def evaluate(
         **task.facts(),
         "episodes": episodes,
         "seed": seed,
-        "agents": [{"name": entry.name, "label": entry.label, "checksum": entry.checksum} for entry in field],
+        "agents": [
+            {"name": entry.name, "label": entry.label, "checksum": entry.checksum, "built_in": entry.built_in}
+            for entry in field
+        ],
         "code_checksum": cache.code_digest(__name__),
         "libraries": {name: version(name) for name in ("gymnasium", "numba", "numpy")},
     }
     cockpits = [Cockpit(task, entry) for entry in field]  # what is wrong with an agent shows before any file changes
-    folder = out(cache.digest(facts)[:8]) if callable(out) else None if out is None else Path(out)
+    folder = folder_for(out, facts) if callable(out) else None if out is None else Path(out)
     with open_journal(folder, facts, overwrite) as journal:
         done = {(row["agent"], row["scenario"]) for row in journal.rows}
         work = [(cockpit, [s for s in scenarios if (cockpit.name, s) not in done]) for cockpit in cockpits]

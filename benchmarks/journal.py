@@ -1,14 +1,15 @@
 """A run's folder: what identifies the run, and every episode as soon as it is flown."""
 
 import contextlib
+import itertools
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import IO, Any
 
 import filelock
 
-from hetenv import files
+from hetenv import cache, files
 
 FORMAT_VERSION = 1
 RUN_FILE, JOURNAL_FILE, TABLE_FILE, REPORT_FILE = "run.json", "episodes.jsonl", "episodes.csv", "report.html"
@@ -67,12 +68,26 @@ def open_journal(folder: Path | None, facts: dict[str, Any], overwrite: bool) ->
             yield Journal(file, rows)
 
 
+def _resumable(folder: Path, facts: dict[str, Any]) -> bool:
+    """A user's agent may read files that no checksum covers, so its finished run is never passed off as a new one."""
+    if (folder / TABLE_FILE).exists():
+        return all(agent["built_in"] for agent in facts["agents"])
+    return all(agent["checksum"] for agent in facts["agents"])
+
+
+def folder_for(place: Callable[[str], Path], facts: dict[str, Any]) -> Path:
+    """The first folder named after this run that is new, or can be resumed."""
+    name = cache.digest(facts)[:8]
+    folders = (place(f"{name}-{number}" if number > 1 else name) for number in itertools.count(1))
+    return next(folder for folder in folders if not folder.exists() or _resumable(folder, facts))
+
+
 def _resumed(folder: Path, facts: dict[str, Any]) -> list[dict[str, Any]]:
     earlier, rows = read_run(folder) if (folder / RUN_FILE).exists() else ({}, [])
     if earlier and not rows and not (folder / TABLE_FILE).exists():
         return []
     differences = [name for name, value in facts.items() if earlier.get(name) != value]
-    if not differences and None not in (agent["checksum"] for agent in facts["agents"]):
+    if not differences and _resumable(folder, facts):
         return rows
-    why = f"it differs in {', '.join(differences[:4])}" if differences else "agents passed as objects may have changed"
+    why = f"it differs in {', '.join(differences[:4])}" if differences else "your agent may have changed since"
     raise FileExistsError(f"{folder} holds the results of another run: {why}. Choose another folder, or --overwrite.")

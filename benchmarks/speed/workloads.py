@@ -77,9 +77,10 @@ class Workloads:
         envs.reset()
         return self._batches(envs, count)
 
-    def resets(self) -> float:
+    def resets(self, by_option: bool = False) -> float:
         env = self._env()
-        return rate(lambda: [env.reset(seed=seed) for seed in range(100)], 100, self.seconds)
+        calls = [{"options": {"scenario": number}} if by_option else {"seed": number} for number in range(100)]
+        return rate(lambda: [env.reset(**call) for call in calls], len(calls), self.seconds)
 
     def frames(self) -> float:
         env, action = self._env(render_mode="rgb_array"), _actions()

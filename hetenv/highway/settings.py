@@ -73,7 +73,7 @@ class DeliverySettings(RoadSettings):
 
 
 class EmergencySettings(DeliverySettings):
-    spare_time: float = setting(8.0, "The deadline less the time of a direct flight and the viewing, s", ge=1, le=600)
+    spare_time: float = setting(10.0, "The deadline less the time of a direct flight and the viewing, s", ge=1, le=600)
     view_range: float = setting(100.0, "Longest line of sight to the incident, m", ge=20, le=500)
     view_time: float = setting(10.0, "How long the incident must stay in view without a break, s", ge=DT, le=600)
     time_weight: float = setting(0.2, "Reward lost per second", ge=0, le=1e6)

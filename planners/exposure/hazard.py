@@ -31,6 +31,7 @@ class Belief(NamedTuple):
     known_from: np.ndarray  # (slices,): the stretch whose vehicles are all known
     known_to: np.ndarray
     known_variance: np.ndarray  # of its ends
+    trust: np.ndarray  # (slices,): the weight of the known vehicles against mean traffic
     strip_y: np.ndarray  # (STRIPS,)
     strip_cover: np.ndarray  # area of vehicles per metre of road, m
 
@@ -53,6 +54,7 @@ def empty_belief(slots: int, road: Road, strip_cover: np.ndarray) -> Belief:
         known[0],
         known[1],
         known[2],
+        np.ones(SLICES, single),
         strip_y,
         strip_cover,
     )
@@ -77,8 +79,10 @@ def place(
 
 
 @kernel
-def forecast_belief(cars: Vehicles, ahead: Prediction, road: Road, span: float, strip_cover: np.ndarray) -> Belief:
-    """Beyond the forecast's 5 s, vehicles hold its last speed and grow ever more doubtful."""
+def forecast_belief(
+    cars: Vehicles, ahead: Prediction, road: Road, span: float, strip_cover: np.ndarray, doubt: float
+) -> Belief:
+    """Beyond the forecast's 5 s, vehicles hold its last speed, and give way to mean traffic over `doubt` seconds."""
     belief, last = empty_belief(len(cars.x), road, strip_cover), len(HORIZONS) - 1
     mean_vx = spread_vx = 0.0
     for car in range(len(cars.x)):
@@ -103,6 +107,7 @@ def forecast_belief(cars: Vehicles, ahead: Prediction, road: Road, span: float, 
         time = moment * SLICE
         belief.known_from[moment], belief.known_to[moment] = road.x_from + mean_vx * time, road.x_to + mean_vx * time
         belief.known_variance[moment] = (max(spread_vx - mean_vx**2, 0.0) + 4) * time**2
+        belief.trust[moment] = np.exp(-max(time - HORIZONS[last], 0.0) / doubt)
     return belief
 
 
@@ -148,6 +153,7 @@ def expected_chance(belief: Belief, hit: Impact, delay: float) -> float:
             f32(0.5) * greater(high - low, f32(0)),
             hit.xx + belief.known_variance[moment],
         )
+        total, known = total * belief.trust[moment], known * belief.trust[moment]
     mean, inverse = f32(0), f32(1) / (hit.yy + f32(1))
     for strip in range(len(belief.strip_y)):
         mean += belief.strip_cover[strip] * _bell((belief.strip_y[strip] - hit.y) ** 2 * inverse)

@@ -27,6 +27,7 @@ class MpcSettings(Settings):
         "learned", "The forecaster; `none` knows only how busy each lane is"
     )
     period: float = setting(0.5, "Time between replans, s", ge=0.1, le=2)
+    doubt: float = setting(0.8, "Past 5 s, vehicles fade into mean traffic over this time ÷ the road's cover, s", gt=0)
     trials: int = setting(600, "Changes to the plan that each replan tries", ge=0, le=60_000)
     sideways_price: float = setting(0.06, "Against weaving: the price of 1 m/s² across the road, squared", ge=0, le=100)
     roughness_price: float = setting(0.006, "The same for acceleration in any direction", ge=0, le=100)
@@ -56,7 +57,9 @@ class ImpactMpc(Replanner):
         if self._predict is None:
             return empty_belief(0, road, cover.astype(np.float32))
         ahead = self._predict(cars, scene.style, np.array([0, len(cars.x)]))
-        return forecast_belief(cars, ahead, road, span, cover.astype(np.float32))
+        # The denser the traffic, the sooner its waves undo a forecast.
+        doubt = self.settings.doubt * (road.left_edge - road.right_edge) / cover.sum()
+        return forecast_belief(cars, ahead, road, span, cover.astype(np.float32), doubt)
 
     def replan(self, scene: Scene) -> np.ndarray:
         errand = Errand.of(scene, self._goal, self.world.aircraft.limits)

@@ -24,8 +24,9 @@ def test_bench_with_a_users_module(command):
         "aircraft.mass=5",
         *BRIEF,
     )
-    assert "| my_agents:Mine " in command(*arguments) and "6 episodes were kept" in command(*arguments)
-    (folder,) = Path("results").iterdir()
+    assert "| my_agents:Mine " in command(*arguments)
+    assert "kept" not in command(*arguments)  # a user's agent may have new weights, so it flies again
+    folder, _ = sorted(Path("results").iterdir())
     assert json.loads((folder / "run.json").read_text())["settings"]["aircraft"]["mass"] == 5
     assert (folder / "report.html").stat().st_size > 20_000
 

@@ -29,9 +29,9 @@ def plain_chance(belief, hit, delay):
     known = np.diff(
         norm.cdf([belief.known_from[k], belief.known_to[k]], hit.x, np.sqrt(hit.xx + belief.known_variance[k]))
     )
-    return densities @ belief.area[k] + (1 - known[0]) * belief.strip_cover @ norm.pdf(
-        belief.strip_y, hit.y, np.sqrt(hit.yy + 1)
-    )
+    return belief.trust[k] * densities @ belief.area[k] + (
+        1 - belief.trust[k] * known[0]
+    ) * belief.strip_cover @ norm.pdf(belief.strip_y, hit.y, np.sqrt(hit.yy + 1))
 
 
 @pytest.mark.parametrize("name", ["impact-mpc", "oracle"])

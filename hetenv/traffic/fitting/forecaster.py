@@ -67,7 +67,7 @@ def fit_forecaster(recordings: Sequence[Recording], split: Split = "train", seed
         members.append(_train(inputs[~held_out], targets[~held_out], (64, 64), seed * _MEMBERS + member))
         errors[held_out] = np.abs(_network(mean, scale, members[-1:])(raw[held_out]) - targets[held_out])
 
-    log_errors = np.log(errors + 0.2 * errors.mean(axis=0) + 1e-3)
+    log_errors = np.log(errors + 0.02 * errors.mean(axis=0) + 1e-3)
     spread = _network(mean, scale, [_train(inputs, log_errors, (32,), seed)])
     needed = np.quantile((errors + 1e-3) / np.exp(spread(raw)), COVERAGE, axis=0)
     spread.layers[-1][1][:] += np.log(needed / INTERVAL)
