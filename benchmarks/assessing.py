@@ -67,7 +67,7 @@ def _judge(judge: Judge, ground: Ground, first: int, flight: Any, moments: np.nd
     for step in range(len(out)):
         place, velocity = places[step], velocities[step]
         state = ((place[0], place[1], place[2]), (velocity[0], velocity[1], velocity[2]), wind)
-        out[step] = strike(judge, ground, first + step, state, moments)[0]
+        out[step] = strike(judge, ground, first + step, state, moments).chance
 
 
 def assess(track: np.ndarray, recording: Recording, settings: RoadSettings, wind: tuple[float, float]) -> Assessment:

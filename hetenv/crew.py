@@ -79,7 +79,7 @@ class Crew:
 
     def __init__(self, member: Callable[..., None], pinned: Any, items: int, threads: int) -> None:
         self._member, self._pinned, self._items, self._threads = member, pinned, items, min(threads, items)
-        chunks = 1 if self._threads == 1 else max(self._threads, min(items // 4, 32 * self._threads))
+        chunks = 1 if self._threads == 1 else max(self._threads, min(items // 16, 32 * self._threads))
         self._board = np.zeros((chunks + 1, 8), np.int64)
         self._pool: ThreadPoolExecutor | None = None
         self._shifts: dict[int, Future[None] | None] = {}

@@ -6,6 +6,7 @@ import numpy as np
 
 from hetenv.compiled import Record, hot_kernel, inline
 from hetenv.flight.motion import follow
+from hetenv.highway.lookahead import prefetch_step, rows_one_frame_on
 from hetenv.highway.observation import observe
 from hetenv.highway.progress import advance, time_needed
 from hetenv.highway.reward import reward
@@ -21,6 +22,8 @@ BAD_ACTION = -1
 @hot_kernel
 def _observe(pinned: Any, index: int) -> None:
     observe(pinned[0], index)
+    flight, result = pinned[0].state.flights[index], pinned[0].state.results[index]
+    result.reward, result.cost, result.risk, result.outcome = flight.reward, flight.cost, flight.risk, flight.outcome
 
 
 @hot_kernel
@@ -35,7 +38,7 @@ def begin(pinned: Any, index: int, scenario: Scenario) -> float:
     flight.vx, flight.waypoint, flight.outcome = route.start_speed, 1, FLYING
     flight.vy = flight.vz = flight.ax = flight.ay = flight.az = 0.0
     flight.progress = flight.reward = flight.cost = flight.exposure = flight.energy_exposure = 0.0
-    flight.step = flight.viewed = 0
+    flight.step = flight.viewed = flight.truth_start = flight.truth_stop = 0
     flight.needed_at_start = time_needed(world.goal, flight, route, world.cruise_speed) + 1e-9
     _observe(pinned, index)
     return flight.risk
@@ -64,9 +67,10 @@ def begin_next(pinned: Any, index: int) -> float:
 def _charge(world: World, flight: Record, route: Record, moments: np.ndarray) -> None:
     ground = Ground(route.right_edge, route.left_edge, route.cover, route.longest, route.last_frame)
     place, velocity = (flight.x, flight.y, flight.z), (flight.vx, flight.vy, flight.vz)
-    chance, speed = strike(
+    chance, speed, landing, start, stop = strike(
         world.judge, ground, flight.frame, (place, velocity, (flight.wind_x, flight.wind_y)), moments
     )
+    flight.truth_start, flight.truth_stop = rows_one_frame_on(world.judge.frames, landing, start, stop)
     flight.cost = chance * DT
     flight.exposure += flight.cost
     flight.energy_exposure += flight.cost * world.mass * speed * speed / 2
@@ -101,4 +105,6 @@ def step(pinned: Any, index: int, along: float, across: float, up: float) -> tup
     flight.reward = reward(world.weights, flight, progress - flight.progress, refused, succeeded, late)
     flight.progress, flight.outcome = progress, SUCCESS if succeeded else DEADLINE if late else FLYING
     _observe(pinned, index)
+    if len(world.state.flights) == 1:  # a batch prefetches for itself
+        prefetch_step(world, index)
     return flight.outcome, flight.reward, flight.cost, flight.risk

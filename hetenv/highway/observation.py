@@ -6,10 +6,10 @@ import numpy as np
 
 from hetenv.compiled import Record, inline
 from hetenv.highway.layout import NEAREST
+from hetenv.highway.lookahead import rows_one_frame_on
 from hetenv.highway.progress import time_needed
 from hetenv.highway.world import GRID, SCENE, Traffic, World
 from hetenv.numerics import clip, f32, first_at_least, greater, lesser, u32, u64
-from hetenv.prefetch import prefetch
 from hetenv.risk.features import MAX_IN_VIEW, Features, Probe, View, lane_km, nearest_key, present_features, row_of
 from hetenv.risk.field import risk_field
 from hetenv.risk.fuzzy import infer
@@ -105,30 +105,13 @@ def _read_scene(world: World, view: View, flight: Record, route: Record, out: Re
 
 
 @inline
-def _prefetch_next(world: World, view: View, flight: Record) -> None:
-    """The next frame's rows lie about one frame's length further on."""
-    traffic, forecast = world.traffic, world.traffic.forecast
-    first, following = traffic.frames.start[flight.frame], traffic.frames.start[flight.frame + 1]
-    start, stop = view.start + following - first, view.stop + following - first
-    prefetch((traffic.x,), greater(following, start - 64), stop + 48)
-    if world.sensing.mode == SCENE:
-        for column in range(len(traffic.table)):
-            prefetch((traffic.table[column],), start, stop)
-        return
-    prefetch((traffic.y, traffic.vx, traffic.vy, traffic.length, traffic.style), start, stop)
-    if (flight.step + 1) % world.sensing.field_steps == 0:
-        for time in range(len(forecast.x)):
-            prefetch((forecast.x[time], forecast.vx[time]), start, stop)
-
-
-@inline
 def observe(world: World, index: int) -> None:
     """Also sets the flight's `risk`."""
     state, sensing = world.state, world.sensing
     flight = state.flights[index]
     route = world.routes[flight.route]
     view = view_of(world.traffic, sensing.radius, flight, route)
-    _prefetch_next(world, view, flight)
+    flight.seen_start, flight.seen_stop = rows_one_frame_on(world.traffic.frames, flight.frame, view.start, view.stop)
     probe = Probe(flight.x, flight.y, flight.z, flight.vx, flight.vy)
     features = present_features(view, world.traffic.vy, probe)
     flight.risk = infer(sensing.rules, features)

@@ -75,11 +75,12 @@ class RoadVectorEnv(VectorEnv):
         )
         self.observation_space = layout.batched(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
+        self._everyone = np.ones(self.num_envs, bool)
         self._ready = False  # whether `step` may be called
         self._bind()
 
     def _bind(self) -> None:
-        pinned, records = self.flights.pinned, self.flights.state.flights
+        pinned, records = self.flights.pinned, self.flights.state.results
         member = pinned.entry_point(batch.step_all, np.zeros((1, 1), np.int64), 0, 0, 0)
         self._bound = (
             Crew(member, pinned, self.num_envs, self.num_threads),
@@ -93,9 +94,9 @@ class RoadVectorEnv(VectorEnv):
         if mask is None:
             return {
                 "cost": cost.copy(),
-                "_cost": np.ones(self.num_envs, bool),
+                "_cost": self._everyone.copy(),
                 "risk": risk.copy(),
-                "_risk": np.ones(self.num_envs, bool),
+                "_risk": self._everyone.copy(),
             }
         return {"cost": cost * mask, "_cost": mask.copy(), "risk": risk * mask, "_risk": mask.copy()}
 

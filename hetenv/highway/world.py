@@ -32,9 +32,13 @@ FLIGHT = np.dtype(
         *((name, np.float64) for name in ("origin", "wind_x", "wind_y", "progress", "reward", "cost", "risk")),
         *((name, np.float64) for name in ("exposure", "energy_exposure", "needed_at_start")),  # s, J·s, s
         *((name, np.int64) for name in ("scenario", "route", "frame", "step", "waypoint", "viewed", "outcome")),
+        *((name, np.int64) for name in ("seen_start", "seen_stop", "truth_start", "truth_stop")),  # rows wanted next
         ("stream", np.uint64),  # seeds the scenarios of following episodes
     ]
 )
+
+
+RESULT = np.dtype([("reward", np.float64), ("cost", np.float64), ("risk", np.float64), ("outcome", np.int64)])
 
 
 class Traffic(NamedTuple):
@@ -67,6 +71,7 @@ class State(NamedTuple):
 
     flights: np.ndarray  # FLIGHT
     actions: np.ndarray  # of a batch
+    results: np.ndarray  # RESULT, so that Python need not touch the flights, which other threads hold in their caches
     falls: np.ndarray  # room to work in
     readings: np.ndarray  # the vector observation in SI units, as records
     vector: np.ndarray
@@ -106,6 +111,7 @@ def new_state(settings: RoadSettings, count: int) -> State:
     return State(
         flights=flights,
         actions=np.zeros((count, 3)),
+        results=flights[list(RESULT.names or ())].astype(RESULT),
         falls=np.zeros((count, CELL), np.float32),
         readings=readings,
         vector=np.zeros((count, width), np.float32),

@@ -8,7 +8,6 @@ from hetenv.compiled import inline
 from hetenv.flight.fall import FallTable, Impact, Launch, component, components, launch, overall
 from hetenv.flight.motion import Vector
 from hetenv.numerics import f32, first_at_least, greater, lesser, normal_cdf, u64
-from hetenv.prefetch import prefetch
 from hetenv.traffic.recording import DT, Footprints, Frames, Part
 
 _FLOOR = 0.05**2  # m², keeps a fall without gusts from dividing by zero
@@ -36,6 +35,14 @@ class Judge(NamedTuple):
     span: float  # of the UAV, m
     truth: Footprints
     frames: Frames
+
+
+class Strike(NamedTuple):
+    chance: float
+    speed: float  # of the impact, m/s
+    frame: int  # of the landing
+    start: int  # the rows of `truth` that were near enough to count
+    stop: int
 
 
 @inline
@@ -87,8 +94,8 @@ def on_unobserved_road(hit: Impact, x_from: float, x_to: float, right_edge: floa
 @inline
 def strike(
     judge: Judge, ground: Ground, frame: int, flight: tuple[Vector, Vector, tuple[float, float]], moments: np.ndarray
-) -> tuple[float, float]:
-    """The chance of a strike if power failed at `frame`, and the mean speed of the impact in m/s.
+) -> Strike:
+    """If power failed at `frame`.
 
     `flight` is the UAV's place, its velocity and the wind. `moments` is room for CELL float32.
     """
@@ -102,8 +109,6 @@ def strike(
         first_at_least(cars.x, first, last, whole.x - reach),
         first_at_least(cars.x, first, last, whole.x + reach),
     )
-    prefetch((cars.x,), last, 2 * last - first)  # for the next step
-    prefetch((cars.y, cars.vx, cars.vy, cars.length, cars.width), low + last - first, high + last - first)
 
     chance = 0.0
     for row in range(low, high):
@@ -115,4 +120,4 @@ def strike(
             chance += (
                 hit.share * ground.cover * on_unobserved_road(hit, x_from, x_to, ground.right_edge, ground.left_edge)
             )
-    return lesser(greater(chance, 0.0), 1.0), whole.speed
+    return Strike(lesser(greater(chance, 0.0), 1.0), whole.speed, landing, low, high)
