@@ -16,7 +16,7 @@ def highway(
     select: shared.Select = None,
     out: Annotated[Path, typer.Option(help="The folder for report.html.")] = Path("results/highway"),
     retrain: Annotated[
-        bool, typer.Option(help="Train the eight networks again, which takes torch and half an hour.")
+        bool, typer.Option(help="Train the eight networks again, which takes torch and 20 minutes.")
     ] = False,
     overwrite: shared.Overwrite = False,
     columns: shared.Columns = None,

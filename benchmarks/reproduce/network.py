@@ -43,6 +43,7 @@ def _curves(designs: dict[str, Any]) -> Picture:
         for column, label in enumerate(("training", "validation")):
             axis.semilogy(np.arange(1, len(losses) + 1), losses[:, column], color=colour(column), label=label)
         axis.set(title=name, xlabel="Epoch")
+    axes[0].yaxis.set_major_formatter("{x:g}")
     axes[0].set_ylabel("Loss, Eq. 14")
     axes[-1].legend()
     return Picture(figure, "The paper's Figure 10.")
@@ -101,6 +102,7 @@ def section(recording: Recording, retrain_into: Path | None) -> Section:
         "Tables 5 and 6: each design trained once, "
         f"for {stored['epochs']} epochs on {stored['lessons']:,} situations of "
         f"{stored['traffic']}, and scored on its test split. MS-DGST-VNet has the five-layer LSTM. "
+        "LSTM only sees no route, so it cannot start from the geometric guess as the others do. "
         + ("" if retrain_into else "These results are stored; --retrain makes them anew."),
         Table(["Design", *_ERRORS, "Training, s"], rows),
         _curves(designs),

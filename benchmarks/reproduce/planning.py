@@ -72,21 +72,25 @@ def section(recording: Recording, scenarios: Scenarios) -> Section:
                 ]
             )
 
-    def claim(statement: str, paper: str, level: str, measure: str, other: int) -> Claim:
-        difference: Interval | None = differences.get((level, measure), [None, None])[other]
-        ours = f"difference {difference:+.3f}" if difference else f"no {level}-risk scenario"
-        return Claim(statement, paper, ours, bool(difference and difference.high < 0))
+    def claim(statement: str, printed: float, level: str, measure: str, other: int) -> Claim:
+        if (level, measure) not in differences:
+            return Claim(statement, f"{printed:+.1%}", f"no {level}-risk scenario", False)
+        base = max(values[1 + other, _MEASURES.index(measure), groups[level]].mean(), 1e-9)
+        change = Interval(*(value / base for value in differences[level, measure][other]))
+        return Claim(
+            statement, f"{printed:+.1%}", f"{change:+.1%}", bool(change.high < 0 and change.mean < printed / 4)
+        )
 
     claims = [
-        claim("Adaptive weights lower J_safe at high risk", "−62.8%", "high", _MEASURES[0], 0),
-        claim("Adaptive weights lower J_eff at low risk", "8.33 to 8.09", "low", "J_eff", 0),
-        claim("Adaptive weights lower J_alt at low risk", "0.252 to 0.022", "low", "J_alt", 0),
-        claim("Personalized forecasts lower J_safe", "0.932 to 0.768", "all", _MEASURES[0], 1),
-        claim("They also lower it against what vehicles really did", "not measured", "all", _MEASURES[1], 1),
+        claim("Adaptive weights lower J_safe at high risk", -0.628, "high", _MEASURES[0], 0),
+        claim("Adaptive weights lower J_eff at low risk", 8.0913 / 8.3298 - 1, "low", "J_eff", 0),
+        claim("Adaptive weights lower J_alt at low risk", 0.0223 / 0.2519 - 1, "low", "J_alt", 0),
+        claim("Personalized forecasts lower J_safe", 0.7679 / 0.9316 - 1, "all", _MEASURES[0], 1),
     ]
     method = (
         "The paper's Table 7: the costs of the trajectory that each variant chooses at a scenario's start. Differences "
-        "are paired, with 95% intervals over blocks of time; a claim holds if its interval lies below zero. The values "
+        "are paired, with 95% intervals over blocks of time; a claim holds if its interval lies below zero and its "
+        "size is at least a quarter of the paper's. The values "
         "depend on d_safe, which the paper does not print."
     )
     header = ["Risk", "Measure", *_VARIANTS, "Adaptive less blind", "Adaptive less unified", "Paper"]

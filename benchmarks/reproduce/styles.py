@@ -131,7 +131,12 @@ def section(recording: Recording) -> Section:
     ]
     claims = [
         Claim("BIC picks three styles", "K = 3", f"K = {best}", best == 3),
-        Claim("Two principal components hold most of the variance", "82.9%", f"{explained:.1%}", explained > 0.75),
+        Claim(
+            "Two principal components hold over three quarters of the variance",
+            "82.9%",
+            f"{explained:.1%}",
+            explained > 0.75,
+        ),
         Claim(
             "σa and inverse TTC separate every pair of styles",
             "r > 0.79",
