@@ -12,6 +12,7 @@ from planners.exposure.hazard import Belief, expected_chance
 from planners.exposure.piloting import INTENTION, KNOT, PILOT, Errand, steer, take_off
 
 _FINE, _COARSE, _FINE_FOR = 0.5, 1.0, 7.0  # s: the step near and far ahead, and where they meet
+_IN_TRANSIT = 1 / 6  # of the price of roughness: a brisk run-up is what makes a crossing short
 _FAILED = 100.0  # s of exposure
 
 
@@ -19,7 +20,7 @@ class Prices(NamedTuple):
     """What else counts, in seconds of exposure."""
 
     second: float
-    sideways: float  # per second and (m/s²)² across the road, while over it
+    sideways: float  # per second and (m/s²)² across the road, while working above it
     roughness: float  # per second and (m/s²)² in any direction
 
 
@@ -64,9 +65,11 @@ def _running_cost(problem: Problem, pilot: Record, dt: float, moments: np.ndarra
         if far > 0 and far * far > 16 * hit.yy
         else expected_chance(problem.belief, hit, pilot.time - back - errand.time)
     )
-    prices, over_road = problem.prices, errand.road.right_edge <= pilot.y <= errand.road.left_edge
-    sideways = prices.sideways * pilot.ay**2 if over_road and (errand.goal.gates or errand.goal.view_steps) else 0.0
-    return chance + prices.second + sideways + prices.roughness * (pilot.ax**2 + pilot.ay**2 + pilot.az**2)
+    prices, road = problem.prices, errand.road
+    roughness = prices.roughness * (pilot.ax**2 + pilot.ay**2 + pilot.az**2)
+    if (errand.goal.gates or errand.goal.view_steps) and road.right_edge <= pilot.y <= road.left_edge:
+        return chance + prices.second + roughness + prices.sideways * pilot.ay**2
+    return chance + prices.second + roughness * _IN_TRANSIT
 
 
 @inline
