@@ -61,7 +61,15 @@ def comparison(recordings: Sequence[Recording]) -> Figure:
         seen, rows = recording.seen, recording.seen_frames.rows(recording.frames("all", every=5))
         columns = (np.abs(seen.vx[rows]), seen.spacing[rows][seen.spacing[rows] < NO_LEADER], seen.acceleration[rows])
         for axis, values, (label, limits) in zip(histograms, columns, ranges.items(), strict=True):
-            axis.hist(values, 31, range=limits, density=True, histtype="step", linewidth=1.4, label=recording.label)
+            axis.hist(
+                values,
+                31,
+                range=limits,
+                weights=np.ones(len(values)) / max(len(values), 1),
+                histtype="step",
+                linewidth=1.4,
+                label=recording.label,
+            )
             axis.set(xlabel=label, yticks=[])
         dots = _time_space(diagram, recording, recording.parts[0])
     top.legend(*histograms[0].get_legend_handles_labels(), loc="outside upper center", ncols=3)

@@ -18,8 +18,8 @@ from hetenv import cache
 Function = TypeVar("Function", bound=Callable[..., Any])
 Record = Any  # one element of a structured array, read and written by field name
 
-# Fast maths without `nnan` and `ninf`, so that NaN and infinity keep their meaning.
-_FLAGS: dict[str, Any] = {"error_model": "numpy", "fastmath": {"contract", "reassoc", "arcp", "nsz"}}
+# No fast maths. With it, a kernel rounds differently wherever it is inlined, and a batch would not equal single steps.
+_FLAGS: dict[str, Any] = {"error_model": "numpy"}
 
 
 def kernel(function: Function) -> Function:

@@ -29,6 +29,12 @@ def clip(value: Any, low: Any, high: Any) -> Any:
 
 
 @inline
+def tally(total: Any, value: float, unit: float) -> Any:
+    """Add `value` to an int32 count of `unit`s, a power of two. Unlike floats, integers can be summed in any order."""
+    return np.int32(total + np.int32(value * f32(1 / unit)))
+
+
+@inline
 def norm(a: Any, b: Any) -> Any:
     return np.sqrt(a * a + b * b)
 

@@ -5,10 +5,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from hetenv.compiled import inline
-from hetenv.numerics import f32, greater, lesser, norm, u32, u64
+from hetenv.numerics import f32, greater, lesser, norm, tally, u32, u64
 from hetenv.traffic.samples import LANE_WIDTH
 
 MAX_IN_VIEW = 1024  # a row's offset shares a 32-bit key with its distance
+_SPEED_UNIT = 2.0**-13  # m/s
 NOBODY = np.uint32(0xFFFFFFFF)
 
 
@@ -73,10 +74,10 @@ def row_of(view: View, key: Any) -> Any:
 
 @inline
 def mean_relative_speed(view: View, vx: float, vy: float) -> float:
-    total, vx, vy = f32(0), f32(vx), f32(vy)
+    total, vx, vy = np.int32(0), f32(vx), f32(vy)
     for row in range(u64(view.start), u64(view.stop)):
-        total += norm(view.vx[row] - vx, vy)
-    return total / f32(greater(view.stop - view.start, 1))
+        total = tally(total, norm(view.vx[row] - vx, vy), _SPEED_UNIT)
+    return f32(total * _SPEED_UNIT / greater(view.stop - view.start, 1))
 
 
 @inline

@@ -7,11 +7,12 @@ import numpy as np
 from hetenv.compiled import inline
 from hetenv.flight.fall import FallTable, Impact, Launch, component, components, launch, overall
 from hetenv.flight.motion import Vector
-from hetenv.numerics import f32, first_at_least, greater, lesser, normal_cdf, u64
+from hetenv.numerics import f32, first_at_least, greater, lesser, normal_cdf, tally, u64
 from hetenv.traffic.recording import DT, Footprints, Frames, Part
 
 _FLOOR = 0.05**2  # m², keeps a fall without gusts from dividing by zero
 _REACH = 4.5  # standard deviations, past which a vehicle is safe
+_CHANCE_UNIT = 2.0**-29
 _FAST = 35.0  # m/s
 
 
@@ -63,7 +64,7 @@ def _chance_of_hit(hit: Impact, x: float, y: float, vx: float, half_length: floa
     """That one Gaussian lands on a box which is at (x, y) at the Gaussian's mean time, and moves along x."""
     xy = hit.xy - vx * hit.yt
     # Landing within the box's width is like measuring y, which tells something of x.
-    gain = xy / (hit.yy + half_width * half_width / f32(3) + f32(_FLOOR))
+    gain = xy / (hit.yy + half_width * half_width * f32(1 / 3) + f32(_FLOOR))
     along = within(x - hit.x - gain * (y - hit.y), half_length, greater(relative_variance(hit, vx) - gain * xy, f32(0)))
     return along * within(y - hit.y, half_width, hit.yy)
 
@@ -75,13 +76,14 @@ def _on_vehicle(judge: Judge, row: int, elapsed: float, moments: np.ndarray, sta
     x, y, vx, vy = cars.x[at], cars.y[at], cars.vx[at], cars.vy[at]
     half_length, half_width = f32(0.5) * cars.length[at] + margin, f32(0.5) * cars.width[at] + margin
     along, across = abs(x - whole.x) - half_length - 2, abs(y - whole.y) - half_width - 1
-    total = f32(0)
+    total = np.int32(0)
     if along < _REACH * np.sqrt(relative_variance(whole, vx)) and across < _REACH * np.sqrt(whole.yy):
         for k in range(components(moments)):
             hit = component(moments, start, k)
             later = hit.time - elapsed
-            total += hit.share * _chance_of_hit(hit, x + vx * later, y + vy * later, vx, half_length, half_width)
-    return total
+            chance = _chance_of_hit(hit, x + vx * later, y + vy * later, vx, half_length, half_width)
+            total = tally(total, hit.share * chance, _CHANCE_UNIT)
+    return total * _CHANCE_UNIT
 
 
 @inline
@@ -115,9 +117,10 @@ def strike(
         chance += _on_vehicle(judge, row, f32((landing - frame) * DT), moments, start, whole)
     x_from, x_to = judge.frames.x_from[landing], judge.frames.x_to[landing]
     if lesser(whole.x - x_from, x_to - whole.x) < _REACH * np.sqrt(whole.xx) + 1:
+        unobserved = np.int32(0)
         for k in range(components(moments)):
             hit = component(moments, start, k)
-            chance += (
-                hit.share * ground.cover * on_unobserved_road(hit, x_from, x_to, ground.right_edge, ground.left_edge)
-            )
+            share = hit.share * on_unobserved_road(hit, x_from, x_to, ground.right_edge, ground.left_edge)
+            unobserved = tally(unobserved, share, _CHANCE_UNIT)
+        chance += ground.cover * unobserved * _CHANCE_UNIT
     return Strike(lesser(greater(chance, 0.0), 1.0), whole.speed, landing, low, high)

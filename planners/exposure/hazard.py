@@ -6,7 +6,7 @@ import numpy as np
 
 from hetenv.compiled import inline, kernel
 from hetenv.flight.fall import Impact
-from hetenv.numerics import clip, f32, greater, lesser, u64
+from hetenv.numerics import clip, f32, greater, lesser, tally, u64
 from hetenv.risk.strike import relative_variance, within
 from hetenv.traffic.learned import HORIZONS, Prediction
 from hetenv.traffic.recording import Vehicles
@@ -15,6 +15,7 @@ from planners.scene import Road
 SLICE = 0.5  # s between slices
 SLICES = 44  # as far ahead as single vehicles are followed
 STRIPS = 16  # across the carriageway
+_UNIT = 2.0**-22  # of the sums of densities
 _BLOCK = 16  # slots that the processor takes at once
 
 
@@ -135,7 +136,7 @@ def _bell(squared: float) -> float:
 def expected_chance(belief: Belief, hit: Impact, delay: float) -> float:
     """Of a strike, if power fails `delay` seconds after the belief's time with the footprint `hit`."""
     time = delay + hit.time
-    moment, total, known = u64(lesser(int(time / SLICE + 0.5), SLICES - 1)), f32(0), f32(0)
+    moment, total, known = u64(lesser(int(time / SLICE + 0.5), SLICES - 1)), np.int32(0), f32(0)
     if time < SLICES * SLICE:
         later = f32(time - moment * SLICE)
         for slot in range(belief.slots[moment]):
@@ -146,15 +147,17 @@ def expected_chance(belief: Belief, hit: Impact, delay: float) -> float:
                 hit.yy + belief.y_variance[moment, slot],
             )
             inverse = f32(1) / (xx * yy)
-            total += belief.area[moment, slot] * np.sqrt(inverse) * _bell((dx * dx * yy + dy * dy * xx) * inverse)
+            bell = _bell((dx * dx * yy + dy * dy * xx) * inverse)
+            total = tally(total, belief.area[moment, slot] * np.sqrt(inverse) * bell, _UNIT)
         low, high = belief.known_from[moment], belief.known_to[moment]
         known = within(
             f32(0.5) * (low + high) - hit.x,
             f32(0.5) * greater(high - low, f32(0)),
             hit.xx + belief.known_variance[moment],
         )
-        total, known = total * belief.trust[moment], known * belief.trust[moment]
-    mean, inverse = f32(0), f32(1) / (hit.yy + f32(1))
+    mean, inverse = np.int32(0), f32(1) / (hit.yy + f32(1))
     for strip in range(len(belief.strip_y)):
-        mean += belief.strip_cover[strip] * _bell((belief.strip_y[strip] - hit.y) ** 2 * inverse)
-    return total * f32(1 / (2 * np.pi)) + (f32(1) - known) * mean * np.sqrt(inverse * f32(1 / (2 * np.pi)))
+        aside = belief.strip_y[strip] - hit.y
+        mean = tally(mean, belief.strip_cover[strip] * _bell(aside * aside * inverse), _UNIT)
+    trust = belief.trust[moment]
+    return _UNIT * (trust * total / (2 * np.pi) + (1 - trust * known) * mean * np.sqrt(inverse / (2 * np.pi)))
