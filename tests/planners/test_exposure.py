@@ -43,8 +43,9 @@ def test_the_expected_chance_agrees_with_plain_gaussians(name):
         delay = random.uniform(0, 14)
         place = (scene.position[0] + 14 * delay, random.uniform(-18, 0), random.uniform(50, 120))
         hit = env.flights.world.judge.fall.footprint(place, (14, 0, 0), scene.wind)
+        # The planner's bell has heavier tails on purpose, which adds up to 0.003 in a jam.
         assert hazard.expected_chance(belief, hit, delay) == pytest.approx(
-            plain_chance(belief, hit, delay), rel=0.08, abs=1e-3
+            plain_chance(belief, hit, delay), rel=0.08, abs=3e-3
         )
 
 

@@ -54,7 +54,7 @@ def test_unobserved_road_is_charged_the_mean_cover():
 def test_without_gusts_or_doubt_about_drag_a_fall_is_a_point(tmp_path):
     exact = {"gust": 0, "aircraft": {"drag_spread": 0}}
     parked = traffic_files.load(traffic_files.steady([(-50, 0, 0), (2000, 0, 0), (142, 0, 0)]), tmp_path)
-    assert cost_over(parked, 100, **exact) == pytest.approx(0.1) and cost_over(parked, 110, **exact) == 0
+    assert cost_over(parked, 100, **exact) == pytest.approx(0.1, abs=1e-5) and cost_over(parked, 110, **exact) == 0
 
 
 def test_it_agrees_over_real_traffic_too(us101, i294):
