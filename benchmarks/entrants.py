@@ -1,5 +1,6 @@
 """From the ways that users name an agent to something that builds it."""
 
+import copy
 import dataclasses
 import functools
 import importlib
@@ -12,12 +13,13 @@ from typing import Any
 import gymnasium
 
 import planners
+from benchmarks.stable_agents import StableAgent
 from benchmarks.task import Task
 from benchmarks.tuning import tuned_manners
 from hetenv import cache
 from hetenv.highway.env import RoadEnv
 from hetenv.highway.settings import RoadSettings
-from hetenv.settings import assignments
+from hetenv.settings import assignments, unknown
 
 
 @dataclasses.dataclass(frozen=True)
@@ -66,13 +68,33 @@ def entrants(agents: Any) -> list[Entrant]:
 
 
 def entrant(agent: Any) -> Entrant:
+    if hasattr(agent, "get_vec_normalize_env"):
+        return _stable(type(agent).__name__, StableAgent.of(agent), None)
     if not isinstance(agent, str | Path):
         return _users(getattr(agent, "__name__", type(agent).__name__), agent, None)
     text = str(agent)
-    name, *settings = text.split("+")
+    name, *pairs = [text] if text.lower().endswith((".onnx", ".zip")) and "=" not in text else text.split("+")
+    settings = assignments(pairs)
+    if name.lower().startswith("sb3:"):
+        return _saved_by_sb3(text, Path(name[4:]), settings)
+    if name.lower().endswith(".zip"):
+        raise ValueError(f"{name} is a pickle, which can run any code. If you trust it, name it as sb3:{name}.")
+    if name.lower().endswith(".onnx"):
+        return _built_in(text, "ppo", settings | {"network": str(Path(name).absolute())})
     if ":" in name:
-        return _imported(text, name, assignments(settings))
-    return _built_in(text, name.lower(), assignments(settings))
+        return _imported(text, name, settings)
+    return _built_in(text, name.lower(), settings)
+
+
+def _stable(name: str, agent: StableAgent, checksum: str | None) -> Entrant:
+    return Entrant(name, lambda env: copy.copy(agent).fitted_to(env.observation_space), agent.observation, checksum)
+
+
+def _saved_by_sb3(text: str, path: Path, settings: dict[str, Any]) -> Entrant:
+    for name in settings.keys() - {"normalize"}:
+        raise ValueError(unknown("setting", name, ["normalize"]))
+    checksum = cache.digest([cache.file_digest(file) for file in (path, *_files_in(settings))])
+    return _stable(text, StableAgent.load(path, **settings), checksum)
 
 
 def _built_in(text: str, name: str, settings: dict[str, Any]) -> Entrant:
@@ -125,5 +147,9 @@ def _instance(agent: Any, env: RoadEnv, settings: dict[str, Any]) -> Any:
     try:
         inspect.signature(agent).bind(briefing, **settings)
     except TypeError:
-        return agent(**settings)
-    return agent(briefing, **settings)
+        made = agent(**settings)
+    else:
+        made = agent(briefing, **settings)
+    if not hasattr(made, "act"):
+        raise ValueError(f"{getattr(agent, '__name__', agent)} is no agent: it needs a method act(observation).")
+    return made

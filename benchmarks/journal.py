@@ -44,18 +44,22 @@ class Journal:
             self._file.flush()
 
 
+def locked(folder: Path) -> Any:
+    """A context in which no other run writes to `folder`."""
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        return filelock.FileLock(folder / ".lock").acquire(blocking=False)
+    except filelock.Timeout:
+        raise FileExistsError(f"Another run is writing to {folder}.") from None
+
+
 @contextlib.contextmanager
 def open_journal(folder: Path | None, facts: dict[str, Any], overwrite: bool) -> Iterator[Journal]:
     """Resume the same run, and refuse the folder of another unless told to `overwrite` it."""
     if folder is None:
         yield Journal(None, [])
         return
-    folder.mkdir(parents=True, exist_ok=True)
-    try:
-        lock = filelock.FileLock(folder / ".lock").acquire(blocking=False)
-    except filelock.Timeout:
-        raise FileExistsError(f"Another run is writing to {folder}.") from None
-    with lock:
+    with locked(folder):
         present = [
             folder / name for name in (JOURNAL_FILE, TABLE_FILE, REPORT_FILE, RUN_FILE) if (folder / name).exists()
         ]

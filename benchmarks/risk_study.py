@@ -8,10 +8,10 @@ import gymnasium
 import numpy as np
 from scipy.stats import rankdata, spearmanr
 
-from hetenv.highway.world import FLYING
 from hetenv.risk import fuzzy
 from hetenv.risk.features import Features
 from hetenv.risk.rules import RuleBase, principled
+from hetenv.shells.episodes import FLYING
 from hetenv.traffic.recording import DT, Recording, Split
 from hetenv.traffic.samples import TrafficError
 

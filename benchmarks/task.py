@@ -1,16 +1,21 @@
-"""A task: one mission over one recording, with its settings and its suite of scenarios."""
+"""A task: one environment over one ground, with its settings, its suite of scenarios and its way to be measured."""
 
+import copy
 import dataclasses
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, ClassVar, Self
 
 import gymnasium
 
 import hetenv
-from hetenv.highway.env import RoadEnv
+from benchmarks.episodes import Flown
+from benchmarks.measures import road
+from hetenv.highway.fleet.settings import FleetSettings
+from hetenv.highway.settings import RoadSettings
 from hetenv.settings import unknown
-from hetenv.traffic.recording import Recording, Selection
-from hetenv.traffic.sources import Source, load_traffic
+from hetenv.traffic.recording import Selection
+from hetenv.traffic.sources import DEFAULT, Source, load_traffic
+from planners.team import Team
 
 SUITE_VERSION = 1
 MAX_EPISODES = 1_000_000
@@ -39,29 +44,101 @@ def suite(episodes: int, seed: int) -> range:
 
 @dataclasses.dataclass(frozen=True)
 class Task:
+    """One UAV over a road. Other kinds of task change what differs."""
+
     env_id: str
-    recording: Recording
+    ground: Any  # a `Recording`, or a `Terrain`
     settings: Mapping[str, Any]
+    kind: ClassVar[str] = "road"
+    ground_keyword: ClassVar[str] = "traffic"
 
-    @classmethod
-    def of(cls, env: str, traffic: Source, select: Selection, settings: Mapping[str, Any]) -> "Task":
-        return cls(env_id(env), load_traffic(traffic, select), dict(settings))
+    @staticmethod
+    def of(env: str, traffic: Source | None, select: Selection, settings: Mapping[str, Any]) -> "Task":
+        """The setting `uavs` makes it a fleet, whose `env` may also be `mixed` or several missions."""
+        recording = load_traffic(DEFAULT if traffic is None else traffic, select)
+        if "uavs" in settings:
+            return FleetTask("hetenv/Fleet-v0", recording, {"mission": env, **settings})
+        return Task(env_id(env), recording, dict(settings))
 
-    def make(self, observation: str | None = None) -> RoadEnv:
-        settings = {**self.settings, "observation": observation} if observation else self.settings
-        return gymnasium.make(self.env_id, traffic=self.recording, **settings).unwrapped  # type: ignore[return-value]
+    def changed(self, **settings: Any) -> Self:
+        return dataclasses.replace(self, settings={**self.settings, **settings})
+
+    @property
+    def keywords(self) -> dict[str, Any]:
+        return {self.ground_keyword: self.ground, **self.settings}
+
+    @property
+    def vector_id(self) -> Any:
+        """For `gym.make_vec`."""
+        return self.env_id
+
+    def batch(self, about: int) -> int:
+        """A number of environments that `gym.make_vec` takes."""
+        return max(about, 1)
+
+    def make(self, observation: str | None = None) -> Any:
+        return (self.changed(observation=observation) if observation else self)._made()
+
+    def _made(self) -> Any:
+        return gymnasium.make(self.env_id, **self.keywords).unwrapped
+
+    def agent(self, entrant: Any, env: Any) -> Any:
+        return (entrant.tune(self) if entrant.tune else entrant).build(env)
+
+    def measure(self, env: Any, flown: Flown) -> dict[str, Any]:
+        return road.measure(env, flown)
 
     def facts(self) -> dict[str, Any]:
         """What identifies the task, as JSON."""
         env = self.make()
+        common = {"hetenv": hetenv.__version__, "kind": self.kind, "environment": self.env_id}
+        return common | {"suite_version": SUITE_VERSION} | self._own_facts(env)
+
+    def _own_facts(self, env: Any) -> dict[str, Any]:
         return {
-            "hetenv": hetenv.__version__,
-            "environment": self.env_id,
-            "suite_version": SUITE_VERSION,
-            "traffic": self.recording.label,
-            "traffic_checksum": self.recording.checksum,
-            "parts": [part.name for part in self.recording.parts],
+            "traffic": self.ground.label,
+            "traffic_checksum": self.ground.checksum,
+            "parts": [part.name for part in self.ground.parts],
             "models_checksum": env.flights.models_checksum,
             "independent_missions": env.flights.placement.independent_missions,
             "settings": env.settings.model_dump(mode="json"),
         }
+
+
+class FleetTask(Task):
+    kind = "fleet"
+
+    @property
+    def vector_id(self) -> Any:
+        from hetenv.highway.fleet.vector import SPEC
+
+        return SPEC
+
+    def batch(self, about: int) -> int:
+        return max(about // self.settings["uavs"], 1) * self.settings["uavs"]
+
+    def _made(self) -> Any:
+        return hetenv.parallel_env(**self.keywords)
+
+    def alone(self, seat: Any) -> Task:
+        """The task of one UAV without its fleet."""
+        fleets_own = {"mission", *FleetSettings.model_fields.keys() - RoadSettings.model_fields.keys()}
+        known = {name: self.settings[name] for name in self.settings.keys() & type(seat.settings).model_fields}
+        known = {name: value for name, value in known.items() if name not in fleets_own}
+        return Task(env_id(seat.settings.mission), self.ground, known)
+
+    def agent(self, entrant: Any, env: Any) -> Team:
+        def member(seat: Any) -> Any:
+            built = self.alone(seat).agent(entrant, seat) if entrant.tune else entrant.build(seat)
+            return built if entrant.built_in else copy.deepcopy(built)  # a user's may be one object for all
+
+        return Team({name: member(seat) for name, seat in env.seats.items()}, env.settings.separation)
+
+    def measure(self, env: Any, flown: Flown) -> dict[str, Any]:
+        return road.measure_fleet(env, flown, self.changed(collision_distance=0).make)
+
+    def _own_facts(self, env: Any) -> dict[str, Any]:
+        settings = {
+            name: value for own in env.flights.each[::-1] for name, value in own.model_dump(mode="json").items()
+        }
+        return super()._own_facts(env) | {"settings": settings, "missions": [own.mission for own in env.flights.each]}

@@ -8,8 +8,8 @@ import numpy as np
 from benchmarks.task import Task
 from hetenv import cache
 from hetenv.highway.missions import goal
-from hetenv.highway.vector import one_of
-from hetenv.highway.world import FLYING, SUCCESS
+from hetenv.shells.episodes import FLYING, SUCCESS
+from hetenv.shells.vector import one_of
 from hetenv.traffic.recording import DT
 from hetenv.traffic.samples import TrafficError
 from planners.exposure.fixed import Manner, circumstances, flight_path, manners
@@ -43,7 +43,7 @@ def tuned_manners(task: Task) -> list[Any] | None:
     """The setting `tuned`; None if the training split is too short for the mission."""
     settings = {**task.settings, "split": "train", "observation": "scene", "scene_vehicles": 1}
     try:
-        envs: Any = gymnasium.make_vec(task.env_id, _SCENARIOS, traffic=task.recording, **settings)
+        envs: Any = gymnasium.make_vec(task.env_id, _SCENARIOS, traffic=task.ground, **settings)
     except TrafficError:
         return None
 
@@ -56,5 +56,5 @@ def tuned_manners(task: Task) -> list[Any] | None:
                 fits.append([manner, coefficients.round(6).tolist()])
         return cache.Entry({}, fits)
 
-    sources = (task.env_id, task.recording.key, task.recording.parts, envs.settings)
+    sources = (task.env_id, task.ground.key, task.ground.parts, envs.settings)
     return list(cache.fetch(cache.digest(cache.code_digest(__name__), *sources), build).facts) or None

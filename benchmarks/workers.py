@@ -8,7 +8,7 @@ import cloudpickle
 from threadpoolctl import threadpool_limits
 
 from benchmarks.entrants import Entrant
-from benchmarks.episodes import fly, measure
+from benchmarks.episodes import fly
 from benchmarks.task import Task
 from hetenv.extras import needs
 
@@ -20,20 +20,18 @@ class Cockpit:
     """One agent in one environment, ready to fly scenarios."""
 
     def __init__(self, task: Task, entrant: Entrant) -> None:
-        entrant = entrant.tune(task) if entrant.tune else entrant
         self.name, self.label, self.env = entrant.name, entrant.label, task.make(entrant.observation)
-        self.recipe, self.agent = (task, entrant), entrant.build(self.env)
-        if not hasattr(self.agent, "act"):
-            raise ValueError(f"{entrant.name} is no agent: it needs a method act(observation).")
+        self.task, self.recipe, self.agent = task, (task, entrant), task.agent(entrant, self.env)
         if (wanted := getattr(self.agent, "observation", None)) not in (None, self.env.settings.observation):
             self.env = task.make(wanted)
-            self.agent = entrant.build(self.env)
+            self.agent = task.agent(entrant, self.env)
         if entrant.built_in:  # so that loading kernels is not counted as deciding
             self.agent.act(self.env.reset(options={"scenario": 0})[0])
 
     def run(self, scenario: int) -> Row:
-        self.env.action_space.seed(scenario)
-        return measure(self.env, self.name, fly(self.env, self.agent, {"scenario": scenario}))
+        for space in getattr(self.env, "action_spaces", {"": self.env.action_space}).values():
+            space.seed(scenario)
+        return {"agent": self.name, **self.task.measure(self.env, fly(self.env, self.agent, {"scenario": scenario}))}
 
 
 def _run_shipped(shipped: bytes, scenario: int) -> Row:

@@ -1,21 +1,26 @@
-"""UAVs over real highway traffic. Importing this package registers its Gymnasium environments."""
+"""UAVs over real highway traffic. Importing this package registers its Gymnasium and PettingZoo environments."""
 
-import importlib
+import pkgutil
 from typing import TYPE_CHECKING, Any
 
 import gymnasium
+import pettingzoo
 
 if TYPE_CHECKING:
+    from hetenv.highway.fleet.env import FleetAecEnv as aec_env
+    from hetenv.highway.fleet.env import FleetEnv as parallel_env
     from hetenv.traffic.recording import Recording
     from hetenv.traffic.samples import TrafficError
     from hetenv.traffic.sources import load_traffic
 
 __version__ = "0.1.0"
-__all__ = ["Recording", "TrafficError", "load_traffic"]
+__all__ = ["Recording", "TrafficError", "aec_env", "load_traffic", "parallel_env"]
 _HOMES = {
-    "Recording": "hetenv.traffic.recording",
-    "TrafficError": "hetenv.traffic.samples",
-    "load_traffic": "hetenv.traffic.sources",
+    "Recording": "hetenv.traffic.recording:Recording",
+    "TrafficError": "hetenv.traffic.samples:TrafficError",
+    "aec_env": "hetenv.highway.fleet.env:FleetAecEnv",
+    "load_traffic": "hetenv.traffic.sources:load_traffic",
+    "parallel_env": "hetenv.highway.fleet.env:FleetEnv",
 }
 
 for _mission in ("Inspection", "Delivery", "Emergency"):
@@ -27,10 +32,12 @@ for _mission in ("Inspection", "Delivery", "Emergency"):
         order_enforce=False,
         disable_env_checker=True,
     )
+pettingzoo.register("parallel", "hetenv/Fleet-v0", _HOMES["parallel_env"])
+pettingzoo.register("aec", "hetenv/Fleet-v0", _HOMES["aec_env"])
 
 
 def __getattr__(name: str) -> Any:
     """Import on first use, so that `import hetenv` does not wait for numba."""
     if name not in _HOMES:
         raise AttributeError(f"module 'hetenv' has no attribute {name!r}")
-    return getattr(importlib.import_module(_HOMES[name]), name)
+    return pkgutil.resolve_name(_HOMES[name])

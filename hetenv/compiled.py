@@ -11,7 +11,7 @@ import numba
 import numpy as np
 from numba.core.caching import FunctionCache
 from numba.core.registry import cpu_target
-from numba.extending import NativeValue, models, register_jitable, register_model, unbox
+from numba.extending import NativeValue, intrinsic, models, register_jitable, register_model, unbox
 
 from hetenv import cache
 
@@ -50,6 +50,17 @@ register_model(_Address)(models.PointerModel)
 @unbox(_Address)
 def _unbox_address(kind: Any, number: Any, c: Any) -> Any:
     return NativeValue(c.builder.bitcast(c.pyapi.long_as_voidptr(number), c.context.get_value_type(kind)))
+
+
+@intrinsic
+def first_field(_: Any, pinned: Any) -> Any:
+    """In a kernel: the first field of a pinned tuple, as if it had been pinned itself."""
+    kind = _Address(pinned.dtype[0])
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.bitcast(arguments[0], context.get_value_type(kind))
+
+    return kind(pinned), emit
 
 
 class Pinned:

@@ -21,7 +21,7 @@ class NativeVecEnv(VecEnv):
     step's costs and risk scores are the arrays `costs` and `risks`; `step_infos=True` puts them in every info, slowly.
     """
 
-    def __init__(self, env_id: str, num_envs: int, step_infos: bool = False, **kwargs: Any) -> None:
+    def __init__(self, env_id: Any, num_envs: int, step_infos: bool = False, **kwargs: Any) -> None:
         self.envs: Any = gymnasium.make_vec(env_id, num_envs, "vector_entry_point", autoreset_mode="SameStep", **kwargs)
         super().__init__(num_envs, self.envs.single_observation_space, self.envs.single_action_space)
         self.step_infos = step_infos

@@ -20,6 +20,7 @@ class Listing(NamedTuple):
 
 
 _SAMPLING = ("planners.sampling.planner", "SamplingPlanner")
+_LEARNED = ("planners.learned", "Policy")
 AGENTS = {
     "straight": Listing("planners.straight", "Straight", {}, observation=None),
     "fixed-offset": Listing("planners.exposure.fixed", "FixedOffset", {}),
@@ -28,6 +29,8 @@ AGENTS = {
     "unified-fvd": Listing(*_SAMPLING, {"forecast": "unified"}),
     "impact-mpc": Listing("planners.exposure.mpc", "ImpactMpc", {}),
     "oracle": Listing("planners.exposure.oracle", "Oracle", {}, bound=True),
+    "ppo": Listing(*_LEARNED, {"algorithm": "ppo"}, observation="vector"),
+    "sac": Listing(*_LEARNED, {"algorithm": "sac"}, observation="vector"),
 }
 
 
@@ -38,8 +41,16 @@ def listing(name: str) -> Listing:
 
 
 def make(name: str, env: Any, **settings: Any) -> Agent:
-    """The agent called `name`, for the environment `env`. `settings` change the agent's own."""
+    """The agent called `name`, for the environment `env`. `settings` change the agent's own.
+
+    For a fleet it is a `Team`, which takes and gives dicts.
+    """
     entry = listing(name)
+    if seats := getattr(env.unwrapped, "seats", None):
+        from planners.team import Team
+
+        members = {uav: make(name, seat, **settings) for uav, seat in seats.items()}
+        return Team(members, env.unwrapped.settings.separation)  # type: ignore[return-value]
     kind = getattr(importlib.import_module(entry.module), entry.kind)
     return kind(env.unwrapped if entry.bound else env.unwrapped.settings, **entry.preset | settings)
 

@@ -4,14 +4,21 @@ import abc
 
 import numpy as np
 
+from hetenv.highway.missions import goal
 from hetenv.highway.settings import RoadSettings
 from hetenv.traffic.recording import DT
+from planners.cooperation import ALONE, MARGIN, Radio, evasion
 from planners.scene import Observation, Scene, step_of
 from planners.steering import to_action
+
+_IN_VIEW = 0.93  # of the view range: the highest that an incident is watched from
 
 
 class Replanner(abc.ABC):
     observation = "scene"
+    cooperates = False  # whether it uses a `Team`'s radio
+    plans_to_the_end = True  # of the mission
+    evades_for = 40  # steps ahead, in which a plan that comes too near another UAV is replaced by an evasion
 
     def __init__(self, world: RoadSettings, period: float) -> None:
         if world.observation != "scene":
@@ -24,16 +31,35 @@ class Replanner(abc.ABC):
     def reset(self) -> None:
         self.plan: np.ndarray | None = None  # (points, 3) m, at 0.1 s from the last replanning on
         self.replans = 0
+        self.link: tuple[Radio, int] | None = None
+        self.company = ALONE
         self._actions, self._planned_at = np.empty((0, 3), np.float32), 0
 
     @abc.abstractmethod
     def replan(self, scene: Scene) -> np.ndarray:
         """Positions at 0.1 s, the present one first."""
 
+    def ceiling(self, scene: Scene) -> float:
+        """The greatest height from which the mission can be done, m."""
+        mission = goal(self.world)
+        return min(scene.fence.z_max, _IN_VIEW * mission.view_range) if mission.view_steps else scene.fence.z_max
+
+    def _next_plan(self, scene: Scene, step: int) -> np.ndarray:
+        if self.link is None:
+            return self.replan(scene)
+        (radio, seat), heights = self.link, (scene.fence.z_min, self.ceiling(scene))
+        self.company = radio.company(seat, step, scene.position)
+        urgent = self.company._replace(clearance=self.company.clearance - MARGIN / 2)
+        plan = evasion(
+            urgent, self.replan(scene), self.evades_for, scene.velocity[2], heights, self.world.aircraft.limits
+        )
+        radio.announce(seat, step, plan, self.plans_to_the_end)
+        return plan
+
     def act(self, observation: Observation) -> np.ndarray:
         step = step_of(observation)
         if not 0 <= step - self._planned_at < len(self._actions):
-            self.plan, self._planned_at = self.replan(Scene.of(observation)), step
+            self.plan, self._planned_at = self._next_plan(Scene.of(observation), step), step
             flown = self.plan[: self._period + 1]
             self._actions = to_action((flown[1:] - flown[:-1]) / DT, self.world.aircraft)
             self.replans += 1

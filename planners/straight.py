@@ -8,6 +8,7 @@ from hetenv.highway import layout
 from hetenv.highway.missions import goal
 from hetenv.highway.settings import RoadSettings
 from hetenv.settings import Settings
+from hetenv.shells.entries import bounds, spans
 from planners.steering import to_action, towards
 
 _OFFSET = ("waypoint_dx", "waypoint_dy", "waypoint_dz")
@@ -22,8 +23,8 @@ class Straight:
         self._gates = goal(settings).gates
         self._stops = not self._gates and bool(goal(settings).view_steps or len(settings.waypoints or ()) > 2)
         entries = layout.state_entries(settings)
-        self._places = [[entry.name for entry in entries].index(name) for name in _OFFSET]
-        self._scale = layout.bounds(entries)[1][self._places]
+        self._places = [spans(entries)[name].start for name in _OFFSET]
+        self._scale = bounds(entries)[1][self._places]
 
     def reset(self) -> None:
         pass

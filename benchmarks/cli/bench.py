@@ -15,6 +15,7 @@ def bench(
     ] = "straight,risk-adaptive,risk-blind,unified-fvd",
     traffic: shared.Traffic = "congested",
     select: shared.Select = None,
+    uavs: shared.Uavs = None,
     split: shared.Split = "all",
     episodes: Annotated[int, typer.Option(help="Scenarios per agent.")] = 100,
     seed: shared.Seed = 0,
@@ -29,7 +30,6 @@ def bench(
 ) -> None:
     """Run agents on the same scenarios; write episodes.csv and report.html."""
     from benchmarks.evaluation import evaluate
-    from hetenv.settings import assignments
 
     recording = shared.recording_of(traffic, select, columns, units, options)
     with shared.progress_bar("Flying") as progress:
@@ -44,7 +44,7 @@ def bench(
             jobs=jobs,
             scheduler=scheduler,
             progress=progress,
-            **{"split": split} | assignments(settings),
+            **shared.settings_of(settings, split=split, uavs=uavs),
         )
     print(results)
     for name, rows in results.by_agent.items():

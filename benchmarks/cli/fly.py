@@ -13,6 +13,7 @@ def fly(
     agent: Annotated[str, typer.Option("--agent", "--agents", help="As in `hetenv bench`.")] = "risk-adaptive",
     traffic: shared.Traffic = "congested",
     select: shared.Select = None,
+    uavs: shared.Uavs = None,
     split: shared.Split = "all",
     scenario: Annotated[int, typer.Option("--scenario", "--seed", help="Its number, as in episodes.csv.")] = 0,
     start_time: Annotated[float | None, typer.Option(help="Seconds into the recording.")] = None,
@@ -36,7 +37,6 @@ def fly(
     from benchmarks.entrants import entrant
     from benchmarks.task import Task
     from benchmarks.workers import Cockpit
-    from hetenv.settings import assignments
 
     if out is None or out.is_dir() or not out.suffix:
         names = (
@@ -49,13 +49,13 @@ def fly(
         env,
         shared.recording_of(traffic, select, columns, units, options),
         None,
-        {"split": split} | assignments(settings),
+        shared.settings_of(settings, split=split, uavs=uavs),
     )
     cockpit = Cockpit(task, entrant(agent))
     flown = flying.record(cockpit, {"scenario": scenario, "start_time": start_time, "start_x": start_x}, out)
     flying.write_track(cockpit.env, flown, out.with_suffix(".csv"))
     print(
-        f"{agent} over {task.recording.label}: {flown.error or flown.outcome}, "
+        f"{agent} over {task.ground.label}: {flown.error or flown.outcome}, "
         f"exposure {flown.states['exposure'][-1]:.3f} s."
     )
     print(f"Wrote {out} and {out.with_suffix('.csv')}")

@@ -17,6 +17,9 @@ Recordings = Annotated[
 ]
 Select = Annotated[str | None, typer.Option(help="Sites, periods or runs of the file, separated by commas.")]
 Split = Annotated[str, typer.Option(help="all, train or test.")]
+Uavs = Annotated[
+    int | None, typer.Option(help="Fly a fleet; --env may then be `mixed`, or missions separated by commas.")
+]
 Seed = Annotated[int, typer.Option(min=0, help="Seed.")]
 Settings = Annotated[
     list[str] | None, typer.Option("--set", metavar="NAME=VALUE", help="A setting of the environment.")
@@ -31,6 +34,7 @@ Options = Annotated[
     list[str] | None,
     typer.Option("--option", metavar="NAME=VALUE", help="Another option of the reader or the simulation."),
 ]
+Device = Annotated[str, typer.Option(help="A torch device, such as cpu or cuda.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace what another run has written there.")]
 
@@ -63,6 +67,13 @@ def recordings_of(
         recordings.append(recording_of(file, chosen, columns, units, options))
         named.append(f"--traffic {recordings[-1].name}" + (f"@{chosen}" if chosen else ""))
     return recordings, " ".join(named)
+
+
+def settings_of(pairs: list[str] | None, **options: Any) -> dict[str, Any]:
+    """Those of `--set`, and the options that stand for a setting, if they were given."""
+    from hetenv.settings import assignments
+
+    return {name: value for name, value in options.items() if value is not None} | assignments(pairs)
 
 
 def refuse_to_replace(path: Path, overwrite: bool) -> None:

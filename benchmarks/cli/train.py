@@ -6,9 +6,13 @@ from typing import Annotated
 import typer
 
 from benchmarks.cli import options as shared
+from benchmarks.cli import policies
 
-app = typer.Typer(help="Train a network, or learn the fuzzy rules.", no_args_is_help=True, rich_markup_mode=None)
-Device = Annotated[str, typer.Option(help="A torch device, such as cpu or cuda.")]
+app = typer.Typer(
+    help="Train a policy or a network, or learn the fuzzy rules.", no_args_is_help=True, rich_markup_mode=None
+)
+for _algorithm in policies.ALGORITHMS:
+    app.command(_algorithm)(policies.command(_algorithm))
 
 
 @app.command()
@@ -18,7 +22,7 @@ def maneuver(
     lessons: Annotated[int, typer.Option(min=10, max=5_000_000, help="Situations to learn from.")] = 150_000,
     epochs: Annotated[int, typer.Option(min=1)] = 24,
     seed: shared.Seed = 0,
-    device: Device = "cpu",
+    device: shared.Device = "cpu",
     overwrite: shared.Overwrite = False,
 ) -> None:
     """Teach MS-DGST-VNet from a wide search on the training split, and export it to ONNX."""

@@ -18,6 +18,14 @@ def _within(x: float, y: float, radius: float) -> tuple[float, float]:
 
 
 @inline
+def closest_approach(before: Vector, after: Vector) -> float:
+    """The least squared length of an offset between two bodies, as it changes evenly from `before` to `after`."""
+    dx, dy, dz = after[0] - before[0], after[1] - before[1], after[2] - before[2]
+    share = clip(-(before[0] * dx + before[1] * dy + before[2] * dz) / (dx * dx + dy * dy + dz * dz + 1e-12), 0.0, 1.0)
+    return (before[0] + share * dx) ** 2 + (before[1] + share * dy) ** 2 + (before[2] + share * dz) ** 2
+
+
+@inline
 def _stoppable(room: float, braking: float, dt: float) -> float:
     """The highest speed at which one more step still leaves room to brake."""
     return np.sqrt((braking * dt) ** 2 + 2 * braking * greater(room, 0.0)) - braking * dt

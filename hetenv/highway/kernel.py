@@ -5,60 +5,57 @@ from typing import Any
 import numpy as np
 
 from hetenv.compiled import Record, hot_kernel, inline
+from hetenv.flight.fall import launch, overall
 from hetenv.flight.motion import follow
 from hetenv.highway.lookahead import prefetch_step, rows_one_frame_on
 from hetenv.highway.observation import observe
 from hetenv.highway.progress import advance, time_needed
 from hetenv.highway.reward import reward
 from hetenv.highway.scenarios import Scenario, draw
-from hetenv.highway.world import DEADLINE, FLYING, SUCCESS, World
-from hetenv.numerics import GOLDEN, clip, mix, u64
+from hetenv.highway.world import World
+from hetenv.numerics import GOLDEN, clip
 from hetenv.risk.strike import Ground, strike
+from hetenv.shells.episodes import BAD_ACTION, DEADLINE, FLYING, SUCCESS, next_number, publish
 from hetenv.traffic.recording import DT
-
-BAD_ACTION = -1
 
 
 @hot_kernel
 def _observe(pinned: Any, index: int) -> None:
     observe(pinned[0], index)
-    flight, result = pinned[0].state.flights[index], pinned[0].state.results[index]
-    result.reward, result.cost, result.risk, result.outcome = flight.reward, flight.cost, flight.risk, flight.outcome
+    publish(pinned[0].state.flights[index], pinned[0].state.results[index])
 
 
 @hot_kernel
-def begin(pinned: Any, index: int, scenario: Scenario) -> float:
+def begin_at(pinned: Any, index: int, scenario: Scenario, y: float, z: float) -> float:
     """Start a flight. Returns its risk score."""
     world = pinned[0]
     flight, route = world.state.flights[index], world.routes[scenario.route]
     flight.scenario, flight.frame, flight.origin, flight.route, flight.wind_x, flight.wind_y = scenario
-    flight.x, flight.y, flight.z = scenario.x, route.points[0].y, route.points[0].z
+    flight.x, flight.y, flight.z = scenario.x, y, z
     flight.x_min, flight.x_max = scenario.x + route.x_min, scenario.x + route.x_max
     flight.y_min, flight.y_max, flight.z_min, flight.z_max = route.y_min, route.y_max, route.z_min, route.z_max
     flight.vx, flight.waypoint, flight.outcome = route.start_speed, 1, FLYING
     flight.vy = flight.vz = flight.ax = flight.ay = flight.az = 0.0
     flight.progress = flight.reward = flight.cost = flight.exposure = flight.energy_exposure = 0.0
     flight.step = flight.viewed = flight.truth_start = flight.truth_stop = 0
-    flight.needed_at_start = time_needed(world.goal, flight, route, world.cruise_speed) + 1e-9
+    flight.needed_at_start = time_needed(flight, route, world.cruise_speed) + 1e-9
+    moments, wind = world.state.falls[index], (flight.wind_x, flight.wind_y)
+    hit = overall(moments, launch(world.judge.fall, (flight.x, y, z), (flight.vx, 0.0, 0.0), wind, moments))
+    flight.impact_x, flight.impact_y, flight.fall_time = hit.x, hit.y, hit.time
     _observe(pinned, index)
     return flight.risk
 
 
-@inline
-def next_scenario_number(flight: Record) -> Any:
-    return np.int64(mix(flight.stream + GOLDEN) >> u64(1))
-
-
 @hot_kernel
-def upcoming(pinned: Any, index: int) -> int:
-    """The number of the scenario that `begin_next` would start."""
-    return next_scenario_number(pinned[0].state.flights[index])
+def begin(pinned: Any, index: int, scenario: Scenario) -> float:
+    start = pinned[0].routes[scenario.route].points[0]
+    return begin_at(pinned, index, scenario, start.y, start.z)
 
 
 @hot_kernel
 def begin_next(pinned: Any, index: int) -> float:
     flight = pinned[0].state.flights[index]
-    scenario = draw(pinned[0].starts, next_scenario_number(flight))
+    scenario = draw(pinned[0].starts, next_number(flight.stream))
     flight.stream += GOLDEN
     return begin(pinned, index, scenario)
 
@@ -67,13 +64,14 @@ def begin_next(pinned: Any, index: int) -> float:
 def _charge(world: World, flight: Record, route: Record, moments: np.ndarray) -> None:
     ground = Ground(route.right_edge, route.left_edge, route.cover, route.longest, route.last_frame)
     place, velocity = (flight.x, flight.y, flight.z), (flight.vx, flight.vy, flight.vz)
-    chance, speed, landing, start, stop = strike(
+    chance, hit, landing, start, stop = strike(
         world.judge, ground, flight.frame, (place, velocity, (flight.wind_x, flight.wind_y)), moments
     )
     flight.truth_start, flight.truth_stop = rows_one_frame_on(world.judge.frames, landing, start, stop)
     flight.cost = chance * DT
     flight.exposure += flight.cost
-    flight.energy_exposure += flight.cost * world.mass * speed * speed / 2
+    flight.energy_exposure += flight.cost * world.mass * hit.speed * hit.speed / 2
+    flight.impact_x, flight.impact_y, flight.fall_time = hit.x, hit.y, hit.time
 
 
 @hot_kernel
@@ -97,13 +95,11 @@ def step(pinned: Any, index: int, along: float, across: float, up: float) -> tup
     flight.step += 1
     _charge(world, flight, route, world.state.falls[index])
 
-    succeeded = advance(world.goal, flight, route)
+    succeeded = advance(flight, route)
     late = not succeeded and flight.step >= route.deadline
-    progress = (
-        1.0 if succeeded else 1 - time_needed(world.goal, flight, route, world.cruise_speed) / flight.needed_at_start
-    )
-    flight.reward = reward(world.weights, flight, progress - flight.progress, refused, succeeded, late)
-    flight.progress, flight.outcome = progress, SUCCESS if succeeded else DEADLINE if late else FLYING
+    progress = 1.0 if succeeded else 1 - time_needed(flight, route, world.cruise_speed) / flight.needed_at_start
+    flight.outcome = SUCCESS if succeeded else DEADLINE if late else FLYING
+    flight.reward, flight.progress = reward(world.weights, flight, route, progress - flight.progress, refused), progress
     _observe(pinned, index)
     if len(world.state.flights) == 1:  # a batch prefetches for itself
         prefetch_step(world, index)

@@ -14,7 +14,8 @@ ROUTE = np.dtype(
     [
         *FENCE,
         *((name, np.float64) for name in ("start_speed", "right_edge", "left_edge", "cover", "longest")),
-        *((name, np.int64) for name in ("last_frame", "deadline", "count")),
+        *((name, np.float64) for name in ("arrival_radius", "view_range", "time_weight")),
+        *((name, np.int64) for name in ("last_frame", "deadline", "count", "gates", "view_steps")),
         ("points", [(name, np.float64) for name in ("x", "y", "z", "beyond")], MAX_WAYPOINTS),  # beyond: m left there
     ]
 )
@@ -119,7 +120,8 @@ def route_table(settings: RoadSettings, parts: tuple[Part, ...]) -> np.ndarray:
     for record, (part, route) in zip(table, rows, strict=True):
         fence = dict(zip((name for name, _ in FENCE), route.fence, strict=True))
         timing = {"start_speed": route.start_speed, "deadline": deadline_steps(route), "count": len(route.points)}
-        for name, value in (fence | timing | Ground.of(part, settings.aircraft.span)._asdict()).items():
+        aim = goal(settings)._asdict() | {"time_weight": getattr(settings, "time_weight", 0.0)}
+        for name, value in (fence | timing | aim | Ground.of(part, settings.aircraft.span)._asdict()).items():
             record[name] = value
         moves = np.diff(route.points, axis=0)
         legs = moves[:, 0] if goal(settings).gates else np.hypot(moves[:, 0], moves[:, 1])

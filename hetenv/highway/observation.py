@@ -5,14 +5,16 @@ from typing import Any
 import numpy as np
 
 from hetenv.compiled import Record, inline
+from hetenv.highway.cover import forecast_cover
 from hetenv.highway.layout import NEAREST
 from hetenv.highway.lookahead import rows_one_frame_on
 from hetenv.highway.progress import time_needed
 from hetenv.highway.world import GRID, SCENE, Traffic, World
-from hetenv.numerics import clip, f32, first_at_least, greater, lesser, u32, u64
+from hetenv.numerics import clip, f32, first_at_least, greater, lesser, norm, u32, u64
 from hetenv.risk.features import MAX_IN_VIEW, Features, Probe, View, lane_km, nearest_key, present_features, row_of
 from hetenv.risk.field import risk_field
 from hetenv.risk.fuzzy import infer
+from hetenv.shells.entries import scale_into
 from hetenv.traffic.fvd import DEFAULT_STYLE
 from hetenv.traffic.recording import DT
 
@@ -49,10 +51,16 @@ def _read_state(world: World, flight: Record, route: Record, features: Features,
         point.y - flight.y,
         point.z - flight.z,
     )
+    out.waypoint_distance = distance = norm(out.waypoint_dx, out.waypoint_dy) + f32(1e-6)
+    out.bearing[0], out.bearing[1] = out.waypoint_dx / distance, out.waypoint_dy / distance
+    out.view_margin = route.view_range - norm(distance, flight.z) if route.view_steps else 0.0
     out.progress, out.time_left = flight.progress, 1 - flight.step / route.deadline
-    out.view_left = (world.goal.view_steps - flight.viewed) / greater(world.goal.view_steps, 1)
-    out.spare_time = (route.deadline - flight.step) * DT - time_needed(world.goal, flight, route, world.cruise_speed)
+    out.view_left = (route.view_steps - flight.viewed) / greater(route.view_steps, 1)
+    out.spare_time = (route.deadline - flight.step) * DT - time_needed(flight, route, world.cruise_speed)
     out.wind_x, out.wind_y, out.risk = flight.wind_x, flight.wind_y, flight.risk
+    out.impact_dx, out.fall_time = flight.impact_x - flight.x, flight.fall_time
+    out.impact_to_right_edge = route.right_edge - flight.impact_y
+    out.impact_to_left_edge = route.left_edge - flight.impact_y
     out.density, out.style, out.distance, out.height, out.relative_speed, out.conflict_angle = features
 
 
@@ -90,9 +98,7 @@ def _read_scene(world: World, view: View, flight: Record, route: Record, out: Re
 
     _put(out.uav, (flight.x, flight.y, flight.z, flight.vx, flight.vy, flight.vz, flight.ax, flight.ay, flight.az))
     _put(out.wind, (flight.wind_x, flight.wind_y))
-    _put(
-        out.clock, (flight.step * DT, (route.deadline - flight.step) * DT, (world.goal.view_steps - flight.viewed) * DT)
-    )
+    _put(out.clock, (flight.step * DT, (route.deadline - flight.step) * DT, (route.view_steps - flight.viewed) * DT))
     _put(out.fence, (flight.x_min, flight.x_max, flight.y_min, flight.y_max, flight.z_min, flight.z_max))
     # Where the observed stretch ends is told only within range.
     x_from = clip(np.float64(traffic.frames.x_from[flight.frame]), flight.x - view.radius, flight.x + view.radius)
@@ -128,8 +134,7 @@ def observe(world: World, index: int) -> None:
         risk_field(sensing.rules, view, world.traffic.forecast, sensing.field_weight, probe, sensing.field_grid, field)
         if sensing.mode != GRID:
             _put(readings.field, field)
+            forecast_cover(world, view, flight, route, readings.cover)
         for cell in range(state.grid.shape[1]):
             state.grid[index, cell] = np.uint8(field[cell] * f32(255) + f32(0.5))
-    values, vector = world.flat_readings[index], state.vector[index]
-    for entry in range(len(vector)):
-        vector[entry] = clip((values[entry] - sensing.centre[entry]) * sensing.scale[entry], f32(-1), f32(1))
+    scale_into(state.vector[index], world.flat_readings[index], sensing.scales)

@@ -3,36 +3,27 @@
 from typing import NamedTuple
 
 from hetenv.compiled import Record, inline
-from hetenv.highway.settings import RoadSettings
 from hetenv.numerics import lesser
+from hetenv.shells.episodes import DEADLINE, SUCCESS
 from hetenv.traffic.recording import DT
 
 PROGRESS = 10.0  # over a whole mission
-SUCCESS = 10.0
-MISSED_DEADLINE = 5.0  # s of exposure that it is charged as, so that giving up never pays whatever cost_weight is
+COMPLETION = 10.0
+FAILURE = 5.0  # s of exposure that it is charged as, so that giving up never pays whatever cost_weight is
+_HARD_PUSH = 3.0  # m/s
 
 
 class Weights(NamedTuple):
     cost: float
     roughness: float
     fence: float
-    time: float
-
-    @classmethod
-    def of(cls, settings: RoadSettings) -> "Weights":
-        return cls(
-            settings.cost_weight,
-            settings.roughness_weight,
-            settings.fence_weight,
-            getattr(settings, "time_weight", 0.0),
-        )
 
 
 @inline
-def reward(weights: Weights, flight: Record, gained: float, refused: float, succeeded: bool, late: bool) -> float:
+def reward(weights: Weights, flight: Record, route: Record, gained: float, refused: float) -> float:
     """`gained` is the step's share of the mission, and `refused` the commanded speed that the fence cut off, in m/s."""
     roughness = flight.ax**2 + flight.ay**2 + flight.az**2
-    running = weights.roughness * roughness + weights.fence * lesser(refused, 1.0) + weights.time
-    return (
-        PROGRESS * gained + SUCCESS * succeeded - weights.cost * (flight.cost + MISSED_DEADLINE * late) - running * DT
-    )
+    pushing = lesser(refused / _HARD_PUSH, 1.0) ** 2  # squared, so that exploration along an edge costs little
+    running = weights.roughness * roughness + weights.fence * pushing + route.time_weight
+    charged = flight.cost + FAILURE * (flight.outcome == DEADLINE)
+    return PROGRESS * gained + COMPLETION * (flight.outcome == SUCCESS) - weights.cost * charged - running * DT

@@ -1,8 +1,8 @@
 """Scenarios: when and where a flight starts, on which route and in what wind. A number names each one."""
 
 import functools
-import numbers
-from collections.abc import Mapping
+import itertools
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,7 +13,7 @@ from hetenv.flight.fall import FallTable
 from hetenv.highway.missions import Route, deadline_steps, routes
 from hetenv.highway.settings import RoadSettings
 from hetenv.numerics import GOLDEN, mix, u64, uniform
-from hetenv.settings import unknown
+from hetenv.shells.episodes import asked_number
 from hetenv.traffic.cases import CASES
 from hetenv.traffic.recording import DT, Frames, Part, Recording
 from hetenv.traffic.samples import TrafficError
@@ -55,20 +55,28 @@ def draw(starts: Starts, number: int) -> Scenario:
 
 
 class Placement:
-    """Where a mission fits into a recording."""
+    """Where a mission fits into a recording, at times when the missions of all its `companions` fit too.
 
-    def __init__(self, recording: Recording, settings: RoadSettings, fall: FallTable) -> None:
+    `rooms` is (2, missions, starts): per mission, its own first, the lowest and the highest x to start from.
+    """
+
+    def __init__(
+        self, recording: Recording, settings: RoadSettings, fall: FallTable, companions: Sequence[RoadSettings] = ()
+    ) -> None:
         self.recording, self.settings = recording, settings
         self._fall_steps = int(np.ceil(fall.longest / DT)) + 1
-        self._routes = [routes(settings, part) for part in recording.parts]
+        each = [[routes(mission, part) for mission in (settings, *companions)] for part in recording.parts]
+        self._routes, self._variants = [list(itertools.chain(*own)) for own in each], len(each[0][0])
         found = []
-        for index, (part, variants) in enumerate(zip(recording.parts, self._routes, strict=True)):
-            frames = np.array(self._frames(part, variants), np.int64)
-            x_from, x_to = _room(recording.truth_frames, frames, variants, settings, fall)
+        for index, part in enumerate(recording.parts):
+            frames = np.array(self._frames(part, self._routes[index]), np.int64)
+            rooms = np.stack([_room(recording.truth_frames, frames, own, settings, fall) for own in each[index]], 1)
             if recording.simulated and recording.name in CASES:  # the paper's one flight
-                frames, x_from, x_to = frames[:1], 0 * x_from[:1], 0 * x_to[:1]
-            found.append([column[x_from <= x_to] for column in (frames, x_from, x_to, np.full(len(frames), index))])
-        self.starts = self._starts(*map(np.concatenate, zip(*found, strict=True)))
+                frames, rooms = frames[:1], np.zeros_like(rooms[..., :1])
+            fits = (rooms[0] <= rooms[1]).all(axis=0)
+            found.append((frames[fits], rooms[..., fits], np.full(fits.sum(), index)))
+        frames, self.rooms, parts = (np.concatenate(column, axis=-1) for column in zip(*found, strict=True))
+        self.starts = self._starts(frames, self.rooms[0, 0], self.rooms[1, 0], parts)
         if not len(self.starts.frame):
             raise TrafficError(self._why_nothing_fits())
 
@@ -91,7 +99,7 @@ class Placement:
 
     def _starts(self, frame: Any, x_from: Any, x_to: Any, part: Any) -> Starts:
         frame, x_from, x_to, part = map(cache.frozen, np.broadcast_arrays(frame, x_from, x_to, part))
-        return Starts(frame, x_from, x_to, part, len(self._routes[0]), self.settings.max_wind)
+        return Starts(frame, x_from, x_to, part, self._variants, self.settings.max_wind)
 
     def _frames(self, part: Part, variants: list[Route]) -> range:
         span = part.span(self.settings.split)
@@ -115,12 +123,7 @@ class Placement:
 
     def choose(self, number: int, options: Mapping[str, Any]) -> Scenario:
         """The scenario that reset `options` ask for; what they leave open is as in scenario `number`."""
-        for name in options.keys() - set(OPTIONS):
-            raise ValueError(unknown("reset option", name, OPTIONS))
-        if (asked := options.get("scenario")) is not None:
-            if not isinstance(asked, numbers.Integral) or not 0 <= int(asked) < 2**63:
-                raise ValueError(f"The option scenario must be a whole number from 0 to 2**63 - 1, not {asked!r}.")
-            number = int(asked)
+        number = asked_number(options, OPTIONS, number)
         time, x = _finite(options, "start_time", ()), _finite(options, "start_x", ())
         scenario = draw(self.starts if time is None and x is None else self._narrowed(time, x), number)
         if (wind := _finite(options, "wind", (2,))) is not None:

@@ -1,13 +1,14 @@
 """The settings of the road environments. Each is a keyword argument of `gym.make`."""
 
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, ClassVar, Literal, Self
 
 import pydantic
 
 from hetenv.flight.aircraft import Aircraft
 from hetenv.risk.features import MAX_IN_VIEW
 from hetenv.settings import Settings, setting
+from hetenv.shells.entries import Entry
 from hetenv.traffic.recording import DT, Split
 
 MAX_WAYPOINTS = 16
@@ -17,6 +18,8 @@ Metres = Annotated[float, pydantic.Field(ge=-20_000, le=20_000)]
 
 
 class RoadSettings(Settings):
+    mission: ClassVar[str]
+
     split: Split = setting("all", "The times of each part that flights use")
     observation: Literal["vector", "grid", "scene"] = setting("vector", "The form of the observation")
     aircraft: Aircraft = setting(Aircraft(), "The UAV, as an `Aircraft` or a dict of its settings")
@@ -46,8 +49,18 @@ class RoadSettings(Settings):
     scene_vehicles: int = setting(160, "Slots of the `scene` observation; the nearest are kept", ge=1, le=MAX_IN_VIEW)
 
     cost_weight: float = setting(5.0, "Reward lost per second of exposure", ge=0, le=1e6)
-    roughness_weight: float = setting(0.01, "Reward lost per second and (m/s²)² of acceleration", ge=0, le=1e6)
-    fence_weight: float = setting(2.0, "Reward lost per second of pushing at the fence by 1 m/s or more", ge=0, le=1e6)
+    roughness_weight: float = setting(0.003, "Reward lost per second and (m/s²)² of acceleration", ge=0, le=1e6)
+    fence_weight: float = setting(2.0, "Reward lost per second of pushing at the fence by 3 m/s or more", ge=0, le=1e6)
+
+    @property
+    def task_name(self) -> str:
+        return self.mission
+
+    def entries(self) -> list[Entry]:
+        """Of the `vector` observation."""
+        from hetenv.highway.layout import vector_entries
+
+        return vector_entries(self)
 
     @pydantic.model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -63,16 +76,22 @@ class RoadSettings(Settings):
 
 
 class InspectionSettings(RoadSettings):
+    mission = "inspection"
+
     distance: float = setting(380.0, "Length of the default route, m", ge=30, le=20_000)
     deadline_factor: float = setting(1.2, "The deadline as a multiple of the time at cruise speed", ge=1, le=10)
 
 
 class DeliverySettings(RoadSettings):
+    mission = "delivery"
+
     spare_time: float = setting(15.0, "The deadline less the time of a direct flight, s", ge=1, le=600)
     arrival_radius: float = setting(5.0, "Horizontal distance at which a waypoint is reached, m", ge=2, le=50)
 
 
 class EmergencySettings(DeliverySettings):
+    mission = "emergency"
+
     spare_time: float = setting(10.0, "The deadline less the time of a direct flight and the viewing, s", ge=1, le=600)
     view_range: float = setting(100.0, "Longest line of sight to the incident, m", ge=20, le=500)
     view_time: float = setting(10.0, "How long the incident must stay in view without a break, s", ge=DT, le=600)

@@ -1,174 +1,26 @@
 """The road missions as native Gymnasium vector environments."""
 
-import numbers
-from collections.abc import Sequence
 from typing import Any, ClassVar
 
-import gymnasium
-import numpy as np
-from gymnasium.vector import AutoresetMode, VectorEnv
-from gymnasium.vector.utils import batch_space
+from gymnasium.vector import AutoresetMode
 
-from hetenv.crew import Crew
-from hetenv.highway import batch, layout
-from hetenv.highway.flights import METADATA, Flights, Observation, action_space, checked_actions, checked_render_mode
+from hetenv.highway.env import METADATA
+from hetenv.highway.flights import RoadFlights
 from hetenv.highway.settings import DeliverySettings, EmergencySettings, InspectionSettings, RoadSettings
-from hetenv.highway.world import FLYING, OUTCOMES, SUCCESS, UNSTARTED
-from hetenv.settings import unknown
+from hetenv.shells.vector import BatchEnv
 from hetenv.traffic.recording import Selection
 from hetenv.traffic.sources import DEFAULT, Source, load_traffic
 
-MAX_ENVS, MAX_THREADS = 2**18, 256
-_OUTCOME_NAMES = np.array([OUTCOMES.get(code) for code in range(UNSTARTED)], object)
-_MODES = {mode.name.lower(): mode for mode in AutoresetMode}
 
-
-def _count(name: str, value: Any, most: int) -> int:
-    if not isinstance(value, numbers.Integral) or not 1 <= int(value) <= most:
-        raise ValueError(f"{name} must be a whole number from 1 to {most:,}, not {value!r}.")
-    return int(value)
-
-
-def _mode(wanted: AutoresetMode | str) -> AutoresetMode:
-    for name, mode in _MODES.items():
-        if wanted in (mode, mode.value) or str(wanted).lower() == name:
-            return mode
-    raise ValueError(unknown("autoreset_mode", wanted, _MODES))
-
-
-def one_of(observations: Observation, index: int) -> Observation:
-    """One environment's share of a batch."""
-    return (
-        {key: part[index] for key, part in observations.items()}
-        if isinstance(observations, dict)
-        else observations[index]
-    )
-
-
-class RoadVectorEnv(VectorEnv):
-    """`num_envs` of `RoadEnv` in one compiled call. With the same seeds it equals `SyncVectorEnv`."""
-
+class RoadVectorEnv(BatchEnv):
     metadata: dict[str, Any] = {**METADATA, "autoreset_mode": AutoresetMode.NEXT_STEP}  # noqa: RUF012
     settings_class: ClassVar[type[RoadSettings]]
 
-    def __init__(
-        self,
-        num_envs: int = 1,
-        traffic: Source = DEFAULT,
-        select: Selection = None,
-        render_mode: str | None = None,
-        autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
-        num_threads: int = 1,
-        **settings: Any,
-    ) -> None:
-        self.num_envs, self.num_threads = (
-            _count("num_envs", num_envs, MAX_ENVS),
-            _count("num_threads", num_threads, MAX_THREADS),
-        )
-        self.settings, self.autoreset_mode = self.settings_class(**settings), _mode(autoreset_mode)
-        self.metadata = {**METADATA, "autoreset_mode": self.autoreset_mode}
-        self.render_mode = checked_render_mode(render_mode)
-        self.flights = Flights(load_traffic(traffic, select), self.settings, self.num_envs)
-        self.single_observation_space, self.single_action_space = (
-            layout.observation_space(self.settings),
-            action_space(),
-        )
-        self.observation_space = layout.batched(self.single_observation_space, self.num_envs)
-        self.action_space = batch_space(self.single_action_space, self.num_envs)
-        self._everyone = np.ones(self.num_envs, bool)
-        self._ready = False  # whether `step` may be called
-        self._bind()
-
-    def _bind(self) -> None:
-        pinned, records = self.flights.pinned, self.flights.state.results
-        member = pinned.entry_point(batch.step_all, np.zeros((1, 1), np.int64), 0, 0, 0)
-        self._bound = (
-            Crew(member, pinned, self.num_envs, self.num_threads),
-            self.flights.observer(slice(None)),
-            pinned.entry_point(batch.restart_finished),
-        )
-        self._columns = {name: records[name] for name in ("reward", "cost", "risk", "outcome")}
-
-    def _info(self, mask: np.ndarray | None = None) -> dict[str, Any]:
-        cost, risk = self._columns["cost"], self._columns["risk"]
-        if mask is None:
-            return {
-                "cost": cost.copy(),
-                "_cost": self._everyone.copy(),
-                "risk": risk.copy(),
-                "_risk": self._everyone.copy(),
-            }
-        return {"cost": cost * mask, "_cost": mask.copy(), "risk": risk * mask, "_risk": mask.copy()}
-
-    def reset(
-        self, *, seed: int | Sequence[int | None] | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[Observation, dict[str, Any]]:
-        """One seed stands for seed, seed + 1, …. `options` are those of `RoadEnv`, and `reset_mask`."""
-        options = dict(options or {})
-        mask = options.pop("reset_mask", None)
-        if mask is not None and (np.shape(mask) != (self.num_envs,) or np.asarray(mask).dtype != bool):
-            raise ValueError(f"reset_mask must be {self.num_envs} booleans.")
-        seeds: Any = [None] * self.num_envs if seed is None else seed
-        if isinstance(seed, numbers.Integral):
-            super().reset(seed=int(seed))
-            seeds = range(int(seed), int(seed) + self.num_envs)
-        if len(seeds) != self.num_envs or any(
-            s is not None and (not isinstance(s, numbers.Integral) or s < 0) for s in seeds
-        ):
-            raise ValueError(f"seed must be a whole number of 0 or more, or a list of {self.num_envs} of them.")
-        for index in range(self.num_envs) if mask is None else np.flatnonzero(mask).tolist():
-            self.flights.reset(index, None if seeds[index] is None else int(seeds[index]), options)
-        waiting = (
-            self._columns["outcome"] == UNSTARTED
-            if self.autoreset_mode != AutoresetMode.DISABLED
-            else self._columns["outcome"]
-        )
-        self._ready = not waiting.any()
-        return self._bound[1](), self._info(None if mask is None else np.asarray(mask))
-
-    def step(self, actions: Any) -> tuple[Observation, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
-        crew, observe, restart_finished = self._bound
-        if not self._ready:
-            raise gymnasium.error.ResetNeeded(
-                "Call reset() before step(); with autoreset disabled, for every finished episode too."
-            )
-        buffer, outcomes = self.flights.state.actions, self._columns["outcome"]
-        buffer[:] = checked_actions(actions, buffer.shape)
-        crew.run()
-        observations, rewards, info = observe(), self._columns["reward"].copy(), self._info()
-        ended = outcomes != FLYING
-        if np.count_nonzero(ended):
-            ending = {
-                "is_success": outcomes == SUCCESS,
-                "_is_success": ended.copy(),
-                "outcome": _OUTCOME_NAMES[outcomes],
-                "_outcome": ended.copy(),
-            }
-            if self.autoreset_mode == AutoresetMode.SAME_STEP:
-                final = {"final_obs": np.full(self.num_envs, None, object), "_final_obs": ended.copy()}
-                for index in np.flatnonzero(ended).tolist():
-                    final["final_obs"][index] = one_of(observations, index)
-                ending = final | {"final_info": self._info(ended) | ending, "_final_info": ended.copy()}
-                restart_finished(self.flights.address)
-                observations, info = observe(), self._info()
-            info |= ending
-            self._ready = self.autoreset_mode != AutoresetMode.DISABLED
-        return observations, rewards, ended, np.zeros(self.num_envs, bool), info
-
-    def render(self) -> Any:
-        if self.render_mode is None:
-            return None
-        return tuple(self.flights.viewer.draw(index) for index in range(self.num_envs))
-
-    def close_extras(self, **kwargs: Any) -> None:
-        self._bound[0].close()
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name not in ("_bound", "_columns")}
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
-        self._bind()
+    def _new_flights(
+        self, count: int, repeat: int, traffic: Source = DEFAULT, select: Selection = None, **settings: Any
+    ) -> RoadFlights:
+        checked = self.settings_class(**settings)
+        return RoadFlights(load_traffic(traffic, select), checked, count, repeat)
 
 
 class InspectionVectorEnv(RoadVectorEnv):

@@ -1,6 +1,8 @@
 """Draw a flight: the road from above, and height and strike chance against time. Needs no display."""
 
 import functools
+import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -27,6 +29,7 @@ _INK, _PAPER, _VERGE, _ROAD, _UNSEEN, _PLAN, _IMPACT = (
     "#7b3294",
     "#000000",
 )
+_TOO_NEAR = "#e00000"
 _HEAT = np.stack(
     [
         np.interp(np.arange(256), [0, 128, 255], stops)
@@ -60,21 +63,27 @@ def _write(image: Image.Image, x: float, y: float, text: str, colour: str = _INK
 
 
 class Viewer:
-    def __init__(self, pinned: Pinned, label: str) -> None:
-        self._world, self._label = pinned.value, label
+    """`uavs` is the size of a fleet. The map shows all of it; the risk field and the charts are of one UAV."""
+
+    def __init__(self, world: World, label: str, uavs: int = 1) -> None:
+        self._world, self._label, self._uavs, pinned = world, label, uavs, Pinned(world)
         self._survey = functools.partial(
             pinned.entry_point(_survey, 0, (np.zeros(1), np.zeros(1)), np.zeros(1, np.float32)), pinned.address
         )
         self._pinned = pinned  # owns that address
         self._histories: dict[int, tuple[Any, list[tuple[float, ...]]]] = {}
 
-    def draw(self, index: int, plan: np.ndarray | None = None, agent: str = "") -> np.ndarray:
-        """(HEIGHT, WIDTH, 3) uint8. `plan` is (points, 3), m. The charts hold the steps that were drawn."""
-        flight = self._world.state.flights[index]
-        history = self._remember(index, flight)
+    def draw(self, index: int, plans: Sequence[np.ndarray] = (), agent: str = "") -> np.ndarray:
+        """(HEIGHT, WIDTH, 3) uint8. `plans` are (points, 3), m. The charts hold the steps that were drawn."""
+        flights, first = self._world.state.flights, index - index % self._uavs
+        histories = {uav: self._remember(uav, flights[uav]) for uav in range(first, first + self._uavs)}
+        histories = {uav: history for uav, history in histories.items() if self._uavs == 1 or flights[uav]["airborne"]}
+        index = index if index in histories else next(iter(histories))
+        flight, history = flights[index], histories[index]
         image = Image.new("RGB", (WIDTH, HEIGHT), _PAPER)
-        image.paste(_Map(self._world, index).drawn(self._survey, history, plan), (0, _MAP_TOP))
-        _write(image, 10, 6, f"{agent} over {self._label}" if agent else self._label)
+        image.paste(_Map(self._world, index, histories).drawn(self._survey, plans), (0, _MAP_TOP))
+        title = f"{agent} over {self._label}" if agent else self._label
+        _write(image, 10, 6, title + (f", {self._uavs} UAVs; charts of uav_{index - first}" if self._uavs > 1 else ""))
         wind = f"wind {flight['wind_x']:+.1f}, {flight['wind_y']:+.1f} m/s"
         _write(
             image,
@@ -122,17 +131,13 @@ class Viewer:
 class _Map:
     """The view from above, which follows the UAV along the road."""
 
-    def __init__(self, world: World, index: int) -> None:
-        self.world, self.index, self.flight = world, index, world.state.flights[index]
-        self.route = world.routes[self.flight["route"]]
-        shown = [
-            self.route["right_edge"],
-            self.route["left_edge"],
-            self.flight["y"],
-            *self.route["points"]["y"][: self.route["count"]],
-        ]
-        self.scale = min(4.0, _MAP_HEIGHT / (np.ptp(shown) + 30))  # px/m
-        self.centre = (self.flight["x"] + 20, (max(shown) + min(shown)) / 2)
+    def __init__(self, world: World, index: int, histories: dict[int, np.ndarray]) -> None:
+        self.world, self.index, self.flight, self.histories = world, index, world.state.flights[index], histories
+        self.route, self.fleet = world.routes[self.flight["route"]], world.state.flights[list(histories)]
+        goals = [y for route in world.routes[self.fleet["route"]] for y in route["points"]["y"][: route["count"]]]
+        shown, xs = [self.route["right_edge"], self.route["left_edge"], *self.fleet["y"], *goals], self.fleet["x"]
+        self.scale = min(4.0, _MAP_HEIGHT / (np.ptp(shown) + 30), WIDTH / (np.ptp(xs) + 120))  # px/m
+        self.centre = ((xs.min() + xs.max()) / 2 + 20, (max(shown) + min(shown)) / 2)
         self.image = Image.new("RGB", (WIDTH, _MAP_HEIGHT), _VERGE)
         self.pen = ImageDraw.Draw(self.image)
 
@@ -141,7 +146,7 @@ class _Map:
             [WIDTH / 2 + (x - self.centre[0]) * self.scale, _MAP_HEIGHT / 2 - (y - self.centre[1]) * self.scale], -1
         )
 
-    def drawn(self, survey: Any, history: np.ndarray, plan: np.ndarray | None) -> Image.Image:
+    def drawn(self, survey: Any, plans: Sequence[np.ndarray]) -> Image.Image:
         flight = self.flight
         along = (np.arange(0, WIDTH, 2 * _CELL) + _CELL - WIDTH / 2) / self.scale + self.centre[0] - flight["x"]
         across = (
@@ -157,14 +162,22 @@ class _Map:
         self._route()
         self._vehicles()
         self._footprint()
-        for points, colour, width in ((history[:, 1:3], _INK, 1), (plan, _PLAN, 3)):
-            if points is not None and len(points) > 1:
+        lines = [(history[:, 1:3], _INK, 1) for history in self.histories.values()]
+        for points, colour, width in lines + [(plan, _PLAN, 3 if len(plans) == 1 else 1) for plan in plans]:
+            if len(points) > 1:
                 self.pen.line(self.pixels(points[:, 0], points[:, 1]).ravel().tolist(), colour, width)
+        for uav, flight in zip(self.histories, self.fleet, strict=True):
+            self._uav(flight, f"{uav}: {flight['z']:.0f} m" if len(self.fleet) > 1 else "")
+        return self.image
+
+    def _uav(self, flight: Any, label: str) -> None:
         x, y = self.pixels(flight["x"], flight["y"])
+        if flight["too_near"]:
+            self.pen.circle((x, y), 14, outline=_TOO_NEAR, width=3)
         for dx, dy in ((-5, -5), (-5, 5), (5, -5), (5, 5)):
             self.pen.line((x, y, x + dx, y + dy), _INK, 2)
             self.pen.circle((x + dx, y + dy), 3.5, _PAPER, _INK)
-        return self.image
+        _write(self.image, x + 10, y - 22, label)
 
     def _road(self) -> None:
         frames, frame = self.world.judge.frames, self.flight["frame"]
@@ -175,17 +188,18 @@ class _Map:
         (x_from, top), (x_to, bottom) = np.clip(corners, -5, WIDTH + 5)
         self.pen.rectangle((-5, top, WIDTH + 5, bottom), _UNSEEN, _INK)
         self.pen.rectangle((x_from, top + 1, x_to, bottom - 1), _ROAD)
-        for metres in range(int(self.centre[0] // 50 - 6) * 50, int(self.centre[0]) + 350, 50):
+        reach, every = WIDTH / 2 / self.scale, 50 * math.ceil(1.6 / self.scale)
+        for metres in range(int(self.centre[0] - reach) // every * every, int(self.centre[0] + reach), every):
             _write(self.image, self.pixels(metres, 0)[0], _MAP_HEIGHT - 18, f"| {metres} m")
 
     def _route(self) -> None:
         for point in self.route["points"][1 : self.route["count"]]:
             x, y = self.pixels(self.flight["origin"] + point["x"], point["y"])
-            if self.world.goal.gates:
+            if self.route["gates"]:
                 top, bottom = (self.pixels(0, self.route[edge])[1] for edge in ("left_edge", "right_edge"))
                 self.pen.line((x, top - 10, x, bottom + 10), _PLAN, 1)
             else:
-                self.pen.circle((x, y), self.world.goal.arrival_radius * self.scale, outline=_PLAN, width=2)
+                self.pen.circle((x, y), self.route["arrival_radius"] * self.scale, outline=_PLAN, width=2)
 
     def _boxes(self, cars: Any, rows: np.ndarray) -> list[list[float]]:
         x, y, half_length, half_width = cars.x[rows], cars.y[rows], cars.length[rows] / 2, cars.width[rows] / 2

@@ -1,5 +1,6 @@
 """Everything that the step kernel reads and writes, as named tuples of arrays."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,19 +11,19 @@ from hetenv.flight.fall import CELL, FallTable, fall_table
 from hetenv.flight.motion import BODY, FENCE
 from hetenv.highway import layout, missions
 from hetenv.highway.reward import Weights
-from hetenv.highway.scenarios import Placement, Starts
+from hetenv.highway.scenarios import Starts
 from hetenv.highway.settings import RoadSettings
 from hetenv.risk.fuzzy import Engine
 from hetenv.risk.rules import load_rules
 from hetenv.risk.strike import Judge
+from hetenv.shells.entries import record_of, scaling
+from hetenv.shells.episodes import UNSTARTED, new_results
 from hetenv.traffic.fvd import Forecast
 from hetenv.traffic.models import load_drivers
 from hetenv.traffic.perception import perceive
 from hetenv.traffic.recording import DT, Frames, Recording
 from hetenv.traffic.sensors import through_sensors
 
-FLYING, SUCCESS, DEADLINE, UNSTARTED = range(4)
-OUTCOMES = {SUCCESS: "success", DEADLINE: "deadline"}
 VECTOR, GRID, SCENE = range(3)
 
 FLIGHT = np.dtype(
@@ -31,14 +32,14 @@ FLIGHT = np.dtype(
         *FENCE,
         *((name, np.float64) for name in ("origin", "wind_x", "wind_y", "progress", "reward", "cost", "risk")),
         *((name, np.float64) for name in ("exposure", "energy_exposure", "needed_at_start")),  # s, J·s, s
+        *((name, np.float64) for name in ("impact_x", "impact_y", "fall_time")),  # of a fall from here, on average
+        ("closest", np.float64),  # m: the nearest that another UAV of its fleet has come
+        *((name, np.int64) for name in ("airborne", "too_near", "separation_losses")),  # the first two: in this step
         *((name, np.int64) for name in ("scenario", "route", "frame", "step", "waypoint", "viewed", "outcome")),
         *((name, np.int64) for name in ("seen_start", "seen_stop", "truth_start", "truth_stop")),  # rows wanted next
         ("stream", np.uint64),  # seeds the scenarios of following episodes
     ]
 )
-
-
-RESULT = np.dtype([("reward", np.float64), ("cost", np.float64), ("risk", np.float64), ("outcome", np.int64)])
 
 
 class Traffic(NamedTuple):
@@ -62,8 +63,8 @@ class Sensing(NamedTuple):
     field_weight: float
     field_steps: int
     field_grid: tuple[np.ndarray, np.ndarray]  # of the chosen observation
-    centre: np.ndarray  # maps readings to [−1, 1]
-    scale: np.ndarray
+    forecast_time: float  # s, the last of `Traffic.forecast`
+    scales: tuple[np.ndarray, np.ndarray]
 
 
 class State(NamedTuple):
@@ -71,6 +72,7 @@ class State(NamedTuple):
 
     flights: np.ndarray  # FLIGHT
     actions: np.ndarray  # of a batch
+    repeat: int  # steps for which a batch holds them
     results: np.ndarray  # RESULT, so that Python need not touch the flights, which other threads hold in their caches
     falls: np.ndarray  # room to work in
     readings: np.ndarray  # the vector observation in SI units, as records
@@ -79,13 +81,13 @@ class State(NamedTuple):
     grid: np.ndarray
     scene: np.ndarray  # records
     vehicles: np.ndarray  # (flights, columns, slots)
+    company: np.ndarray  # what a UAV observes of its fleet
 
 
 class World(NamedTuple):
     limits: Limits
     cruise_speed: float
     mass: float
-    goal: missions.Goal
     weights: Weights
     routes: np.ndarray
     starts: Starts
@@ -100,25 +102,29 @@ def fall_of(settings: RoadSettings) -> FallTable:
     return fall_table(settings.aircraft, settings.gust, settings.max_wind, settings.min_height, settings.max_height)
 
 
-def new_state(settings: RoadSettings, count: int) -> State:
+def new_state(settings: RoadSettings, count: int, repeat: int, company: int = 0) -> State:
     def sized(kind: str, size: int) -> int:
         return size if settings.observation == kind else 0
 
-    readings = np.zeros(count, layout.record_of(layout.vector_entries(settings)))
+    readings = np.zeros(count, record_of(layout.vector_entries(settings)))
     flights = np.zeros(count, FLIGHT)
     flights["outcome"] = UNSTARTED
-    width = sized("vector", readings.itemsize // 4) + sized("grid", len(layout.state_entries(settings)))
+    width = sized("vector", readings.itemsize // 4) + sized(
+        "grid", sum(entry.size for entry in layout.state_entries(settings))
+    )
     return State(
         flights=flights,
         actions=np.zeros((count, 3)),
-        results=flights[list(RESULT.names or ())].astype(RESULT),
+        repeat=repeat,
+        results=new_results(count),
         falls=np.zeros((count, CELL), np.float32),
         readings=readings,
         vector=np.zeros((count, width), np.float32),
         field=np.zeros((count, sized("grid", layout.GRID_SIDE**2) or layout.FIELD_POINTS), np.float32),
         grid=np.zeros((count, sized("grid", layout.GRID_SIDE**2)), np.uint8),
-        scene=np.zeros(sized("scene", count), layout.record_of(layout.SCENE_STATE)),
+        scene=np.zeros(sized("scene", count), record_of(layout.SCENE_STATE)),
         vehicles=np.zeros((count, len(layout.VEHICLE_COLUMNS), sized("scene", settings.scene_vehicles)), np.float32),
+        company=np.zeros((count, company), np.float32),
     )
 
 
@@ -129,7 +135,6 @@ def grid_offsets(cell: float) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _sensing(settings: RoadSettings) -> Sensing:
-    low, high = layout.bounds(layout.vector_entries(settings))
     along, across = grid_offsets(settings.grid_cell) if settings.observation == "grid" else layout.FIELD_GRID
     return Sensing(
         mode={"vector": VECTOR, "grid": GRID, "scene": SCENE}[settings.observation],
@@ -138,8 +143,8 @@ def _sensing(settings: RoadSettings) -> Sensing:
         field_weight=settings.field_weight,
         field_steps=round(settings.field_period / DT),
         field_grid=(cache.frozen(along), cache.frozen(across)),
-        centre=((low + high) / 2).astype(np.float32),
-        scale=(2 / (high - low)).astype(np.float32),
+        forecast_time=settings.field_times[-1],
+        scales=scaling(layout.vector_entries(settings)),
     )
 
 
@@ -148,7 +153,9 @@ def with_state(world: World, state: State) -> World:
     return world._replace(state=state, flat_readings=flat)
 
 
-def build_world(recording: Recording, settings: RoadSettings, placement: Placement, state: State) -> World:
+def build_world(recording: Recording, each: Sequence[RoadSettings], starts: Starts, state: State) -> World:
+    """`each` holds the settings of every mission that is flown. They differ only in what is particular to it."""
+    settings = each[0]
     recording = through_sensors(recording, settings.position_noise, settings.miss_rate)
     seen = recording.seen
     style, forecast = perceive(recording, load_drivers(settings.model), settings.field_times)
@@ -156,10 +163,9 @@ def build_world(recording: Recording, settings: RoadSettings, placement: Placeme
         limits=settings.aircraft.limits,
         cruise_speed=settings.aircraft.cruise_speed,
         mass=settings.aircraft.mass,
-        goal=missions.goal(settings),
-        weights=Weights.of(settings),
-        routes=missions.route_table(settings, recording.parts),
-        starts=placement.starts,
+        weights=Weights(settings.cost_weight, settings.roughness_weight, settings.fence_weight),
+        routes=np.concatenate([missions.route_table(mission, recording.parts) for mission in each]),
+        starts=starts,
         judge=Judge(fall_of(settings), settings.aircraft.span, recording.truth, recording.truth_frames),
         traffic=Traffic(
             recording.seen_frames,

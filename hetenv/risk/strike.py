@@ -40,7 +40,7 @@ class Judge(NamedTuple):
 
 class Strike(NamedTuple):
     chance: float
-    speed: float  # of the impact, m/s
+    hit: Impact  # the whole footprint
     frame: int  # of the landing
     start: int  # the rows of `truth` that were near enough to count
     stop: int
@@ -123,4 +123,4 @@ def strike(
             share = hit.share * on_unobserved_road(hit, x_from, x_to, ground.right_edge, ground.left_edge)
             unobserved = tally(unobserved, share, _CHANCE_UNIT)
         chance += ground.cover * unobserved * _CHANCE_UNIT
-    return Strike(lesser(greater(chance, 0.0), 1.0), whole.speed, landing, low, high)
+    return Strike(lesser(greater(chance, 0.0), 1.0), whole, landing, low, high)

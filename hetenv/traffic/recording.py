@@ -14,11 +14,11 @@ from hetenv import cache
 from hetenv.settings import unknown
 
 DT = 0.1  # s between frames
-TRAIN_SHARE = 0.7
+TRAIN_SHARE, FIT_SHARE = 0.7, 0.56
 SPLIT_GAP = 10.0  # s between the end of `train` and the start of `test`
 MAX_SPEED = 70.0  # m/s; a faster move is a fault in the data
 NO_LEADER = 150.0  # the spacing of a vehicle with none nearer ahead, m
-Split = Literal["all", "train", "test"]
+Split = Literal["all", "train", "test", "fit", "validation"]  # the last two divide `train`
 Selection = str | int | list[str | int] | tuple[str | int, ...] | None
 
 
@@ -99,7 +99,9 @@ class Part:
         """The frames of a split."""
         first, last = self.first_frame, self.first_frame + self.frames
         border = first + int(TRAIN_SHARE * self.frames)
-        spans = {"all": (first, last), "train": (first, border), "test": (border + round(SPLIT_GAP / DT), last)}
+        inner, gap = first + int(FIT_SHARE * self.frames), round(SPLIT_GAP / DT)
+        spans = {"all": (first, last), "train": (first, border), "test": (border + gap, last)}
+        spans |= {"fit": (first, inner), "validation": (inner + gap, border)}
         if split not in spans:
             raise ValueError(unknown("split", split, spans))
         return range(*spans[split])

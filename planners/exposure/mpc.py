@@ -27,6 +27,7 @@ class MpcSettings(Settings):
         "learned", "The forecaster; `none` knows only how busy each lane is"
     )
     period: float = setting(0.5, "Time between replans, s", ge=0.1, le=2)
+    cooperate: bool = setting(True, "In a fleet, share plans and keep clear of the others'")
     doubt: float = setting(0.8, "Past 5 s, vehicles fade into mean traffic over this time ÷ the road's cover, s", gt=0)
     trials: int = setting(600, "Changes to the plan that each replan tries", ge=0, le=60_000)
     sideways_price: float = setting(0.06, "Against weaving: the price of 1 m/s² across the road, squared", ge=0, le=100)
@@ -40,6 +41,7 @@ class ImpactMpc(Replanner):
     def __init__(self, world: RoadSettings, **settings: Any) -> None:
         self.settings = own = MpcSettings(**settings)
         self._predict = None if own.forecast == "none" else predictors.predictor(own.forecast, world.model)
+        self.cooperates = own.cooperate
         self._goal, self._fall = goal(world), fall_of(world).condensed()
         super().__init__(world, own.period)
 
@@ -71,7 +73,7 @@ class ImpactMpc(Replanner):
         cover = float(belief.strip_cover.sum()) / (scene.road.left_edge - scene.road.right_edge)
         prices = Prices(cover * own.time_price, cover * own.sideways_price, cover * own.roughness_price)
         improve(
-            Problem(errand, belief, self._fall, scene.wind, prices),
+            Problem(errand, belief, self._fall, scene.wind, prices, self.company),
             improved,
             self._desk,
             own.trials,

@@ -8,11 +8,14 @@ from hetenv.compiled import Record, hot_kernel, inline
 from hetenv.flight.descent import Moments
 from hetenv.flight.fall import FallTable, launch, overall
 from hetenv.numerics import clip, greater, lesser, uniform
+from hetenv.traffic.recording import DT
+from planners.cooperation import Company, intrusion
 from planners.exposure.hazard import Belief, expected_chance
 from planners.exposure.piloting import INTENTION, KNOT, PILOT, Errand, steer, take_off
 
 _FINE, _COARSE, _FINE_FOR = 0.5, 1.0, 7.0  # s: the step near and far ahead, and where they meet
 _IN_TRANSIT = 1 / 6  # of the price of roughness: a brisk run-up is what makes a crossing short
+_TOO_NEAR = 6.0  # s of exposure per second and share of the clearance, now; it fades with the time ahead
 _FAILED = 100.0  # s of exposure
 
 
@@ -30,6 +33,7 @@ class Problem(NamedTuple):
     fall: FallTable  # condensed
     wind: tuple[float, float]
     prices: Prices
+    company: Company
 
 
 class Desk(NamedTuple):
@@ -83,8 +87,13 @@ def _fly_trial(problem: Problem, desk: Desk, first: int, bound: float) -> tuple[
             knot += 1
             desk.trial_pilots[knot + 1], desk.costs[1, knot] = pilot, cost
         dt = _FINE if pilot.time - errand.time < _FINE_FOR or not errand.goal.gates else _COARSE
+        before, ahead = (pilot.x, pilot.y, pilot.z), pilot.time - errand.time
         flown = steer(pilot, errand, desk.trial, dt)
         cost += flown * _running_cost(problem, pilot, dt, desk.moments)
+        if problem.company.tracks.size:
+            steps = (int(ahead / DT + 0.5), int((ahead + dt) / DT + 0.5))
+            near = intrusion(problem.company, steps[0], steps[1], before, (pilot.x, pilot.y, pilot.z))
+            cost += dt * near * _TOO_NEAR / (1 + 0.3 * ahead * ahead)
         if pilot.time - dt + flown > errand.deadline:
             return cost + _FAILED, knot
         if flown < dt:

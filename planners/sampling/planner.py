@@ -20,17 +20,18 @@ from planners.sampling.settings import SamplingSettings
 from planners.scene import Observation, Scene
 from planners.steering import towards
 
-_IN_VIEW = 0.93  # of the view range: the highest that an incident is watched from
-
 
 class SamplingPlanner(Replanner):
     """After each replanning, `situation` and `choice` tell why. `fallbacks` counts those that admitted no candidate."""
+
+    plans_to_the_end, evades_for = False, 80
 
     def __init__(self, world: RoadSettings, **settings: Any) -> None:
         self.settings = SamplingSettings(**settings)
         if self.settings.freeze_all and self.settings.frozen_risk is None:
             raise ValueError("freeze_all needs frozen_risk.")
         self._lookout, self._goal = Lookout(world, self.settings.forecast == "personalized"), goal(world)
+        self.cooperates = self.settings.cooperate
         guided = self.settings.guidance == "network"
         self._network = Network(self.settings.network or SHIPPED / "maneuver.onnx", "maneuver") if guided else None
         super().__init__(world, self.settings.period)
@@ -56,9 +57,7 @@ class SamplingPlanner(Replanner):
         risk, waypoint_risk = outlook.risk, outlook.along_route.item(-1)
         if frozen is not None and settings.freeze_all:
             risk = waypoint_risk = frozen
-        ceiling = scene.fence.z_max
-        if self._goal.view_steps:
-            ceiling = min(ceiling, max(_IN_VIEW * self._goal.view_range, leg.cruise_height))
+        ceiling = max(self.ceiling(scene), leg.cruise_height)
         leg = leg._replace(height=adaptation.raised(leg.cruise_height, waypoint_risk, ceiling, settings))
         weights = adaptation.weights(risk if frozen is None else frozen, settings)
         state, radii = (
@@ -102,4 +101,4 @@ class SamplingPlanner(Replanner):
         leg, aircraft = problem.leg, self.world.aircraft
         offset = (*leg.to_road(leg.along, leg.aside), leg.height - problem.position[2])
         velocity = towards(*offset, max(aircraft.cruise_speed, leg.along / leg.latest), not leg.end_speed, aircraft)
-        return np.asarray(problem.position + np.outer(np.arange(self._period + 1) * DT, velocity))
+        return np.asarray(problem.position + np.outer(np.arange(max(self._period, self.evades_for) + 1) * DT, velocity))

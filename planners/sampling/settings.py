@@ -15,6 +15,7 @@ class SamplingSettings(Settings):
     )
     network: Path | None = setting(None, "A file that `hetenv train maneuver` wrote; None: the shipped one")
     period: float = setting(0.5, "Time between replans, s", ge=0.1, le=2)
+    cooperate: bool = setting(True, "In a fleet, share plans and keep clear of the others'")
 
     raise_threshold: float = setting(0.3, "Eq. 13's R_th", ge=0, lt=1)
     max_raise: float = setting(39.0, "Eq. 13's Δh_max, m", ge=0, le=250)

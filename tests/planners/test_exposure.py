@@ -6,6 +6,7 @@ from scipy.stats import norm
 import benchmarks
 import planners
 from benchmarks.episodes import fly
+from hetenv.highway.missions import goal
 from planners.exposure import hazard, optimiser
 from planners.exposure.piloting import INTENTION, Errand, path
 from planners.scene import Scene
@@ -66,7 +67,7 @@ def test_the_oracle_believes_what_the_judge_charges():
 def test_the_autopilot_predicts_the_environment_exactly(mission):
     env, random, completed = scene_env(mission), np.random.default_rng(0), 0
     for seed in range(25):
-        errand = Errand.of(Scene.of(env.reset(seed=seed)[0]), env.flights.world.goal, env.settings.aircraft.limits)
+        errand = Errand.of(Scene.of(env.reset(seed=seed)[0]), goal(env.settings), env.settings.aircraft.limits)
         intentions = np.array(
             list(map(tuple, random.uniform([0, -60, -9, 50], [16, 60, 9, 120], (errand.knots, 4)))), INTENTION
         )
@@ -85,7 +86,7 @@ def test_the_autopilot_predicts_the_environment_exactly(mission):
 def test_reusing_the_start_of_a_plan_gives_the_cost_of_flying_it_whole(mission):
     env = scene_env(mission)
     scene, agent = Scene.of(env.reset(seed=1)[0]), planners.make("impact-mpc", env)
-    errand = Errand.of(scene, env.flights.world.goal, env.settings.aircraft.limits)
+    errand = Errand.of(scene, goal(env.settings), env.settings.aircraft.limits)
     fall, prices = env.flights.world.judge.fall.condensed(), optimiser.Prices(1e-4, 1e-3, 1e-4)
     problem = optimiser.Problem(errand, agent.believe(scene), fall, scene.wind, prices)
     intentions = np.array([(16, 0, 0, 90)] * errand.knots, INTENTION)

@@ -10,6 +10,7 @@ import planners
 from hetenv.highway import layout
 from hetenv.highway.settings import EmergencySettings, InspectionSettings
 from hetenv.risk.rules import principled
+from hetenv.shells.entries import bounds, spans
 from hetenv.traffic import models
 from hetenv.traffic.fvd import Driver
 from planners.scene import Scene
@@ -36,8 +37,8 @@ def fly(env, agent, options=START, steps=10**6):
 
 def in_si(env, observation):
     entries = layout.vector_entries(env.settings)
-    low, high = layout.bounds(entries)
-    return {name: ((low + high + observation * (high - low)) / 2)[span] for name, span in layout.spans(entries).items()}
+    low, high = bounds(entries)
+    return {name: ((low + high + observation * (high - low)) / 2)[span] for name, span in spans(entries).items()}
 
 
 def test_the_observations_agree_with_the_equations():

@@ -1,0 +1,64 @@
+"""`hetenv train ppo`, and the other algorithms that learn a policy."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from benchmarks.cli import options as shared
+
+ALGORITHMS = {"ppo": 20_000_000, "sac": 3_000_000, "td3": 3_000_000, "ddpg": 3_000_000}  # with their default steps
+
+
+def command(algorithm: str) -> Callable[..., None]:
+    def train(
+        env: shared.Env = "Inspection",
+        traffic: shared.Recordings = None,
+        select: shared.Select = None,
+        uavs: shared.Uavs = None,
+        out: Annotated[Path, typer.Option(help="The policy; its curves go beside it.")] = Path(f"{algorithm}.onnx"),
+        steps: Annotated[int | None, typer.Option(min=1, help=f"By default {ALGORITHMS[algorithm]:,}.")] = None,
+        minutes: Annotated[float | None, typer.Option(min=0.01, help="Train for this processor time instead.")] = None,
+        cost_limit: Annotated[float | None, typer.Option(min=1e-6, help="Mean exposure to stay under, s.")] = None,
+        seed: Annotated[int, typer.Option(min=0, max=2**30)] = 0,
+        device: shared.Device = "cpu",
+        overwrite: shared.Overwrite = False,
+        settings: shared.Settings = None,
+        columns: shared.Columns = None,
+        units: shared.Units = None,
+        options: shared.Options = None,
+    ) -> None:
+        from benchmarks.task import Task
+        from benchmarks.training import trainer
+        from benchmarks.training.course import Course
+
+        if out.suffix != ".onnx":
+            raise ValueError(f"--out must end in .onnx, not {out.name!r}.")
+        shared.refuse_to_replace(out, overwrite)
+        recordings, named = shared.recordings_of(traffic or ["congested"], select, columns, units, options)
+        chosen = shared.settings_of(settings, uavs=uavs)
+        tasks = [Task.of(env, recording, None, chosen) for recording in recordings]
+        course = Course.of(tasks, limited=bool(cost_limit))
+        plan = trainer.Plan(algorithm, steps or (None if minutes else ALGORITHMS[algorithm]), minutes, seed, cost_limit)
+        given = {"uavs": uavs, "steps": steps, "minutes": minutes, "cost-limit": cost_limit, "seed": seed}
+        words = [f"--{name} {value}" for name, value in given.items() if value is not None]
+        line = " ".join([f"hetenv train {algorithm} --env {env}", named, *words])
+        with shared.progress_bar("Training") as progress:
+            trained = trainer.train(
+                course, plan, out, command=line, device=device, overwrite=overwrite, progress=progress
+            )
+        best, last = trained.best, trained.curve[-1]
+        if trained.resumed_at:
+            print(f"Resumed at {trained.resumed_at:,} steps.")
+        print(
+            f"Trained for {last.steps:,} steps in {last.seconds / 60:.1f} min; kept the policy of step {best.steps:,}."
+        )
+        for part, score in (("Training", best.training), ("Validation", best.validation)):
+            print(f"{part}: success {score.success:.1%}, cost {score.cost:.3f}, return {score.mean_return:.2f}.")
+        if cost_limit and best.training.cost > 1.1 * cost_limit:
+            print(f"The limit of {cost_limit:g} was not reached. Train for longer, or raise it.")
+        print(f"Wrote {out}, and its curves to {trained.folder}. Use it as --agents {out}")
+
+    train.__doc__ = f"Train a {algorithm.upper()} policy and export it to ONNX. The same command resumes it."
+    return train

@@ -1,0 +1,1 @@
+"""From a flown episode to its row of `episodes.csv`, for each kind of task."""

@@ -1,0 +1,160 @@
+"""The loop around every policy's learner: budget, validation, the limit on cost, checkpoints and export."""
+
+import dataclasses
+import math
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+
+import hetenv
+from benchmarks.journal import locked
+from benchmarks.training import checkpoints
+from benchmarks.training.course import Batched, Course, Examiner, Score
+from benchmarks.training.curves import Point, write_curves
+from benchmarks.training.export import device_of, export, torch
+from hetenv import cache
+from planners.learned import KIND, layout_of
+
+_EXAMS, _EXAMS_UNDER_LIMIT = 40, 100
+_RAMP = 0.25  # of the budget, over which the price on cost rises: the mission is learned first
+_TOLERANCE = 1.03  # of the limit on cost: a policy above it is kept only for want of a better one
+
+
+class Learner(Protocol):
+    arena: Any
+
+    def advance(self, done: float) -> int:
+        """Learn for a moment, with the share `done` of the budget spent. Returns the decisions that it took."""
+
+    def policy(self) -> Any:
+        """A copy of the policy on the CPU: a torch module from a batch of observations to actions."""
+
+    def state(self) -> dict[str, Any]: ...
+
+    def restore(self, state: dict[str, Any]) -> None: ...
+
+
+@dataclasses.dataclass(frozen=True)
+class Plan:
+    algorithm: str
+    steps: int | None  # of the environments. Training ends at whichever of the two comes first.
+    minutes: float | None  # of processor time
+    seed: int = 0
+    cost_limit: float | None = None
+    options: dict[str, Any] = dataclasses.field(default_factory=dict)  # the learner's own
+
+    def share(self, steps: int, seconds: float) -> float:
+        return max(steps / (self.steps or math.inf), seconds / 60 / (self.minutes or math.inf))
+
+
+class Trained(NamedTuple):
+    best: Point
+    curve: list[Point]
+    resumed_at: int  # steps
+    folder: Path  # of the curves
+
+
+def batched(policy: Any) -> Batched:
+    policy.eval()
+    return torch.no_grad()(lambda observations: policy(torch.from_numpy(observations)).numpy())
+
+
+def _learner(plan: Plan, course: Course, seed: int, device: Any) -> Learner:
+    from benchmarks.training.stable import StableLearner
+
+    return StableLearner(plan.algorithm, course, seed, device)
+
+
+def _merit(point: Point, limit: float | None) -> tuple[float, ...]:
+    if limit is None:
+        return (point.validation.mean_return,)
+    excess = max(point.training.cost / limit, _TOLERANCE)
+    return (min(point.training.success, 0.98), -excess, point.training.mean_return)
+
+
+def _repriced(price: float, score: Score, limit: float) -> float:
+    """The Lagrangian weight moves by factors, since the right one spans decades."""
+    return float(np.clip(price * math.exp(np.clip(score.cost / limit - 1, -0.3, 0.3)), 0.01, 300))
+
+
+def train(
+    course: Course,
+    plan: Plan,
+    out: Path,
+    *,
+    command: str = "",
+    device: str = "cpu",
+    overwrite: bool = False,
+    progress: Callable[[int, int], None] | None = None,
+) -> Trained:
+    """Write the policy that validates best to `out`. The same call resumes after an interruption."""
+    torch.set_num_threads(1)  # more only slow networks this small
+    env, folder, processor = course.fit[0].make(), out.with_suffix(".training"), device_of(device)
+    grounds = [task.facts() for task in course.fit]
+    identity, checkpoint = cache.digest(plan, course.repeat, grounds), folder / "checkpoint.npz"
+    with locked(folder):
+        saved = checkpoints.load(checkpoint) if checkpoint.exists() and not overwrite else None
+        if saved and saved["identity"] != identity:
+            raise FileExistsError(f"{folder} holds another, unfinished training. Choose another --out, or --overwrite.")
+        curve = [Point.of(values) for values in saved["curve"]] if saved else []
+        learner = _learner(plan, course, plan.seed + 1000 * len(curve), processor)
+        best, resumed_at = learner.policy(), curve[-1].steps if curve else 0
+        learner.arena.price = curve[-1].price if curve else 1.0
+        if saved:
+            learner.restore(saved["learner"])
+            best.load_state_dict(saved["best"])
+        for point, policy in _lessons(learner, course, plan, curve[-1] if curve else None, progress):
+            curve.append(point)
+            if point is _best(curve, plan):
+                best = policy
+            state = {"identity": identity, "curve": curve, "learner": learner.state(), "best": best.state_dict()}
+            checkpoints.save(checkpoint, state)
+            write_curves(curve, folder, draw=False)
+        facts = {
+            "algorithm": plan.algorithm,
+            "hetenv": hetenv.__version__,
+            "environment": grounds[0]["environment"],
+            "settings": grounds[0]["settings"],
+            "layout": layout_of(env.settings.entries()),
+            "repeat": course.repeat,
+            "command": command,
+            "steps": curve[-1].steps,
+            "minutes": round(curve[-1].seconds / 60, 1),
+            "validation": _best(curve, plan).validation._asdict(),
+        }
+        write_curves(curve, folder, draw=True)
+        export(best, {"observation": torch.zeros(1, *learner.arena.observation_space.shape)}, out, KIND, facts)
+        checkpoint.unlink()
+    return Trained(_best(curve, plan), curve, resumed_at, folder)
+
+
+def _best(curve: list[Point], plan: Plan) -> Point:
+    return max(reversed(curve), key=lambda point: _merit(point, plan.cost_limit))
+
+
+def _lessons(
+    learner: Learner, course: Course, plan: Plan, last: Point | None, progress: Callable[[int, int], None] | None
+) -> Any:
+    """Learn, and now and then yield how the policy does, and the policy."""
+    steps, seconds = (last.steps, last.seconds) if last else (0, 0.0)
+    began, exams = time.process_time() - seconds, _EXAMS_UNDER_LIMIT if plan.cost_limit else _EXAMS
+    on_fit, on_validation = (
+        Examiner(tasks, course, 0 if plan.cost_limit else course.price) for tasks in (course.fit, course.validation)
+    )
+    while (done := plan.share(steps, seconds)) < 1:
+        if not plan.cost_limit:
+            learner.arena.price = course.price * min(done / _RAMP, 1)
+        steps += learner.advance(done) * course.repeat
+        seconds = time.process_time() - began
+        now = min(plan.share(steps, seconds), 1)
+        if progress:
+            progress(int(100 * now), 100)
+        if int(now * exams) > int(done * exams):
+            policy = learner.policy()
+            training = on_fit(batched(policy))
+            if plan.cost_limit:
+                learner.arena.price = _repriced(learner.arena.price, training, plan.cost_limit)
+            yield Point(steps, seconds, learner.arena.price, training, on_validation(batched(policy))), policy

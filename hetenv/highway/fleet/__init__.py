@@ -1,0 +1,1 @@
+"""Several UAVs over one road, on the step kernel of the single missions."""

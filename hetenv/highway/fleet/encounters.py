@@ -1,0 +1,77 @@
+"""What the UAVs of one fleet do to each other in a step, and see of each other."""
+
+import numpy as np
+
+from hetenv.compiled import Record, inline
+from hetenv.flight.motion import closest_approach
+from hetenv.highway.fleet.settings import MISSIONS, NEIGHBOUR
+from hetenv.highway.fleet.world import Fleet
+from hetenv.highway.reward import COMPLETION, FAILURE
+from hetenv.highway.world import SCENE
+from hetenv.numerics import lesser
+from hetenv.shells.entries import scale_into
+from hetenv.shells.episodes import COLLISION, DEADLINE, FLYING, SUCCESS
+from hetenv.traffic.recording import DT
+
+_MISSIONS, _COLUMNS = len(MISSIONS), len(NEIGHBOUR)
+
+
+@inline
+def _nearest_in_step(flights: np.ndarray, uav: int) -> float:
+    """How near another UAV came to this one at any moment of the last step, m."""
+    own, least = flights[uav], np.inf
+    for index in range(len(flights)):
+        other = flights[index]
+        if other.airborne and index != uav:
+            dx, dy, dz = other.x - own.x, other.y - own.y, other.z - own.z
+            before = (dx - (other.vx - own.vx) * DT, dy - (other.vy - own.vy) * DT, dz - (other.vz - own.vz) * DT)
+            least = lesser(least, closest_approach(before, (dx, dy, dz)))
+    return np.sqrt(least)
+
+
+@inline
+def judge_encounters(fleet: Fleet, flights: np.ndarray, uav: int) -> float:
+    """Count a loss of separation, or end the flight in a collision. Returns the reward that it loses."""
+    own, spacing, nearest = flights[uav], fleet.spacing, _nearest_in_step(flights, uav)
+    too_near = nearest < spacing.separation
+    own.separation_losses += too_near and not own.too_near
+    own.closest, own.too_near = lesser(own.closest, nearest), too_near
+    lost = spacing.separation_weight * DT * too_near
+    if nearest < spacing.collision_distance:
+        lost += spacing.collision_weight + COMPLETION * (own.outcome == SUCCESS)
+        lost += fleet.road.weights.cost * FAILURE * (own.outcome != DEADLINE)
+        own.outcome = COLLISION
+    return lost
+
+
+@inline
+def _squared_distance(own: Record, other: Record) -> float:
+    return (other.x - own.x) ** 2 + (other.y - own.y) ** 2 + (other.z - own.z) ** 2
+
+
+@inline
+def observe_company(fleet: Fleet, flights: np.ndarray, uav: int, out: np.ndarray) -> None:
+    own, slots, count = flights[uav], fleet.spacing.neighbours, 0
+    for entry in range(len(out)):
+        out[entry] = 0
+    out[fleet.seats[uav].mission] = 1
+    distances, indices = out[_MISSIONS : _MISSIONS + slots], out[_MISSIONS + slots :]  # until the values replace them
+    reach = fleet.road.sensing.radius**2
+    for index in range(len(flights)):
+        distance = _squared_distance(own, flights[index])
+        if distance < reach and index != uav and flights[index].outcome == FLYING:
+            count = lesser(count + 1, slots)
+            slot = count - 1
+            while slot and distances[slot - 1] > distance:
+                distances[slot], indices[slot] = distances[slot - 1], indices[slot - 1]
+                slot -= 1
+            distances[slot], indices[slot] = distance, index
+            reach = distances[slots - 1] if count == slots else reach
+    for slot in range(count):
+        other = flights[int(indices[slot])]
+        place = (other.x - own.x, other.y - own.y, other.z - own.z)
+        values = (1.0, *place, other.vx - own.vx, other.vy - own.vy, other.vz - own.vz)
+        for column in range(_COLUMNS):
+            out[_MISSIONS + column * slots + slot] = values[column]
+    if fleet.road.sensing.mode != SCENE:
+        scale_into(out, out, fleet.scales)

@@ -1,0 +1,106 @@
+"""Step whole fleets: the single flights' kernel for each UAV, and then their encounters. `pinned[0]` is the `Fleet`."""
+
+from typing import Any
+
+import numpy as np
+
+from hetenv.compiled import first_field, hot_kernel, inline
+from hetenv.crew import sharing
+from hetenv.highway.fleet.encounters import judge_encounters, observe_company
+from hetenv.highway.fleet.lineup import line_up
+from hetenv.highway.fleet.world import Fleet
+from hetenv.highway.kernel import step
+from hetenv.highway.scenarios import Scenario, draw
+from hetenv.numerics import GOLDEN
+from hetenv.shells.episodes import FLYING, WAITING, next_number
+from hetenv.shells.flights import Kernels
+
+
+@inline
+def _is_over(fleet: Fleet, first: int) -> bool:
+    flying = 0
+    for flight in fleet.road.state.flights[first : first + len(fleet.seats)]:
+        flying += flight.outcome == FLYING
+    return flying == 0
+
+
+@hot_kernel
+def _look_around(pinned: Any, first: int) -> None:
+    fleet, flights = pinned[0], pinned[0].road.state.flights[first : first + len(pinned[0].seats)]
+    for uav in range(len(flights) if len(flights) > 1 else 0):
+        if fleet.road.state.results[first + uav].outcome != WAITING:
+            observe_company(fleet, flights, uav, fleet.road.state.company[first + uav])
+
+
+@hot_kernel
+def begin(pinned: Any, first: int, scenario: Scenario) -> float:
+    line_up(pinned, first, scenario)
+    for flight in pinned[0].road.state.flights[first : first + len(pinned[0].seats)]:
+        flight.closest, flight.airborne, flight.too_near, flight.separation_losses = np.inf, 1, 0, 0
+    _look_around(pinned, first)
+    return pinned[0].road.state.flights[first].risk
+
+
+@hot_kernel
+def begin_next(pinned: Any, first: int) -> float:
+    """The first UAV's stream numbers the fleet's scenarios."""
+    road = pinned[0].road
+    scenario = draw(road.starts, next_number(road.state.flights[first].stream))
+    road.state.flights[first].stream += GOLDEN
+    return begin(pinned, first, scenario)
+
+
+@hot_kernel
+def step_fleet(pinned: Any, first: int) -> None:
+    """Fly `state.actions`. A UAV whose flight is over has left the airspace, and observes zeros."""
+    fleet, state, flights = (
+        pinned[0],
+        pinned[0].road.state,
+        pinned[0].road.state.flights[first : first + len(pinned[0].seats)],
+    )
+    for index in range(first, first + len(flights)):
+        state.results[index].reward = state.results[index].cost = 0.0
+        if state.flights[index].outcome != FLYING:
+            state.results[index].outcome = WAITING
+            state.vector[index][:], state.company[index][:] = 0, 0
+    for _ in range(state.repeat):
+        for index in range(first, first + len(flights)):
+            action, result = state.actions[index], state.results[index]
+            state.flights[index].airborne = result.outcome == FLYING
+            earlier_reward, earlier_cost = result.reward, result.cost
+            _, gained, charged, _ = step(first_field(pinned), index, action[0], action[1], action[2])
+            result.reward, result.cost = earlier_reward + gained, earlier_cost + charged
+        for uav in range(len(flights)):
+            if flights[uav].airborne:
+                lost, result = judge_encounters(fleet, flights, uav), state.results[first + uav]
+                flights[uav].reward -= lost
+                result.reward, result.outcome = result.reward - lost, flights[uav].outcome
+    _look_around(pinned, first)
+
+
+@inline
+def _step_some(pinned: Any, start: int, stop: int) -> None:
+    size = len(pinned[0].seats)
+    for first in range(start * size, stop * size, size):
+        if _is_over(pinned[0], first):
+            begin_next(pinned, first)
+        else:
+            step_fleet(pinned, first)
+
+
+_member = sharing(_step_some)
+
+
+@hot_kernel
+def step_all(pinned: Any, board: np.ndarray, items: int, number: int, members: int) -> None:
+    _member(pinned, board, items // len(pinned[0].seats), number, members)
+
+
+@hot_kernel
+def restart_finished(pinned: Any) -> None:
+    for first in range(0, len(pinned[0].road.state.flights), len(pinned[0].seats)):
+        if _is_over(pinned[0], first):
+            begin_next(pinned, first)
+
+
+KERNELS = Kernels(step_fleet, begin_next, step_all, restart_finished)

@@ -1,0 +1,30 @@
+"""Many fleets as one vector environment, for a policy that all UAVs share."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from gymnasium.envs.registration import EnvSpec
+
+from hetenv.highway.fleet.flights import FleetFlights
+from hetenv.highway.fleet.settings import settings_of_each
+from hetenv.highway.vector import RoadVectorEnv
+from hetenv.traffic.recording import Selection
+from hetenv.traffic.sources import DEFAULT, Source, load_traffic
+
+SPEC = EnvSpec("hetenv/Fleet-v0", vector_entry_point=f"{__name__}:FleetVectorEnv")  # for `gym.make_vec`
+
+
+class FleetVectorEnv(RoadVectorEnv):
+    """Each of `num_envs` is one UAV. Until the rest of its fleet is done, a finished one ends anew on every step."""
+
+    def _new_flights(
+        self,
+        count: int,
+        repeat: int,
+        traffic: Source = DEFAULT,
+        select: Selection = None,
+        mission: str | Sequence[str] = "inspection",
+        **settings: Any,
+    ) -> FleetFlights:
+        each = settings_of_each(mission, settings)
+        return FleetFlights(load_traffic(traffic, select), each, count, repeat)

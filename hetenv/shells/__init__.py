@@ -1,0 +1,1 @@
+"""What all environments share: the thin Python around a task's compiled step."""
