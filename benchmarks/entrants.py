@@ -17,8 +17,6 @@ from benchmarks.stable_agents import StableAgent
 from benchmarks.task import Task
 from benchmarks.tuning import tuned_manners
 from hetenv import cache
-from hetenv.highway.env import RoadEnv
-from hetenv.highway.settings import RoadSettings
 from hetenv.settings import assignments, unknown
 
 
@@ -28,8 +26,9 @@ class Briefing:
 
     observation_space: gymnasium.Space
     action_space: gymnasium.Space
-    settings: RoadSettings
+    settings: Any
     spec: Any
+    airspace: Any  # the static map of terrain; None over roads
 
     @property
     def unwrapped(self) -> "Briefing":
@@ -39,7 +38,7 @@ class Briefing:
 @dataclasses.dataclass(frozen=True)
 class Entrant:
     name: str
-    build: Callable[[RoadEnv], Any]
+    build: Callable[[Any], Any]
     observation: str | None  # None: the task's
     checksum: str | None  # of its code and settings; None if that cannot be known, so its runs cannot be resumed
     built_in: bool = False
@@ -51,14 +50,14 @@ class Entrant:
         return f"{self.name} (bound)" if self.bound else self.name
 
 
-def entrants(agents: Any) -> list[Entrant]:
+def entrants(agents: Any, terrain: bool = False) -> list[Entrant]:
     """From one agent, a list, comma-separated names, or a mapping from names to agents."""
     if isinstance(agents, str):
         agents = [name.strip() for name in agents.split(",") if name.strip()]
     if isinstance(agents, Mapping):
-        found = [dataclasses.replace(entrant(agent), name=str(name)) for name, agent in agents.items()]
+        found = [dataclasses.replace(entrant(agent, terrain), name=str(name)) for name, agent in agents.items()]
     else:
-        found = [entrant(agent) for agent in (agents if isinstance(agents, list | tuple) else [agents])]
+        found = [entrant(agent, terrain) for agent in (agents if isinstance(agents, list | tuple) else [agents])]
     names = [entry.name for entry in found]
     if not names or len(set(names)) < len(names):
         raise ValueError(
@@ -67,7 +66,7 @@ def entrants(agents: Any) -> list[Entrant]:
     return found
 
 
-def entrant(agent: Any) -> Entrant:
+def entrant(agent: Any, terrain: bool = False) -> Entrant:
     if hasattr(agent, "get_vec_normalize_env"):
         return _stable(type(agent).__name__, StableAgent.of(agent), None)
     if not isinstance(agent, str | Path):
@@ -80,10 +79,10 @@ def entrant(agent: Any) -> Entrant:
     if name.lower().endswith(".zip"):
         raise ValueError(f"{name} is a pickle, which can run any code. If you trust it, name it as sb3:{name}.")
     if name.lower().endswith(".onnx"):
-        return _built_in(text, "ppo", settings | {"network": str(Path(name).absolute())})
+        return _built_in(text, "ppo", settings | {"network": str(Path(name).absolute())}, terrain)
     if ":" in name:
         return _imported(text, name, settings)
-    return _built_in(text, name.lower(), settings)
+    return _built_in(text, name.lower(), settings, terrain)
 
 
 def _stable(name: str, agent: StableAgent, checksum: str | None) -> Entrant:
@@ -97,10 +96,10 @@ def _saved_by_sb3(text: str, path: Path, settings: dict[str, Any]) -> Entrant:
     return _stable(text, StableAgent.load(path, **settings), checksum)
 
 
-def _built_in(text: str, name: str, settings: dict[str, Any]) -> Entrant:
-    listing = planners.listing(name)
+def _built_in(text: str, name: str, settings: dict[str, Any], terrain: bool = False) -> Entrant:
+    listing = planners.listing(name, terrain)
     checksum = cache.digest(
-        planners.checksum(name), settings, [cache.file_digest(file) for file in _files_in(settings)]
+        planners.checksum(listing), settings, [cache.file_digest(file) for file in _files_in(settings)]
     )
 
     def tune(task: Task) -> Entrant:
@@ -139,11 +138,11 @@ def _users(name: str, agent: Any, checksum: str | None) -> Entrant:
     return Entrant(name, lambda env: _instance(agent, env, {}), getattr(agent, "observation", None), checksum)
 
 
-def _instance(agent: Any, env: RoadEnv, settings: dict[str, Any]) -> Any:
+def _instance(agent: Any, env: Any, settings: dict[str, Any]) -> Any:
     """An agent as it is, or one from a class or function that takes the environment or nothing."""
     if hasattr(agent, "act") and not inspect.isclass(agent):
         return agent
-    briefing = Briefing(env.observation_space, env.action_space, env.settings, env.spec)
+    briefing = Briefing(env.observation_space, env.action_space, env.settings, env.spec, getattr(env, "airspace", None))
     try:
         inspect.signature(agent).bind(briefing, **settings)
     except TypeError:

@@ -13,16 +13,16 @@ from benchmarks.task import Task, suite
 from benchmarks.workers import Cockpit, run_all
 from hetenv import cache
 from hetenv.traffic.recording import Selection
-from hetenv.traffic.sources import DEFAULT, Source
+from hetenv.traffic.sources import Source
 
 MAX_JOBS = 256
 
 
 def evaluate(
     agents: Any,
-    env: str = "Inspection",
+    env: str | None = None,
     *,
-    traffic: Source = DEFAULT,
+    traffic: Source | None = None,
     select: Selection = None,
     episodes: int = 100,
     seed: int = 0,
@@ -38,12 +38,13 @@ def evaluate(
     `agents` is a list or a dict of names (`"risk-adaptive"`, `"my_module:MyAgent"`), agents and agent classes.
     `out` is a folder for the results, where an interrupted run resumes, or a function of the run's checksum.
     `jobs` is a number of local processes, and `scheduler` the address of a Dask cluster. `progress` is told the
-    episodes done and their total. `settings`, such as `split`, are the environment's.
+    episodes done and their total. `settings`, such as `split`, `terrain` or `uavs`, are the environment's.
+    `env` is by default Inspection, or Terrain if `terrain` is given.
     """
     if not 1 <= jobs <= MAX_JOBS:
         raise ValueError(f"jobs must be from 1 to {MAX_JOBS}, not {jobs}.")
-    field, scenarios = entrants(agents), suite(episodes, seed)
-    task = Task.of(env, traffic, select, settings)
+    scenarios, task = suite(episodes, seed), Task.of(env, traffic, select, settings)
+    field = entrants(agents, task.kind == "terrain")
     facts = {
         "format": "hetenv-results",
         "version": FORMAT_VERSION,
@@ -66,7 +67,7 @@ def evaluate(
             journal.add(row)
             if progress:
                 progress(len(journal.rows), len(field) * episodes)
-        results = Results(facts, journal.rows, folder, resumed=len(done))
+        results = Results.of(facts, journal.rows, folder, resumed=len(done))
         if folder:
             results.save(folder)
     return results

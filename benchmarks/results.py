@@ -1,32 +1,26 @@
-"""The episodes of a run, and what they add up to."""
+"""The episodes of a run. What they add up to depends on the kind of task: see `benchmarks.reports`."""
 
+import abc
 import csv
+import json
 import os
+import pkgutil
+from collections import Counter
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from benchmarks import journal
-from benchmarks.statistics import Interval, by_blocks, worst_tenth
+from benchmarks.statistics import Interval, by_blocks
 from benchmarks.tables import Table
 from hetenv import files
 
-FAILURES_PER_HOUR = 1e-3  # of power; an assumption that only scales the expected strikes
-CROSSWINDS = {"under 0.75 m/s": (0.0, 0.75), "0.75 to 1.5 m/s": (0.75, 1.5), "over 1.5 m/s": (1.5, np.inf)}
-_NOT_IN_TABLE = ("track", "road_width_m")
+if TYPE_CHECKING:
+    from benchmarks.pages import Block
 
-
-class Summary(NamedTuple):
-    success: float
-    exposure_s: Interval
-    worst_tenth_s: float
-    energy_exposure_js: float
-    strikes_per_million: float  # flights
-    duration_s: float
-    acceleration_rms: float
-    decide_ms: float
-    mean_return: float
+_KINDS = {"road": "road:RoadResults", "fleet": "fleet:FleetResults", "terrain": "terrain:TerrainResults"}
+_NOT_IN_TABLE = ("track", "tracks", "road_width_m")
 
 
 def as_text(cell: Any) -> Any:
@@ -38,8 +32,10 @@ def as_text(cell: Any) -> Any:
     )
 
 
-class Results:
+class Results(abc.ABC):
     """`episodes` holds a dict per agent and scenario, and `facts` what identifies the run. Printing gives the table."""
+
+    main_measure: str
 
     def __init__(
         self, facts: dict[str, Any], episodes: list[dict[str, Any]], folder: Path | None = None, resumed: int = 0
@@ -51,93 +47,60 @@ class Results:
             self.by_agent[row["agent"]].append(row)
         self.episodes = [row for rows in self.by_agent.values() for row in rows]
 
+    @staticmethod
+    def of(facts: dict[str, Any], *arguments: Any, **keywords: Any) -> Any:
+        return pkgutil.resolve_name(f"benchmarks.reports.{_KINDS[facts['kind']]}")(facts, *arguments, **keywords)
+
     @classmethod
     def load(cls, folder: str | os.PathLike[str]) -> "Results":
         facts, episodes = journal.read_run(Path(folder))
         if len(episodes) < facts["episodes"] * len(facts["agents"]):
             raise ValueError(f"The run in {folder} was interrupted. Repeat its command to finish it.")
-        return cls(facts, episodes, Path(folder))
+        return cls.of(facts, episodes, Path(folder))
 
     def column(self, agent: str, name: str) -> np.ndarray:
         """One agent's values, by scenario."""
         return np.array([row[name] for row in self.by_agent[agent]])
 
-    def summary(self, agent: str) -> Summary:
-        def mean(name: str) -> float:
-            return float(self.column(agent, name).mean())
+    def mean(self, agent: str, name: str) -> float:
+        return float(self.column(agent, name).mean())
 
-        exposure = self.column(agent, "exposure_s")
-        interval = by_blocks(exposure, self.column(agent, "block"))
-        return Summary(
-            success=mean("success"),
-            exposure_s=interval._replace(low=float(np.maximum(interval.low, 0.0))),
-            worst_tenth_s=worst_tenth(exposure),
-            energy_exposure_js=mean("energy_exposure_js"),
-            strikes_per_million=interval.mean * FAILURES_PER_HOUR / 3600 * 1e6,
-            duration_s=mean("duration_s"),
-            acceleration_rms=mean("acceleration_rms"),
-            decide_ms=mean("decide_ms"),
-            mean_return=mean("return"),
-        )
-
-    def difference(self, agent: str, other: str, name: str = "exposure_s") -> Interval:
-        """`agent` less `other`, paired by scenario."""
-        return by_blocks(self.column(agent, name) - self.column(other, name), self.column(agent, "block"))
+    def difference(self, agent: str, other: str, name: str | None = None) -> Interval:
+        """`agent` less `other`, paired by scenario; by default in the task's main measure."""
+        differences = self.column(agent, name or self.main_measure) - self.column(other, name or self.main_measure)
+        return by_blocks(differences, self.column(agent, "block"))
 
     @property
-    def title(self) -> str:
-        facts = self.facts
-        parts = f", part {facts['parts'][0]}" if len(facts["parts"]) == 1 and facts["parts"] != ["1"] else ""
-        return f"{facts['environment']} over {facts['traffic']}{parts}, split {facts['settings']['split']}"
+    @abc.abstractmethod
+    def title(self) -> str: ...
 
     @property
-    def caveat(self) -> str:
-        return (
-            f"{self.facts['episodes']} scenarios; "
-            f"the traffic holds {self.facts['independent_missions']} independent missions."
-        )
+    @abc.abstractmethod
+    def caveat(self) -> str: ...
+
+    @abc.abstractmethod
+    def summary(self, agent: str) -> Any:
+        """A named tuple of the agent's means."""
+
+    @abc.abstractmethod
+    def columns(self, full: bool) -> dict[str, tuple[str, str]]:
+        """Per heading of the table, the summary's field and its format."""
+
+    @abc.abstractmethod
+    def blocks(self) -> list["Block"]:
+        """The body of the report."""
 
     def table(self, full: bool = False) -> Table:
-        columns = {
-            "Success": ("success", ".1%"),
-            "Exposure, s [95%]": ("exposure_s", ".3f"),
-            "Worst tenth, s": ("worst_tenth_s", ".3f"),
-            **(
-                {
-                    "By energy, J·s": ("energy_exposure_js", ".0f"),
-                    "Strikes per million flights": ("strikes_per_million", ".3f"),
-                }
-                if full
-                else {}
-            ),
-            "Time, s": ("duration_s", ".1f"),
-            **(
-                {"RMS acceleration, m/s²": ("acceleration_rms", ".2f"), "Return": ("mean_return", ".2f")}
-                if full
-                else {}
-            ),
-            "Decide, ms": ("decide_ms", ".3f"),
-        }
-        summaries = {label: self.summary(name) for name, label in self.labels.items()}
+        columns, summaries = self.columns(full), {label: self.summary(name) for name, label in self.labels.items()}
         rows = [
             [label, *(format(getattr(s, field), spec) for field, spec in columns.values())]
             for label, s in summaries.items()
         ]
         return Table(["Agent", *columns], rows)
 
-    def crosswind_table(self) -> Table:
-        crosswind = np.abs(self.column(next(iter(self.labels)), "wind_y"))
-        bands = {name: (low <= crosswind) & (crosswind < high) for name, (low, high) in CROSSWINDS.items()}
-        bands = {name: band for name, band in bands.items() if band.any()}
-        rows = [
-            [label, *(f"{self.column(name, 'exposure_s')[band].mean():.3f}" for band in bands.values())]
-            for name, label in self.labels.items()
-        ]
-        return Table(["Agent", *(f"{name} ({band.sum()} scenarios)" for name, band in bands.items())], rows)
-
     def save(self, folder: Path) -> None:
         """Write `episodes.csv` and `report.html`."""
-        from benchmarks.report import write_report
+        from benchmarks.pages import Heading, write_page
 
         names = [name for name in self.episodes[0] if name not in _NOT_IN_TABLE]
         with (
@@ -145,7 +108,20 @@ class Results:
             scratch.open("w", newline="", encoding="utf-8") as file,
         ):
             csv.writer(file).writerows([names, *([as_text(row[name]) for name in names] for row in self.episodes)])
-        write_report(self, folder / journal.REPORT_FILE)
+        reasons = Counter(
+            (self.labels[row["agent"]], row["error"] or row["outcome"]) for row in self.episodes if not row["success"]
+        )
+        failures = Table(
+            ["Agent", "Reason", "Episodes"], [[*key, str(count)] for key, count in reasons.most_common(30)]
+        )
+        facts = [
+            [name, value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)]
+            for name, value in self.facts.items()
+            if name not in ("format", "version")
+        ]
+        ending: list[Block] = [Heading("Failed missions"), failures] if reasons else []
+        ending += [Heading("What was run"), Table(["Fact", "Value"], facts)]
+        write_page(folder / journal.REPORT_FILE, self.title, self.blocks() + ending)
 
     def __str__(self) -> str:
         return f"{self.title}\n\n{self.table()}\n\n{self.caveat}"

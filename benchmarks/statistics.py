@@ -16,6 +16,8 @@ class Interval(NamedTuple):
     high: float
 
     def __format__(self, spec: str) -> str:
+        if np.isnan(self.mean):
+            return "none"
         bounds = "no interval" if np.isnan(self.low) else f"{self.low:{spec}}, {self.high:{spec}}"
         return f"{self.mean:{spec}} [{bounds}]"
 

@@ -2,6 +2,7 @@
 
 import copy
 import dataclasses
+import functools
 from collections.abc import Mapping
 from typing import Any, ClassVar, Self
 
@@ -53,8 +54,11 @@ class Task:
     ground_keyword: ClassVar[str] = "traffic"
 
     @staticmethod
-    def of(env: str, traffic: Source | None, select: Selection, settings: Mapping[str, Any]) -> "Task":
+    def of(env: str | None, traffic: Source | None, select: Selection, settings: Mapping[str, Any]) -> "Task":
         """The setting `uavs` makes it a fleet, whose `env` may also be `mixed` or several missions."""
+        env = env or ("Terrain" if "terrain" in settings else "Inspection")
+        if "terrain" in settings or env.lower().removeprefix("hetenv/").startswith("terrain"):
+            return TerrainTask.over(env, traffic, select, dict(settings))
         recording = load_traffic(DEFAULT if traffic is None else traffic, select)
         if "uavs" in settings:
             return FleetTask("hetenv/Fleet-v0", recording, {"mission": env, **settings})
@@ -142,3 +146,33 @@ class FleetTask(Task):
             name: value for own in env.flights.each[::-1] for name, value in own.model_dump(mode="json").items()
         }
         return super()._own_facts(env) | {"settings": settings, "missions": [own.mission for own in env.flights.each]}
+
+
+class TerrainTask(Task):
+    kind, ground_keyword = "terrain", "terrain"
+
+    @classmethod
+    def over(cls, env: str, traffic: Source | None, select: Selection, settings: dict[str, Any]) -> "TerrainTask":
+        if env_id(env) != "hetenv/Terrain-v0":
+            raise ValueError(f"{env} is flown over traffic. Terrain is for the environment Terrain.")
+        if traffic is not None or select is not None or "uavs" in settings:
+            raise ValueError("Terrain is flown by one UAV and without traffic: leave out traffic, select and uavs.")
+        return cls(
+            env_id(env), hetenv.load_terrain(*([settings.pop("terrain")] if "terrain" in settings else [])), settings
+        )
+
+    @functools.cached_property
+    def _scenes(self) -> Any:
+        return self.make("scene")
+
+    def measure(self, env: Any, flown: Flown) -> dict[str, Any]:
+        from benchmarks.measures import terrain
+
+        return terrain.measure(env, flown, self._scenes)
+
+    def _own_facts(self, env: Any) -> dict[str, Any]:
+        return {
+            "terrain": self.ground.label,
+            "terrain_checksum": self.ground.checksum,
+            "settings": env.settings.model_dump(mode="json"),
+        }

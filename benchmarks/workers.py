@@ -1,5 +1,6 @@
 """Run episodes here, in local processes or on a Dask cluster: the same function everywhere."""
 
+import contextlib
 import threading
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -26,7 +27,8 @@ class Cockpit:
             self.env = task.make(wanted)
             self.agent = task.agent(entrant, self.env)
         if entrant.built_in:  # so that loading kernels is not counted as deciding
-            self.agent.act(self.env.reset(options={"scenario": 0})[0])
+            with contextlib.suppress(ValueError):  # the episode itself will tell of it
+                self.agent.act(self.env.reset(options={"scenario": 0})[0])
 
     def run(self, scenario: int) -> Row:
         for space in getattr(self.env, "action_spaces", {"": self.env.action_space}).values():

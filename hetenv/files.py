@@ -1,10 +1,14 @@
-"""Atomic file writing."""
+"""Writing files atomically, and splitting lines of text into cells."""
 
+import csv
 import os
 import secrets
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+
+BLANKS = " "
+SEPARATORS = (",", ";", "\t", "|", BLANKS)
 
 
 @contextmanager
@@ -23,3 +27,11 @@ def atomic(path: str | os.PathLike[str]) -> Iterator[Path]:
 def write_text(path: str | os.PathLike[str], text: str) -> None:
     with atomic(path) as scratch:
         scratch.write_text(text, encoding="utf-8")
+
+
+def cells_of(line: str, separator: str) -> list[str]:
+    if separator == BLANKS:
+        return [cell.strip('"') for cell in line.split()]
+    with suppress(csv.Error):
+        return [cell.strip() for cell in next(csv.reader([line.strip("\r")], delimiter=separator))]
+    return []

@@ -70,6 +70,21 @@ def uniform(seed: Any, draw: Any) -> float:
 
 
 @inline
+def bell(seed: Any, draw: Any) -> float:
+    """Draw number `draw` of a nearly normal stream: the sum of four uniform ones, with a standard deviation of 1."""
+    bits, total = mix(mix(u64(seed)) + u64(draw + 1) * GOLDEN), 0.0
+    for part in range(4):
+        total += (bits >> u64(16 * part) & u64(0xFFFF)) / 0xFFFF
+    return (total - 2) * 3**0.5
+
+
+@inline
+def put(out: np.ndarray, values: Any, first: int = 0) -> None:
+    for index in range(len(values)):
+        out[first + index] = values[index]
+
+
+@inline
 def first_at_least(values: np.ndarray, start: int, stop: int, bound: float) -> int:
     """The first index of ascending `values[start:stop]` that holds `bound` or more; `stop` if none does."""
     size = stop - start

@@ -1,4 +1,4 @@
-"""Agents for hetenv's environments. They see observations and settings, and nothing else."""
+"""Agents for hetenv's environments. They see observations, settings and the static map, and nothing else."""
 
 import importlib
 from pathlib import Path
@@ -8,7 +8,7 @@ from hetenv import cache
 from hetenv.settings import unknown
 from planners.agent import Agent
 
-__all__ = ["AGENTS", "Agent", "checksum", "listing", "make"]
+__all__ = ["AGENTS", "TERRAIN_AGENTS", "Agent", "checksum", "listing", "make"]
 
 
 class Listing(NamedTuple):
@@ -17,6 +17,7 @@ class Listing(NamedTuple):
     preset: dict[str, Any]
     observation: str | None = "scene"  # None: any
     bound: bool = False  # it is given the recording, so it shows what is possible and is no contestant
+    reads_map: bool = False
 
 
 _SAMPLING = ("planners.sampling.planner", "SamplingPlanner")
@@ -32,12 +33,20 @@ AGENTS = {
     "ppo": Listing(*_LEARNED, {"algorithm": "ppo"}, observation="vector"),
     "sac": Listing(*_LEARNED, {"algorithm": "sac"}, observation="vector"),
 }
+TERRAIN_AGENTS = {
+    "straight": Listing("planners.terrain.astar", "Straight", {}, reads_map=True),
+    "astar": Listing("planners.terrain.astar", "AStar", {}, reads_map=True),
+    "rrt-star": Listing("planners.terrain.rrt", "Ompl", {}, reads_map=True),
+    **{name: Listing(*_LEARNED, {"algorithm": name}, "vector") for name in ("pgd", "ddpg", "td3", "sac", "ppo")},
+}
 
 
-def listing(name: str) -> Listing:
-    if name not in AGENTS:
-        raise ValueError(unknown("agent", name, AGENTS))
-    return AGENTS[name]
+def listing(name: str, terrain: bool = False) -> Listing:
+    agents, others = (TERRAIN_AGENTS, AGENTS) if terrain else (AGENTS, TERRAIN_AGENTS)
+    if name not in agents:
+        elsewhere = f"{name} does not fly over {'terrain' if terrain else 'roads'}. " * (name in others)
+        raise ValueError(elsewhere + unknown("agent", name, agents))
+    return agents[name]
 
 
 def make(name: str, env: Any, **settings: Any) -> Agent:
@@ -45,17 +54,21 @@ def make(name: str, env: Any, **settings: Any) -> Agent:
 
     For a fleet it is a `Team`, which takes and gives dicts.
     """
-    entry = listing(name)
+    entry = listing(name, getattr(env.unwrapped, "airspace", None) is not None)
     if seats := getattr(env.unwrapped, "seats", None):
         from planners.team import Team
 
         members = {uav: make(name, seat, **settings) for uav, seat in seats.items()}
         return Team(members, env.unwrapped.settings.separation)  # type: ignore[return-value]
     kind = getattr(importlib.import_module(entry.module), entry.kind)
-    return kind(env.unwrapped if entry.bound else env.unwrapped.settings, **entry.preset | settings)
+    given = [
+        env.unwrapped if entry.bound else env.unwrapped.settings,
+        *([env.unwrapped.airspace] if entry.reads_map else []),
+    ]
+    return kind(*given, **entry.preset | settings)
 
 
-def checksum(name: str) -> str:
+def checksum(entry: Listing) -> str:
     """Of an agent's code, its preset and the shipped weights."""
     shipped = map(cache.file_digest, sorted(Path(__file__).parent.glob("data/*")))
-    return cache.digest(cache.code_digest(listing(name).module), listing(name), *shipped)
+    return cache.digest(cache.code_digest(entry.module), entry, *shipped)

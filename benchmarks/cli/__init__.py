@@ -7,7 +7,7 @@ import typer
 from benchmarks.cli import assess, bench, data, fly, models, reproduce, speed, train
 
 app = typer.Typer(
-    help="UAVs over highway traffic: environments, planners and a benchmark.",
+    help="UAVs over highway traffic and terrain: environments, planners and a benchmark.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,

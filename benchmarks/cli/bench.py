@@ -9,11 +9,13 @@ from benchmarks.cli import options as shared
 
 
 def bench(
-    env: shared.Env = "Inspection",
+    env: shared.Env = None,
     agents: Annotated[
-        str, typer.Option(help="Names or module:Class, separated by commas; NAME+setting=value changes one.")
-    ] = "straight,risk-adaptive,risk-blind,unified-fvd",
-    traffic: shared.Traffic = "congested",
+        str | None,
+        typer.Option(help="Names, .onnx files or module:Class, separated by commas; NAME+setting=value changes one."),
+    ] = None,
+    traffic: shared.AnyTraffic = None,
+    terrain: shared.Terrain = None,
     select: shared.Select = None,
     uavs: shared.Uavs = None,
     split: shared.Split = "all",
@@ -31,12 +33,12 @@ def bench(
     """Run agents on the same scenarios; write episodes.csv and report.html."""
     from benchmarks.evaluation import evaluate
 
-    recording = shared.recording_of(traffic, select, columns, units, options)
+    ground = shared.ground_of(env, traffic, terrain, select, columns, units, options)
+    usual = "straight,astar" if "terrain" in ground else "straight,risk-adaptive,risk-blind,unified-fvd"
     with shared.progress_bar("Flying") as progress:
         results = evaluate(
-            agents,
+            usual if agents is None else agents,
             env,
-            traffic=recording,
             episodes=episodes,
             seed=seed,
             out=out or (lambda checksum: Path("results", f"bench-{checksum}")),
@@ -44,7 +46,7 @@ def bench(
             jobs=jobs,
             scheduler=scheduler,
             progress=progress,
-            **shared.settings_of(settings, split=split, uavs=uavs),
+            **ground | shared.settings_of(settings, split=split, uavs=uavs),
         )
     print(results)
     for name, rows in results.by_agent.items():

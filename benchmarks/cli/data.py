@@ -12,7 +12,9 @@ from benchmarks.tables import Table
 if TYPE_CHECKING:
     from hetenv.traffic.recording import Recording
 
-app = typer.Typer(help="Inspect, compare and download traffic.", no_args_is_help=True, rich_markup_mode=None)
+app = typer.Typer(
+    help="Inspect traffic and terrain; compare and download traffic.", no_args_is_help=True, rich_markup_mode=None
+)
 
 
 def describe(recording: "Recording") -> dict[str, Any]:
@@ -47,12 +49,37 @@ def describe(recording: "Recording") -> dict[str, Any]:
     }
 
 
+def _terrain_info(terrain: Any, plot: Path | None, as_json: bool) -> None:
+    rows, columns = terrain.surface.shape
+    size = {"width_m": columns * terrain.cell, "height_m": rows * terrain.cell, "cell_m": terrain.cell}
+    facts = {"name": terrain.name, "simulated": terrain.simulated, **size, "scale_m": terrain.scale, **terrain.notes}
+    facts = {name: round(value, 3) if name.endswith("_m") else value for name, value in facts.items()}
+    if plot:
+        from benchmarks.flight_figures import map_figure
+        from benchmarks.pages import save_figure
+
+        save_figure(map_figure(terrain), plot)
+    if as_json:
+        print(json.dumps(facts | {"checksum": terrain.checksum}, indent=1))
+        return
+    print(
+        "{label}, {format}: {width_m:,.0f} × {height_m:,.0f} m in cells of {cell_m:.3g} m, from {min_m:,.1f} to "
+        "{max_m:,.1f} m high.".format(label=terrain.label, **facts)
+    )
+    print(f"Coordinate system: {facts.get('crs') or 'none'}. Missions use a scale of {terrain.scale:g} m.")
+    if "points" in facts:
+        print(f"{facts['points']:,} points were kept, and {facts['dropped_points']:,} dropped as noise.")
+    print(f"{facts['hole_share']:.1%} of the map has no data, and is not flown over.", *facts["assumed"], sep="\n")
+
+
 @app.command()
 def info(
-    traffic: Annotated[str, typer.Argument(help="A file, a downloaded site or built-in traffic.")],
+    traffic: Annotated[
+        str, typer.Argument(metavar="SOURCE", help="A traffic or terrain file, a downloaded site or a built-in.")
+    ],
     select: shared.Select = None,
     plot: Annotated[
-        Path | None, typer.Option(help="Draw the time-space diagram into this .png, .svg or .pdf file.")
+        Path | None, typer.Option(help="Draw the traffic or the map into this .png, .svg or .pdf file.")
     ] = None,
     as_json: shared.AsJson = False,
     columns: shared.Columns = None,
@@ -60,6 +87,11 @@ def info(
     options: shared.Options = None,
 ) -> None:
     """Tell what was read, dropped and repaired."""
+    from hetenv.terrain.sources import is_terrain
+
+    if is_terrain(traffic):
+        _terrain_info(shared.terrain_of(traffic, options), plot, as_json)
+        return
     recording = shared.recording_of(traffic, select, columns, units, options)
     facts = describe(recording)
     if plot:

@@ -10,8 +10,14 @@ import typer
 if TYPE_CHECKING:
     from hetenv.traffic.recording import Recording
 
-Env = Annotated[str, typer.Option(help="Inspection, Delivery or Emergency.")]
+Env = Annotated[str | None, typer.Option(help="Inspection (the default), Delivery, Emergency or Terrain.")]
+Terrain = Annotated[str | None, typer.Option(help="For Terrain: a file, or built in: canyon (the default), suburb.")]
+Terrains = Annotated[list[str] | None, typer.Option(help="For Terrain: a file or a built-in; repeat it for several.")]
 Traffic = Annotated[str, typer.Option(help="A file, a downloaded site, or built in: congested, light, case-1, case-2.")]
+AnyTraffic = Annotated[
+    str | None,
+    typer.Option(help="A file, a downloaded site, or built in: congested (the default), light, case-1, case-2."),
+]
 Recordings = Annotated[
     list[str] | None, typer.Option(help="A recording; repeat it for several. FILE@PART selects a part.")
 ]
@@ -67,6 +73,26 @@ def recordings_of(
         recordings.append(recording_of(file, chosen, columns, units, options))
         named.append(f"--traffic {recordings[-1].name}" + (f"@{chosen}" if chosen else ""))
     return recordings, " ".join(named)
+
+
+def is_over_terrain(env: str | None, terrain: object) -> bool:
+    return bool(terrain) or "terrain" in (env or "").lower()
+
+
+def terrain_of(terrain: str | None, options: list[str] | None, **more: Any) -> Any:
+    from hetenv.settings import assignments
+    from hetenv.terrain.sources import DEFAULT, load_terrain
+
+    return load_terrain(terrain or DEFAULT, **more | assignments(options))
+
+
+def ground_of(
+    env: str | None, traffic: str | None, terrain: str | None, select: str | None, *reading: Any
+) -> dict[str, Any]:
+    """As keywords of `evaluate`. `reading` is the columns, units and options."""
+    if is_over_terrain(env, terrain):
+        return {"traffic": traffic, "select": select, "terrain": terrain_of(terrain, reading[-1])}
+    return {"traffic": recording_of(traffic or "congested", select, *reading), "select": None}
 
 
 def settings_of(pairs: list[str] | None, **options: Any) -> dict[str, Any]:

@@ -13,8 +13,9 @@ ALGORITHMS = {"ppo": 20_000_000, "sac": 3_000_000, "td3": 3_000_000, "ddpg": 3_0
 
 def command(algorithm: str) -> Callable[..., None]:
     def train(
-        env: shared.Env = "Inspection",
+        env: shared.Env = "Terrain" if algorithm == "pgd" else None,
         traffic: shared.Recordings = None,
+        terrain: shared.Terrains = None,
         select: shared.Select = None,
         uavs: shared.Uavs = None,
         out: Annotated[Path, typer.Option(help="The policy; its curves go beside it.")] = Path(f"{algorithm}.onnx"),
@@ -36,14 +37,21 @@ def command(algorithm: str) -> Callable[..., None]:
         if out.suffix != ".onnx":
             raise ValueError(f"--out must end in .onnx, not {out.name!r}.")
         shared.refuse_to_replace(out, overwrite)
-        recordings, named = shared.recordings_of(traffic or ["congested"], select, columns, units, options)
         chosen = shared.settings_of(settings, uavs=uavs)
-        tasks = [Task.of(env, recording, None, chosen) for recording in recordings]
+        if shared.is_over_terrain(env, terrain):
+            maps = [shared.terrain_of(name, options) for name in terrain or ("canyon", "suburb")]
+            tasks = [
+                Task.of(env, traffic[0] if traffic else None, select, {"terrain": ground, **chosen}) for ground in maps
+            ]
+            named = " ".join(f"--terrain {ground.name}" for ground in maps)
+        else:
+            recordings, named = shared.recordings_of(traffic or ["congested"], select, columns, units, options)
+            tasks = [Task.of(env, recording, None, chosen) for recording in recordings]
         course = Course.of(tasks, limited=bool(cost_limit))
         plan = trainer.Plan(algorithm, steps or (None if minutes else ALGORITHMS[algorithm]), minutes, seed, cost_limit)
-        given = {"uavs": uavs, "steps": steps, "minutes": minutes, "cost-limit": cost_limit, "seed": seed}
+        given = {"env": env, "uavs": uavs, "steps": steps, "minutes": minutes, "cost-limit": cost_limit, "seed": seed}
         words = [f"--{name} {value}" for name, value in given.items() if value is not None]
-        line = " ".join([f"hetenv train {algorithm} --env {env}", named, *words])
+        line = " ".join([f"hetenv train {algorithm}", named, *words])
         with shared.progress_bar("Training") as progress:
             trained = trainer.train(
                 course, plan, out, command=line, device=device, overwrite=overwrite, progress=progress

@@ -1,7 +1,8 @@
 """Section 4.5.2: the two case studies."""
 
 from benchmarks.entrants import entrant
-from benchmarks.flying import flight_figure, log_flight
+from benchmarks.flight_figures import flight_figure
+from benchmarks.flying import log_flight
 from benchmarks.pages import Block, Heading, Picture
 from benchmarks.reproduce.section import Section
 from benchmarks.tables import Table

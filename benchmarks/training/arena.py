@@ -4,38 +4,55 @@ import itertools
 from typing import Any
 
 import numpy as np
+from gymnasium import spaces
 
 from benchmarks.training.course import Course, charge
+from hetenv.highway.reward import COMPLETION, PROGRESS
 from hetenv.sb3 import NativeVecEnv, VecEnv
 
 
 class Arena(NativeVecEnv):
-    """`price` times the course's `charge` is taken from the environments' reward. It may change at any time."""
+    """Only the course's `inputs` are observed. The trainer may change two things at any time:
+
+    `price`, times the course's `charge`, is taken from the reward. `weaned` is the share of the reward for progress and
+    completion that is withheld: once discounted, it pays more for haste than any cost saves, and drowns that in noise.
+    """
 
     def __init__(self, course: Course, count: int) -> None:
         self.parts = [
-            NativeVecEnv(task.vector_id, task.batch(count // len(course.fit)), repeat=course.repeat, **task.keywords)
-            for task in course.fit
+            NativeVecEnv(task.vector_id, task.batch(share), repeat=course.repeat, **task.keywords)
+            for task, share in zip(course.fit, map(len, np.array_split(range(count), len(course.fit))), strict=True)
         ]
         ends = list(itertools.accumulate(part.num_envs for part in self.parts))
         self._spans = [slice(end - part.num_envs, end) for part, end in zip(self.parts, ends, strict=True)]
-        self.envs, self.price = self.parts[0].envs, 0.0
+        self.envs, self._inputs, self.price, self.weaned = self.parts[0].envs, course.inputs, 0.0, 0.0
         self._stakes = np.repeat(course.stakes, [part.num_envs for part in self.parts])
-        VecEnv.__init__(self, ends[-1], self.parts[0].observation_space, self.parts[0].action_space)
+        VecEnv.__init__(self, ends[-1], spaces.Box(-1, 1, course.inputs.shape), self.parts[0].action_space)
 
     def seed(self, seed: int | None = None) -> Any:
         """So that no two training seeds share an environment's seed."""
         return [part.seed(((seed or 0) << 32) + span.start) for part, span in zip(self.parts, self._spans, strict=True)]
 
     def reset(self) -> np.ndarray:
-        return np.concatenate([part.reset() for part in self.parts])
+        return np.concatenate([part.reset() for part in self.parts]).take(self._inputs, axis=1)
+
+    def _progress(self) -> np.ndarray:
+        return np.concatenate([part.envs.flights.state.flights["progress"] for part in self.parts])
 
     def step_wait(self) -> Any:
+        before = self._progress() if self.weaned else None
         steps = [part.step(self._actions[span]) for part, span in zip(self.parts, self._spans, strict=True)]
         observations, rewards, ended = (np.concatenate([step[column] for step in steps]) for column in range(3))
         infos = [info for step in steps for info in step[3]]
-        failed = np.zeros(self.num_envs)
+        succeeded, failed = np.zeros((2, self.num_envs))
         for index in np.flatnonzero(ended).tolist():
-            failed[index] = infos[index]["outcome"] in ("deadline", "collision")
+            info = infos[index]
+            info["terminal_observation"] = info["terminal_observation"][self._inputs]
+            succeeded[index], failed[index] = info["is_success"], info["outcome"] in ("deadline", "collision")
+        if before is not None:
+            earned = np.where(
+                ended, succeeded * (PROGRESS * (1 - before) + COMPLETION), PROGRESS * (self._progress() - before)
+            )
+            rewards -= self.weaned * earned
         rewards -= self.price * charge(np.concatenate([part.costs for part in self.parts]), failed, self._stakes)
-        return observations, rewards, ended, infos
+        return observations.take(self._inputs, axis=1), rewards, ended, infos

@@ -17,6 +17,10 @@ Batched = Callable[[np.ndarray], np.ndarray]  # observations → actions
 _SCENARIOS = 384  # of a measurement, shared among the grounds
 _REPEAT = 5  # as often as the planners replan
 _PRICE = 15.0  # reward that flying straight loses, of the 20 that a mission earns
+_WEANING, _ROAD_TRACE = 0.95, 0.6
+# Over roads. With these, a policy recognises the few minutes that it trains on, and does worse on any others.
+_IGNORED = ("density", "style", "distance", "relative_speed", "conflict_angle", "risk", "field", "present", "vehicle_")
+_IGNORED_OVER_TERRAIN = ("position", "heading")  # likewise
 _FAILURE = 2.0  # straight flights
 _LEAST_SPREAD = (0.2, 0.11, 0.5)  # of exploration: along a road, across it and up
 _SEED = 2**31  # far from those of training
@@ -36,7 +40,10 @@ class Course:
     validation: list[Task]
     repeat: int  # steps per decision
     stakes: list[float]  # per ground, the cost that a price of 1 charges one unit of reward for
+    inputs: np.ndarray  # the columns of the observation that a policy reads
     price: float = 0.0  # the full price, unless a limit on cost sets it
+    weaning: float = 0.0  # the full `Arena.weaned`
+    trace: float = 0.85  # λ of the advantages: low where the reward is noisy
     usual_action: Sequence[float] = (0.0, 0.0, 0.0)  # where exploration starts
     action_spread: Sequence[float] = (0.5, 0.5, 0.5)
 
@@ -48,6 +55,12 @@ class Course:
         """
         if any(task.settings.get("observation", "vector") != "vector" or "split" in task.settings for task in tasks):
             raise ValueError("Training uses the `vector` observation and the training split; neither can be set.")
+        ignored = _IGNORED_OVER_TERRAIN if tasks[0].kind == "terrain" else _IGNORED
+        entries = tasks[0].make().settings.entries()
+        inputs = np.flatnonzero([not entry.name.startswith(ignored) for entry in entries for _ in range(entry.size)])
+        if tasks[0].kind == "terrain":
+            fit, validation = zip(*map(_divided, tasks), strict=True)
+            return cls(list(fit), list(validation), 1, [1.0] * len(tasks), inputs)
         price = 0.0 if "cost_weight" in tasks[0].settings else _PRICE
         fit, validation = zip(
             *(_divided(task.changed(cost_weight=0) if price else task) for task in tasks), strict=True
@@ -59,7 +72,10 @@ class Course:
             list(validation),
             _REPEAT,
             [float(np.mean(stakes))] * len(stakes) if limited else list(stakes),
+            inputs,
             price,
+            _WEANING if price else 0.0,
+            _ROAD_TRACE,
             flown.mean(axis=0).tolist(),
             flown.std(axis=0).clip(_LEAST_SPREAD, 0.5).tolist(),
         )

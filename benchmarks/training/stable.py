@@ -16,8 +16,8 @@ with needs("learn"):
     from stable_baselines3.common.noise import NormalActionNoise
     from stable_baselines3.common.vec_env import VecNormalize
 
-_DISCOUNT, _CLIP = 0.98, 5.0
-_ON_POLICY = {"n_steps": 32, "batch_size": 1024, "n_epochs": 3, "gae_lambda": 0.9, "target_kl": 0.05}
+_DISCOUNT, _CLIP = 0.97, 5.0
+_ON_POLICY = {"n_steps": 32, "n_epochs": 2, "target_kl": 0.05}
 _OFF_POLICY = {"buffer_size": 500_000, "batch_size": 256, "gradient_steps": 8, "tau": 0.01}
 _WARM_UP = 10_000  # decisions before an off-policy learner's first update
 
@@ -25,26 +25,27 @@ _WARM_UP = 10_000  # decisions before an off-policy learner's first update
 class _Normalised(torch.nn.Module):
     """A policy's action without exploration, from the environment's own observation."""
 
-    def __init__(self, policy: Any, statistics: Any) -> None:
+    def __init__(self, policy: Any, statistics: Any, inputs: np.ndarray) -> None:
         super().__init__()
+        self.register_buffer("inputs", torch.tensor(inputs))
         self.policy = policy
         self.register_buffer("mean", torch.tensor(statistics.mean, dtype=torch.float32))
         self.register_buffer("factor", torch.tensor((statistics.var + 1e-4) ** -0.5, dtype=torch.float32))
 
     def forward(self, observation: Any) -> Any:
-        return self.policy(((observation - self.mean) * self.factor).clamp(-_CLIP, _CLIP)).clamp(-1, 1)
+        return self.policy(((observation[:, self.inputs] - self.mean) * self.factor).clamp(-_CLIP, _CLIP)).clamp(-1, 1)
 
 
 class StableLearner:
     def __init__(self, algorithm: str, course: Course, seed: int, device: Any) -> None:
-        self._algorithm, self._done = algorithm, 0.0
-        self.arena = Arena(course, 256 if algorithm == "ppo" else 64)
+        self._algorithm, self._inputs, self._done = algorithm, course.inputs, 0.0
+        self.arena = Arena(course, 512 if algorithm == "ppo" else 64)
         self._normaliser = VecNormalize(
             self.arena, norm_reward=algorithm == "ppo", clip_obs=_CLIP, gamma=_DISCOUNT, epsilon=1e-4
         )
         own: dict[str, Any] = {"policy_kwargs": {"net_arch": [128, 128]}}
         if algorithm == "ppo":
-            own |= _ON_POLICY
+            own |= _ON_POLICY | {"batch_size": 4 * self.arena.num_envs, "gae_lambda": course.trace}
             own["policy_kwargs"] |= {"activation_fn": torch.nn.SiLU}
         else:
             own |= _OFF_POLICY | {"learning_starts": _WARM_UP}
@@ -62,7 +63,7 @@ class StableLearner:
         self.model.set_logger(Logger(None, []))
 
     def _rate(self, _: float) -> float:
-        return 1e-3 * (1.02 - self._done)
+        return 1.5e-3 * (1.02 - self._done)
 
     def advance(self, done: float) -> int:
         self._done, before = done, self.model.num_timesteps
@@ -77,7 +78,7 @@ class StableLearner:
             layers = [policy.actor.latent_pi, policy.actor.mu, torch.nn.Tanh()]
         else:
             layers = [policy.actor.mu]
-        return _Normalised(copy.deepcopy(torch.nn.Sequential(*layers)).cpu(), self._normaliser.obs_rms)
+        return _Normalised(copy.deepcopy(torch.nn.Sequential(*layers)).cpu(), self._normaliser.obs_rms, self._inputs)
 
     def state(self) -> dict[str, Any]:
         moments = [[np.asarray(value).tolist() for value in (s.mean, s.var, s.count)] for s in self._statistics()]

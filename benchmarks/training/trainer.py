@@ -19,7 +19,7 @@ from hetenv import cache
 from planners.learned import KIND, layout_of
 
 _EXAMS, _EXAMS_UNDER_LIMIT = 40, 100
-_RAMP = 0.25  # of the budget, over which the price on cost rises: the mission is learned first
+_RAMP = 0.1  # of the budget, over which the price on cost rises: the mission is learned first
 _TOLERANCE = 1.03  # of the limit on cost: a policy above it is kept only for want of a better one
 
 
@@ -126,7 +126,9 @@ def train(
             "validation": _best(curve, plan).validation._asdict(),
         }
         write_curves(curve, folder, draw=True)
-        export(best, {"observation": torch.zeros(1, *learner.arena.observation_space.shape)}, out, KIND, facts)
+        export(
+            best, {"observation": torch.zeros(1, sum(entry.size for entry in env.settings.entries()))}, out, KIND, facts
+        )
         checkpoint.unlink()
     return Trained(_best(curve, plan), curve, resumed_at, folder)
 
@@ -145,6 +147,7 @@ def _lessons(
         Examiner(tasks, course, 0 if plan.cost_limit else course.price) for tasks in (course.fit, course.validation)
     )
     while (done := plan.share(steps, seconds)) < 1:
+        learner.arena.weaned = course.weaning * min(done / _RAMP, 1)
         if not plan.cost_limit:
             learner.arena.price = course.price * min(done / _RAMP, 1)
         steps += learner.advance(done) * course.repeat

@@ -55,13 +55,9 @@ class RoadFlights(Flights):
         return layout.observation_space(self.settings)
 
     def observer(self, which: int | slice) -> Callable[[], Observation]:
+        if self.settings.observation != "scene":
+            return self._flat_observer(which, layout.GRID_SIDE)
         state = self.state
-        vector = state.vector[which]
-        if self.settings.observation == "vector":
-            return vector.copy
-        if self.settings.observation == "grid":
-            grid = state.grid.reshape(-1, layout.GRID_SIDE, layout.GRID_SIDE, 1)[which]
-            return lambda: {"grid": grid.copy(), "state": vector.copy()}
         count = len(state.flights)
         own, vehicles = state.scene.view(np.float32).reshape(count, -1)[which], state.vehicles.reshape(count, -1)[which]
         tables = (spans(layout.SCENE_STATE), spans(layout.scene_vehicle_entries(self.settings)))

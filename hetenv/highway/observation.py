@@ -1,7 +1,5 @@
 """Fill a flight's observation from what lies in its perception range."""
 
-from typing import Any
-
 import numpy as np
 
 from hetenv.compiled import Record, inline
@@ -10,7 +8,7 @@ from hetenv.highway.layout import NEAREST
 from hetenv.highway.lookahead import rows_one_frame_on
 from hetenv.highway.progress import time_needed
 from hetenv.highway.world import GRID, SCENE, Traffic, World
-from hetenv.numerics import clip, f32, first_at_least, greater, lesser, norm, u32, u64
+from hetenv.numerics import clip, f32, first_at_least, greater, lesser, norm, put, u32, u64
 from hetenv.risk.features import MAX_IN_VIEW, Features, Probe, View, lane_km, nearest_key, present_features, row_of
 from hetenv.risk.field import risk_field
 from hetenv.risk.fuzzy import infer
@@ -80,12 +78,6 @@ def _read_nearest(traffic: Traffic, view: View, flight: Record, out: Record) -> 
 
 
 @inline
-def _put(out: np.ndarray, values: Any, first: int = 0) -> None:
-    for index in range(len(values)):
-        out[first + index] = values[index]
-
-
-@inline
 def _read_scene(world: World, view: View, flight: Record, route: Record, out: Record, vehicles: np.ndarray) -> None:
     traffic, left = world.traffic, route.count - flight.waypoint
     start, stop = _nearest_rows(traffic.x, view.start, view.stop, flight.x, vehicles.shape[1])
@@ -96,18 +88,18 @@ def _read_scene(world: World, view: View, flight: Record, route: Record, out: Re
         for slot in range(touched):
             slots[slot] = source[u64(start + slot)] if slot < stop - start else f32(0)
 
-    _put(out.uav, (flight.x, flight.y, flight.z, flight.vx, flight.vy, flight.vz, flight.ax, flight.ay, flight.az))
-    _put(out.wind, (flight.wind_x, flight.wind_y))
-    _put(out.clock, (flight.step * DT, (route.deadline - flight.step) * DT, (route.view_steps - flight.viewed) * DT))
-    _put(out.fence, (flight.x_min, flight.x_max, flight.y_min, flight.y_max, flight.z_min, flight.z_max))
+    put(out.uav, (flight.x, flight.y, flight.z, flight.vx, flight.vy, flight.vz, flight.ax, flight.ay, flight.az))
+    put(out.wind, (flight.wind_x, flight.wind_y))
+    put(out.clock, (flight.step * DT, (route.deadline - flight.step) * DT, (route.view_steps - flight.viewed) * DT))
+    put(out.fence, (flight.x_min, flight.x_max, flight.y_min, flight.y_max, flight.z_min, flight.z_max))
     # Where the observed stretch ends is told only within range.
     x_from = clip(np.float64(traffic.frames.x_from[flight.frame]), flight.x - view.radius, flight.x + view.radius)
     x_to = clip(np.float64(traffic.frames.x_to[flight.frame]), flight.x - view.radius, flight.x + view.radius)
-    _put(out.road, (route.right_edge, route.left_edge, x_from, x_to))
-    _put(out.counts, (left, stop - start))
+    put(out.road, (route.right_edge, route.left_edge, x_from, x_to))
+    put(out.counts, (left, stop - start))
     for index in range(len(out.route) // 3):
         point = route.points[flight.waypoint + lesser(index, left - 1)]
-        _put(out.route, (flight.origin + point.x, point.y, point.z), 3 * index)
+        put(out.route, (flight.origin + point.x, point.y, point.z), 3 * index)
 
 
 @inline
@@ -133,7 +125,7 @@ def observe(world: World, index: int) -> None:
         field = state.field[index]
         risk_field(sensing.rules, view, world.traffic.forecast, sensing.field_weight, probe, sensing.field_grid, field)
         if sensing.mode != GRID:
-            _put(readings.field, field)
+            put(readings.field, field)
             forecast_cover(world, view, flight, route, readings.cover)
         for cell in range(state.grid.shape[1]):
             state.grid[index, cell] = np.uint8(field[cell] * f32(255) + f32(0.5))

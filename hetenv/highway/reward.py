@@ -3,13 +3,14 @@
 from typing import NamedTuple
 
 from hetenv.compiled import Record, inline
-from hetenv.numerics import lesser
+from hetenv.numerics import greater, lesser
 from hetenv.shells.episodes import DEADLINE, SUCCESS
 from hetenv.traffic.recording import DT
 
 PROGRESS = 10.0  # over a whole mission
 COMPLETION = 10.0
 FAILURE = 5.0  # s of exposure that it is charged as, so that giving up never pays whatever cost_weight is
+_COMFORTABLE = 2.5  # s of spare time
 _HARD_PUSH = 3.0  # m/s
 
 
@@ -17,6 +18,13 @@ class Weights(NamedTuple):
     cost: float
     roughness: float
     fence: float
+    lateness: float
+
+
+@inline
+def _shortfall(flight: Record, route: Record, step: int, progress: float) -> float:
+    """By how much the spare time falls short of _COMFORTABLE, s."""
+    return greater(_COMFORTABLE - (route.deadline - step) * DT + (1 - progress) * flight.needed_at_start, 0.0)
 
 
 @inline
@@ -26,4 +34,13 @@ def reward(weights: Weights, flight: Record, route: Record, gained: float, refus
     pushing = lesser(refused / _HARD_PUSH, 1.0) ** 2  # squared, so that exploration along an edge costs little
     running = weights.roughness * roughness + weights.fence * pushing + route.time_weight
     charged = flight.cost + FAILURE * (flight.outcome == DEADLINE)
-    return PROGRESS * gained + COMPLETION * (flight.outcome == SUCCESS) - weights.cost * charged - running * DT
+    # Told as it happens: the deadline alone comes too late to learn from.
+    later = _shortfall(flight, route, flight.step, flight.progress + gained)
+    later -= _shortfall(flight, route, flight.step - 1, flight.progress)
+    return (
+        -weights.lateness * later
+        + PROGRESS * gained
+        + COMPLETION * (flight.outcome == SUCCESS)
+        - weights.cost * charged
+        - running * DT
+    )

@@ -6,30 +6,21 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image, ImageDraw
 
 from hetenv.compiled import Pinned, hot_kernel
 from hetenv.highway.observation import view_of
 from hetenv.highway.world import World
 from hetenv.risk.features import Probe
 from hetenv.risk.field import risk_field
+from hetenv.shells.drawing import HEIGHT, INK, PAPER, PLAN, WIDTH, Trails, draw_uav, write
 from hetenv.traffic.fvd import STYLES
 from hetenv.traffic.recording import DT, Vehicles
 
-WIDTH, HEIGHT = 960, 544
 STYLE_COLOURS = ("#1f77b4", "#1a9850", "#b2182b")
 _MAP_TOP, _MAP_HEIGHT, _CHART_TOP, _CHART_BOTTOM = 28, 300, 386, 518
 _CELL = 10  # px of the risk field
-_INK, _PAPER, _VERGE, _ROAD, _UNSEEN, _PLAN, _IMPACT = (
-    "#1c1c1c",
-    "#ffffff",
-    "#eef1e8",
-    "#d5d7da",
-    "#a9abb0",
-    "#7b3294",
-    "#000000",
-)
-_TOO_NEAR = "#e00000"
+_VERGE, _ROAD, _UNSEEN, _IMPACT = "#eef1e8", "#d5d7da", "#a9abb0", "#000000"
 _HEAT = np.stack(
     [
         np.interp(np.arange(256), [0, 128, 255], stops)
@@ -37,7 +28,6 @@ _HEAT = np.stack(
     ],
     1,
 ).astype(np.uint8)
-_FONT = ImageFont.load_default(13)
 
 
 @hot_kernel
@@ -49,19 +39,6 @@ def _survey(pinned: Any, index: int, grid: tuple[np.ndarray, np.ndarray], field:
     risk_field(sensing.rules, view, world.traffic.forecast, sensing.field_weight, probe, grid, field)
 
 
-@functools.lru_cache(maxsize=512)
-def _lettering(text: str) -> Image.Image:
-    mask = Image.new("L", (int(_FONT.getlength(text)) + 2, 18))
-    ImageDraw.Draw(mask).text((0, 0), text, 255, _FONT)
-    return mask
-
-
-def _write(image: Image.Image, x: float, y: float, text: str, colour: str = _INK) -> int:
-    """Returns the x at which the text ends."""
-    image.paste(colour, (int(x), int(y)), _lettering(text))
-    return int(x) + _lettering(text).width
-
-
 class Viewer:
     """`uavs` is the size of a fleet. The map shows all of it; the risk field and the charts are of one UAV."""
 
@@ -71,7 +48,7 @@ class Viewer:
             pinned.entry_point(_survey, 0, (np.zeros(1), np.zeros(1)), np.zeros(1, np.float32)), pinned.address
         )
         self._pinned = pinned  # owns that address
-        self._histories: dict[int, tuple[Any, list[tuple[float, ...]]]] = {}
+        self._trails = Trails()
 
     def draw(self, index: int, plans: Sequence[np.ndarray] = (), agent: str = "") -> np.ndarray:
         """(HEIGHT, WIDTH, 3) uint8. `plans` are (points, 3), m. The charts hold the steps that were drawn."""
@@ -80,12 +57,12 @@ class Viewer:
         histories = {uav: history for uav, history in histories.items() if self._uavs == 1 or flights[uav]["airborne"]}
         index = index if index in histories else next(iter(histories))
         flight, history = flights[index], histories[index]
-        image = Image.new("RGB", (WIDTH, HEIGHT), _PAPER)
+        image = Image.new("RGB", (WIDTH, HEIGHT), PAPER)
         image.paste(_Map(self._world, index, histories).drawn(self._survey, plans), (0, _MAP_TOP))
         title = f"{agent} over {self._label}" if agent else self._label
-        _write(image, 10, 6, title + (f", {self._uavs} UAVs; charts of uav_{index - first}" if self._uavs > 1 else ""))
+        write(image, 10, 6, title + (f", {self._uavs} UAVs; charts of uav_{index - first}" if self._uavs > 1 else ""))
         wind = f"wind {flight['wind_x']:+.1f}, {flight['wind_y']:+.1f} m/s"
-        _write(
+        write(
             image,
             560,
             6,
@@ -103,29 +80,23 @@ class Viewer:
         return np.array(image)
 
     def _remember(self, index: int, flight: Any) -> np.ndarray:
-        episode = (flight["scenario"], flight["stream"])
-        if self._histories.get(index, (None,))[0] != episode:
-            self._histories[index] = (episode, [])
-        history = self._histories[index][1]
-        while history and history[-1][0] >= flight["step"] * DT:
-            history.pop()
-        history.append((flight["step"] * DT, flight["x"], flight["y"], flight["z"], flight["cost"] / DT))
-        return np.array(history)
+        values = (flight["step"] * DT, flight["x"], flight["y"], flight["z"], flight["cost"] / DT)
+        return self._trails.extended(index, flight, values)
 
     def _legend(self, image: Image.Image) -> None:
         pen, x, y = ImageDraw.Draw(image), 10, _MAP_TOP + _MAP_HEIGHT + 6
         for style, colour in zip(STYLES, STYLE_COLOURS, strict=True):
             pen.rectangle((x, y + 5, x + 14, y + 11), colour)
-            x = _write(image, x + 19, y, style) + 12
-        pen.rectangle((x, y + 5, x + 14, y + 11), outline=_INK)
-        x = _write(image, x + 19, y, "vehicles at impact") + 12
+            x = write(image, x + 19, y, style) + 12
+        pen.rectangle((x, y + 5, x + 14, y + 11), outline=INK)
+        x = write(image, x + 19, y, "vehicles at impact") + 12
         pen.ellipse((x, y + 3, x + 16, y + 13), outline=_IMPACT, width=2)
-        x = _write(image, x + 21, y, "90% impact footprint") + 12
-        pen.line((x, y + 8, x + 16, y + 8), _PLAN, 3)
-        x = _write(image, _write(image, x + 21, y, "plan") + 12, y, "risk field 0") + 3
+        x = write(image, x + 21, y, "90% impact footprint") + 12
+        pen.line((x, y + 8, x + 16, y + 8), PLAN, 3)
+        x = write(image, write(image, x + 21, y, "plan") + 12, y, "risk field 0") + 3
         ramp = Image.fromarray(_HEAT[None]).resize((80, 10))
         image.paste(ramp, (x, y + 3), ramp)
-        _write(image, x + 84, y, "1")
+        write(image, x + 84, y, "1")
 
 
 class _Map:
@@ -162,8 +133,8 @@ class _Map:
         self._route()
         self._vehicles()
         self._footprint()
-        lines = [(history[:, 1:3], _INK, 1) for history in self.histories.values()]
-        for points, colour, width in lines + [(plan, _PLAN, 3 if len(plans) == 1 else 1) for plan in plans]:
+        lines = [(history[:, 1:3], INK, 1) for history in self.histories.values()]
+        for points, colour, width in lines + [(plan, PLAN, 3 if len(plans) == 1 else 1) for plan in plans]:
             if len(points) > 1:
                 self.pen.line(self.pixels(points[:, 0], points[:, 1]).ravel().tolist(), colour, width)
         for uav, flight in zip(self.histories, self.fleet, strict=True):
@@ -172,12 +143,8 @@ class _Map:
 
     def _uav(self, flight: Any, label: str) -> None:
         x, y = self.pixels(flight["x"], flight["y"])
-        if flight["too_near"]:
-            self.pen.circle((x, y), 14, outline=_TOO_NEAR, width=3)
-        for dx, dy in ((-5, -5), (-5, 5), (5, -5), (5, 5)):
-            self.pen.line((x, y, x + dx, y + dy), _INK, 2)
-            self.pen.circle((x + dx, y + dy), 3.5, _PAPER, _INK)
-        _write(self.image, x + 10, y - 22, label)
+        draw_uav(self.pen, x, y, flight["too_near"])
+        write(self.image, x + 10, y - 22, label)
 
     def _road(self) -> None:
         frames, frame = self.world.judge.frames, self.flight["frame"]
@@ -186,20 +153,20 @@ class _Map:
             np.array([self.route["left_edge"], self.route["right_edge"]]),
         )
         (x_from, top), (x_to, bottom) = np.clip(corners, -5, WIDTH + 5)
-        self.pen.rectangle((-5, top, WIDTH + 5, bottom), _UNSEEN, _INK)
+        self.pen.rectangle((-5, top, WIDTH + 5, bottom), _UNSEEN, INK)
         self.pen.rectangle((x_from, top + 1, x_to, bottom - 1), _ROAD)
         reach, every = WIDTH / 2 / self.scale, 50 * math.ceil(1.6 / self.scale)
         for metres in range(int(self.centre[0] - reach) // every * every, int(self.centre[0] + reach), every):
-            _write(self.image, self.pixels(metres, 0)[0], _MAP_HEIGHT - 18, f"| {metres} m")
+            write(self.image, self.pixels(metres, 0)[0], _MAP_HEIGHT - 18, f"| {metres} m")
 
     def _route(self) -> None:
         for point in self.route["points"][1 : self.route["count"]]:
             x, y = self.pixels(self.flight["origin"] + point["x"], point["y"])
             if self.route["gates"]:
                 top, bottom = (self.pixels(0, self.route[edge])[1] for edge in ("left_edge", "right_edge"))
-                self.pen.line((x, top - 10, x, bottom + 10), _PLAN, 1)
+                self.pen.line((x, top - 10, x, bottom + 10), PLAN, 1)
             else:
-                self.pen.circle((x, y), self.route["arrival_radius"] * self.scale, outline=_PLAN, width=2)
+                self.pen.circle((x, y), self.route["arrival_radius"] * self.scale, outline=PLAN, width=2)
 
     def _boxes(self, cars: Any, rows: np.ndarray) -> list[list[float]]:
         x, y, half_length, half_width = cars.x[rows], cars.y[rows], cars.length[rows] / 2, cars.width[rows] / 2
@@ -224,7 +191,7 @@ class _Map:
         landing = min(self.flight["frame"] + round(hit.time / DT), self.route["last_frame"])
         rows = judge.frames.rows(np.array([landing]))
         for box in self._boxes(judge.truth, rows[np.abs(judge.truth.x[rows] - mean[0]) < 20]):
-            self.pen.rectangle(box, outline=_INK)
+            self.pen.rectangle(box, outline=INK)
         self.pen.line(self.pixels(*outline).ravel().tolist(), _IMPACT, 2)
 
 
@@ -240,9 +207,9 @@ def _chart(
     pen, right, height = ImageDraw.Draw(image), left + 420, _CHART_BOTTOM - _CHART_TOP
     pen.rectangle((left, _CHART_TOP, right, _CHART_BOTTOM), outline=_UNSEEN)
     pen.line((left, _CHART_TOP + height / 2, right, _CHART_TOP + height / 2), _ROAD)
-    _write(image, left, _CHART_TOP - 20, title)
+    write(image, left, _CHART_TOP - 20, title)
     for share in (0, 0.5, 1):
-        _write(image, left - 32, _CHART_BOTTOM - share * height - 8, f"{span[0] + share * (span[1] - span[0]):g}")
-        _write(image, left + share * 392, _CHART_BOTTOM + 3, f"{share * seconds:.0f} s")
+        write(image, left - 32, _CHART_BOTTOM - share * height - 8, f"{span[0] + share * (span[1] - span[0]):g}")
+        write(image, left + share * 392, _CHART_BOTTOM + 3, f"{share * seconds:.0f} s")
     heights = np.clip((values - span[0]) / max(span[1] - span[0], 1e-6), 0, 1)
-    pen.line(np.c_[left + shares * (right - left), _CHART_BOTTOM - heights * height].ravel().tolist(), _PLAN, 2)
+    pen.line(np.c_[left + shares * (right - left), _CHART_BOTTOM - heights * height].ravel().tolist(), PLAN, 2)

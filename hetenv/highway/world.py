@@ -163,7 +163,9 @@ def build_world(recording: Recording, each: Sequence[RoadSettings], starts: Star
         limits=settings.aircraft.limits,
         cruise_speed=settings.aircraft.cruise_speed,
         mass=settings.aircraft.mass,
-        weights=Weights(settings.cost_weight, settings.roughness_weight, settings.fence_weight),
+        weights=Weights(
+            settings.cost_weight, settings.roughness_weight, settings.fence_weight, settings.lateness_weight
+        ),
         routes=np.concatenate([missions.route_table(mission, recording.parts) for mission in each]),
         starts=starts,
         judge=Judge(fall_of(settings), settings.aircraft.span, recording.truth, recording.truth_frames),

@@ -58,6 +58,14 @@ class Flights(abc.ABC):
     @abc.abstractmethod
     def observation_space(self) -> spaces.Space: ...
 
+    def _flat_observer(self, which: int | slice, side: int) -> Callable[[], Observation]:
+        """Of the forms `vector` and `grid`, whose image has `side` pixels each way."""
+        vector = self.state.vector[which]
+        if self.settings.observation == "vector":
+            return vector.copy
+        grid = self.state.grid.reshape(-1, side, side, 1)[which]
+        return lambda: {"grid": grid.copy(), "state": vector.copy()}
+
     def reset(self, index: int, seed: int | None, options: Mapping[str, Any] | None) -> float:
         """Start the flight's next episode and return its risk score. Bad options change nothing."""
         stream = self.streams[index]

@@ -1,7 +1,5 @@
 """Find the table in a text, Parquet or SUMO file."""
 
-import contextlib
-import csv
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -10,12 +8,11 @@ from xml.parsers import expat
 
 import polars as pl
 
+from hetenv.files import BLANKS, SEPARATORS, cells_of
 from hetenv.traffic.reading.layouts import HEADERLESS, TRAFFIC, Layout, Reading, known_columns, recognise
 from hetenv.traffic.reading.options import ReadOptions
 from hetenv.traffic.samples import TrafficError
 
-_BLANKS = " "
-_SEPARATORS = (",", ";", "\t", "|", _BLANKS)
 _HEAD_BYTES, _HEAD_LINES = 2**16, 60
 _NUMBER = re.compile(r"[-+]?[\d.,\u00a0]+([eE][-+]?\d+)?|NA|")
 
@@ -49,17 +46,9 @@ def _by_name(frame: pl.LazyFrame, options: ReadOptions, among: Sequence[Layout])
     return Table(frame.select(**columns), reading)
 
 
-def _split(line: str, separator: str) -> list[str]:
-    if separator == _BLANKS:
-        return [cell.strip('"') for cell in line.split()]
-    with contextlib.suppress(csv.Error):
-        return [cell.strip() for cell in next(csv.reader([line.strip("\r")], delimiter=separator))]
-    return []
-
-
 def _find_header(lines: list[str], options: ReadOptions, among: Sequence[Layout]) -> tuple[list[str], str, int]:
     """The column names, the separator and the number of lines before the data."""
-    tries = [(_split(line, mark), mark, number) for number, line in enumerate(lines) for mark in _SEPARATORS]
+    tries = [(cells_of(line, mark), mark, number) for number, line in enumerate(lines) for mark in SEPARATORS]
     header, separator, number = max(tries, key=lambda attempt: known_columns(attempt[0], options, among))
     if known_columns(header, options, among) >= 3:
         return header, separator, number + 1
@@ -85,7 +74,7 @@ def _text_table(path: Path, head: str, options: ReadOptions, among: Sequence[Lay
     line_end = "\n" if "\n" in head else "\r"
     header, separator, skip = _find_header(head.split(line_end)[:_HEAD_LINES], options, among)
     reading = recognise(header, options, among)
-    by_line = separator == _BLANKS
+    by_line = separator == BLANKS
     frame = pl.scan_csv(
         path,
         has_header=False,

@@ -1,0 +1,1 @@
+"""For each kind of task: what its episodes add up to, as a table and as `report.html`."""

@@ -1,0 +1,57 @@
+"""The results of fleets: those of flights over a road, per UAV, and how well the UAVs kept apart."""
+
+from types import SimpleNamespace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from benchmarks.reports.road import RoadResults
+
+if TYPE_CHECKING:
+    from benchmarks.pages import Block
+
+
+class FleetResults(RoadResults):
+    completion = "completed_share"
+
+    @property
+    def title(self) -> str:
+        missions = self.facts["missions"]
+        return f"{len(missions)} UAVs ({', '.join(dict.fromkeys(missions))}) in {super().title}"
+
+    @property
+    def caveat(self) -> str:
+        return (
+            f"{super().caveat} Success, exposure and time are per UAV; losses and collisions are shares of scenarios."
+        )
+
+    def summary(self, agent: str) -> Any:
+        return SimpleNamespace(
+            **super().summary(agent)._asdict(),
+            separation_lost=float(np.mean(self.column(agent, "separation_losses") > 0)),
+            collided=float(np.mean(self.column(agent, "collided_uavs") > 0)),
+        )
+
+    def columns(self, full: bool) -> dict[str, tuple[str, str]]:
+        first, *rest = super().columns(full).items()
+        return dict(
+            [first, ("Separation lost", ("separation_lost", ".1%")), ("Collisions", ("collided", ".1%")), *rest]
+        )
+
+    def blocks(self) -> list["Block"]:
+        from benchmarks.pages import Heading, Picture, look, panels
+
+        with look():
+            figure, (axis,) = panels(1, 1)
+            for name in self.labels:
+                axis.ecdf(self.column(name, "closest_m"))
+            axis.legend(axis.lines[:], [label[:40] for label in self.labels.values()])
+            for limit in ("collision_distance", "separation"):
+                axis.axvline(self.facts["settings"][limit], color="#999999", linestyle=":")
+            axis.set(
+                xlabel="Closest approach of any two UAVs, m",
+                ylabel="Share of scenarios",
+                xlim=(0, 3 * max(self.facts["settings"]["separation"], 5)),
+            )
+        caption = "The share of scenarios in which two UAVs came this near. Dotted: a collision, and the separation."
+        return [*super().blocks(), Heading("Separation"), Picture(figure, caption)]

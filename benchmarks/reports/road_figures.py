@@ -1,0 +1,69 @@
+"""The figures of a report on flights over a road."""
+
+from typing import Any
+
+import numpy as np
+
+from benchmarks.pages import Picture, colour, look, panels
+from benchmarks.results import Results
+
+_WORST = 3  # episodes drawn per agent
+
+
+@look()
+def against_time(results: Results) -> Picture:
+    figure, (growth, trade) = panels(1, 2, 3.6)
+    for index, name in enumerate(results.labels):
+        durations, exposures = results.column(name, "duration_s"), results.column(name, "exposure_s")
+        times = np.linspace(0, durations.max(), 60)
+        so_far = [np.interp(times, track[0], track[-1]) for row in results.by_agent[name] for track in _tracks(row)]
+        growth.plot(times, np.mean(so_far, axis=0), color=colour(index))
+        trade.plot(durations[:500], exposures[:500], ".", color=colour(index), alpha=0.25, markersize=4)
+        trade.plot(
+            durations.mean(),
+            exposures.mean(),
+            "D",
+            color=colour(index),
+            markeredgecolor="white",
+            markersize=8,
+            zorder=3,
+        )
+    growth.legend(growth.lines, [label[:40] for label in results.labels.values()])
+    growth.set(xlabel="Time into the flight, s", ylabel="Mean exposure so far, s")
+    trade.set(xlabel="Mission time, s", ylabel="Exposure, s")
+    return Picture(
+        figure, "How exposure builds up in flight, and what time buys: a dot per episode, a diamond per mean."
+    )
+
+
+@look()
+def worst_flights(results: Results) -> Picture:
+    count = min(_WORST, results.facts["episodes"])
+    figure, axes = panels(len(results.labels), count, 1.7)
+    worst = [
+        (label, row)
+        for name, label in results.labels.items()
+        for row in sorted(results.by_agent[name], key=lambda row: -row["exposure_s"])[:count]
+    ]
+    chances = [
+        np.concatenate([np.gradient(track[-1], track[0]) if len(track[0]) > 1 else [0] for track in _tracks(row)])
+        for _, row in worst
+    ]
+    for axis, (label, row), chance in zip(axes, worst, chances, strict=True):
+        axis.axhspan(-row["road_width_m"] / 2, row["road_width_m"] / 2, color="#e3e4e6")
+        for track in _tracks(row):
+            axis.plot(track[1], track[2], color="#666666", linewidth=0.7)
+        x, y = (np.concatenate([track[column] for track in _tracks(row)]) for column in (1, 2))
+        dots = axis.scatter(
+            x, y, c=chance, s=16, cmap="inferno_r", vmin=0, vmax=max(1e-3, *map(np.max, chances)), zorder=3
+        )
+        axis.set_title(f"{label[:28]}, scenario {row['scenario']}: {row['exposure_s']:.2f} s", fontsize=8)
+    figure.colorbar(dots, ax=list(axes), label="Chance of a strike", aspect=12 * len(results.labels))
+    return Picture(
+        figure, "Each agent's worst flights from above, in metres from the start and the centre line; a dot per second."
+    )
+
+
+def _tracks(row: dict[str, Any]) -> list[Any]:
+    """Per UAV: times, x, y, z and the exposure so far."""
+    return row.get("tracks") or [row["track"]]

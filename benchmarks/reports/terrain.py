@@ -1,0 +1,117 @@
+"""The results of flights over terrain, in the measures of the terrain paper."""
+
+import itertools
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from benchmarks.results import Results
+from benchmarks.statistics import Interval, by_blocks
+from benchmarks.tables import Table
+
+if TYPE_CHECKING:
+    from benchmarks.pages import Block, Picture
+
+_NOTHING = Interval(np.nan, np.nan, np.nan)
+
+
+class Summary(NamedTuple):
+    success: float
+    collisions: float
+    feasible: float
+    path_m: float  # of completed missions, as is the next
+    over_reference: Interval
+    plan_s: float
+    least_clearance_m: float
+    mean_return: float
+
+
+class TerrainResults(Results):
+    main_measure = "return"
+
+    @property
+    def title(self) -> str:
+        return f"{self.facts['environment']} over {self.facts['terrain']}, split {self.facts['settings']['split']}"
+
+    @property
+    def caveat(self) -> str:
+        areas = len(set(self.column(next(iter(self.labels)), "block")))
+        return f"{self.facts['episodes']} scenarios, starting in {areas} separate areas. Lengths are of completed missions."
+
+    def excess(self, agent: str) -> np.ndarray:
+        """Per scenario, the length over the reference as a share of it; NaN where the mission failed."""
+        over = self.column(agent, "path_m") / self.column(agent, "reference_m").astype(float) - 1
+        return np.where(self.column(agent, "success"), over, np.nan)
+
+    def _interval(self, values: np.ndarray) -> Interval:
+        known, blocks = np.isfinite(values), self.column(next(iter(self.labels)), "block")
+        return by_blocks(values[known], blocks[known]) if known.any() else _NOTHING
+
+    def summary(self, agent: str) -> Summary:
+        paths = self.column(agent, "path_m")[self.column(agent, "success") == 1]
+        return Summary(
+            success=self.mean(agent, "success"),
+            collisions=self.mean(agent, "collided"),
+            feasible=self.mean(agent, "feasible"),
+            path_m=float(paths.mean()) if len(paths) else np.nan,
+            over_reference=self._interval(self.excess(agent)),
+            plan_s=self.mean(agent, "plan_s"),
+            least_clearance_m=self.mean(agent, "least_height_m"),
+            mean_return=self.mean(agent, "return"),
+        )
+
+    def columns(self, full: bool) -> dict[str, tuple[str, str]]:
+        return {
+            "Success": ("success", ".1%"),
+            "Collisions": ("collisions", ".1%"),
+            "Feasible": ("feasible", ".1%"),
+            "Path, m": ("path_m", ".1f"),
+            "Over reference [95%]": ("over_reference", "+.2%"),
+            "Computation, s": ("plan_s", ".4f"),
+        } | (
+            {"Lowest over the surface, m": ("least_clearance_m", ".1f"), "Return": ("mean_return", ".2f")}
+            if full
+            else {}
+        )
+
+    def blocks(self) -> list["Block"]:
+        from benchmarks.pages import Heading
+
+        pairs = [
+            [self.labels[agent], self.labels[other], f"{self._interval(self.excess(agent) - self.excess(other)):+.2%}"]
+            for other, agent in itertools.combinations(self.labels, 2)
+        ]
+        method = (
+            "In the scenarios that both completed, with 95% intervals from resampling the areas that they start in."
+        )
+        paired: list[Block] = [Heading("Paired differences"), method, Table(["Agent", "Less", "Length [95%]"], pairs)]
+        return [
+            f"{self.caveat} The reference is the shortest path that a slow, fine search finds with full clearance; a "
+            "flight that gives up clearance can be shorter. A flight is feasible if it completes its mission and is "
+            "never stopped by the ceiling or the edge of its area. Computation is the agent's time per mission.",
+            self.table(full=True),
+            *(paired if pairs else []),
+            Heading("Lengths, and the first scenarios"),
+            self._picture(),
+        ]
+
+    def _picture(self) -> "Picture":
+        from benchmarks.pages import Picture, colour, look, panels
+
+        with look():
+            figure, (spread, *maps) = panels(1, 1 + min(self.facts["episodes"], 2), 3.4)
+            for index, name in enumerate(self.labels):
+                over = np.sort(100 * self.excess(name))
+                spread.step(over, np.arange(1, len(over) + 1) / len(over), color=colour(index), where="post")
+                for axis, row in zip(maps, self.by_agent[name], strict=False):
+                    x, y = np.array(row["track"][:2])
+                    axis.plot(x - x[0], y - y[0], color=colour(index), linewidth=1)
+                    axis.plot(x[-1] - x[0], y[-1] - y[0], "o" if row["success"] else "x", color=colour(index))
+                    axis.set(
+                        title=f"Scenario {row['scenario']}", aspect="equal", adjustable="datalim", xlabel="East, m"
+                    )
+            spread.legend(spread.lines, [label[:30] for label in self.labels.values()])
+            spread.set(
+                xlabel="Length over the reference, %", ylabel="Share of scenarios completed within it", ylim=(0, 1.02)
+            )
+        return Picture(figure, "Tracks are in metres from the start. A cross ends a failed mission.")

@@ -1,0 +1,32 @@
+"""Step many flights in one compiled call."""
+
+from typing import Any
+
+import numpy as np
+
+from hetenv.compiled import hot_kernel, inline
+from hetenv.crew import sharing
+from hetenv.shells.flights import Kernels
+from hetenv.shells.stepping import restarting, stepping
+from hetenv.terrain.kernel import begin_next, step
+
+
+@inline
+def _fetch_nothing(world: Any, index: int) -> None:
+    """A flight reads much the same cells as in its last step."""
+
+
+_member, _restart = sharing(stepping(step, begin_next, _fetch_nothing)), restarting(begin_next)
+
+
+@hot_kernel
+def step_all(pinned: Any, board: np.ndarray, items: int, number: int, members: int) -> None:
+    _member(pinned, board, items, number, members)
+
+
+@hot_kernel
+def restart_finished(pinned: Any) -> None:
+    _restart(pinned)
+
+
+KERNELS = Kernels(step, begin_next, step_all, restart_finished)

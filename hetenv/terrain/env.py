@@ -1,0 +1,41 @@
+"""Terrain inspection as a Gymnasium environment."""
+
+from typing import Any
+
+from hetenv.shells.single import SingleEnv
+from hetenv.terrain.airspace import Airspace
+from hetenv.terrain.flights import TerrainFlights
+from hetenv.terrain.ground import Terrain
+from hetenv.terrain.settings import TerrainSettings
+from hetenv.terrain.sources import DEFAULT, Source, load_terrain
+
+METADATA: dict[str, Any] = {"render_modes": ["rgb_array"], "render_fps": 2}  # an instance has its own step's rate
+
+
+class TerrainEnv(SingleEnv):
+    """A UAV passes near each inspection point, in any order, without touching the surface.
+
+    Action: the changes of airspeed, heading and climb angle, as shares of the greatest; clipped to [−1, 1].
+    Observation: see `hetenv.terrain.layout`.
+    Reward: the shortening of the remaining tour and each point, less length, nearness, turning and time.
+    `info["risk"]`: nearness, from 0 with full clearance to 1 on the surface. `info["cost"]` is that times the step.
+    A step that would pass the ceiling or leave the mission's area is not flown, and stops the UAV.
+    End: success, a collision anywhere along a step, or the deadline. All terminate; nothing truncates.
+    Reset option: `scenario` (a number).
+    """
+
+    metadata = dict(METADATA)  # noqa: RUF012
+
+    def __init__(self, terrain: Source = DEFAULT, render_mode: str | None = None, **settings: Any) -> None:
+        checked = TerrainSettings(**settings)
+        super().__init__(TerrainFlights(load_terrain(terrain), checked, 1), render_mode)
+        self.metadata = METADATA | {"render_fps": 1 / self.flights.world.limits.dt}
+
+    @property
+    def terrain(self) -> Terrain:
+        return self.flights.terrain
+
+    @property
+    def airspace(self) -> Airspace:
+        """The static map, which planners may read."""
+        return self.flights.world.airspace

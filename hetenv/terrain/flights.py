@@ -1,0 +1,54 @@
+"""Flights over one terrain, as the environments' shells need them."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from hetenv.shells.entries import spans
+from hetenv.shells.episodes import asked_number
+from hetenv.shells.flights import Flights, Observation
+from hetenv.terrain import batch, kernel, layout
+from hetenv.terrain.ground import Terrain
+from hetenv.terrain.settings import TerrainSettings
+from hetenv.terrain.world import State, World, build_world, new_state, with_state
+
+
+class TerrainFlights(Flights):
+    kernels = batch.KERNELS
+
+    def __init__(
+        self, terrain: Terrain, settings: TerrainSettings, count: int, repeat: int = 1, state: State | None = None
+    ) -> None:
+        self.terrain, self.settings = terrain, settings.over(terrain)
+        self._attach(build_world(terrain, self.settings, state or new_state(self.settings, count, repeat)))
+        if state is None:
+            self._seed_by_chance()
+
+    def _attach(self, world: World) -> None:
+        super()._attach(world)
+        self._begin_number = self.pinned.entry_point(kernel.begin, 0, 0)
+
+    def _with_state(self, state: State) -> World:
+        return with_state(self.world, state)
+
+    def _begin(self, index: int, number: int, options: Mapping[str, Any]) -> float:
+        return self._begin_number(self.address, index, asked_number(options, ("scenario",), number))
+
+    def _new_viewer(self) -> Any:
+        from hetenv.terrain.viewer import Viewer
+
+        return Viewer(self.world, self.terrain.label)
+
+    def observation_space(self) -> spaces.Space:
+        return layout.observation_space(self.settings.observation, self.settings.entries())
+
+    def observer(self, which: int | slice) -> Callable[[], Observation]:
+        if self.settings.observation != "scene":
+            return self._flat_observer(which, layout.GRID_SIDE)
+        scene, parts = self.state.scene.view(np.float32).reshape(len(self.streams), -1)[which], spans(layout.SCENE)
+        return lambda: {name: scene[..., span].copy() for name, span in parts.items()}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return TerrainFlights, (self.terrain, self.settings, len(self.streams), self.state.repeat, self.state)

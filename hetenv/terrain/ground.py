@@ -1,0 +1,87 @@
+"""The immutable form of all terrain, read or generated: heights at the nodes of a square grid in true metres."""
+
+import dataclasses
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from hetenv import cache
+
+MAX_NODES = 4000**2
+DEGREES = "EPSG:4326"
+FINEST, COARSEST_SCALE = 1.0, 10.0  # m
+
+
+class TerrainError(ValueError):
+    """Terrain that cannot be read or flown over. The message says why, and what to supply."""
+
+
+class Placing(NamedTuple):
+    """Where the grid lies on the Earth."""
+
+    crs: str | None  # in which the grid is square; None if the file names none
+    x: float  # of the south-west node, in that system
+    y: float
+    unit: float  # true metres per unit of it
+    file_crs: str | None
+
+
+@dataclasses.dataclass(frozen=True, eq=False, repr=False)
+class Terrain:
+    """Get one from `hetenv.load_terrain`. Between nodes, heights are bilinear. Copies share its read-only arrays."""
+
+    name: str
+    simulated: bool
+    checksum: str  # of the source and the way it was read
+    key: str  # of its arrays: the checksum and the code that built them
+    cell: float  # m between nodes
+    placing: Placing
+    notes: dict[str, Any]  # what was read, assumed and repaired
+    arrays: dict[str, np.ndarray]
+    reload: Callable[[], "Terrain"]  # lets a pickle name the source and not carry the arrays
+
+    @property
+    def label(self) -> str:
+        return f"{self.name} (generated)" if self.simulated else self.name
+
+    @property
+    def surface(self) -> np.ndarray:
+        """[north, east] float32, m: the top of whatever stands there; NaN where the data has a hole."""
+        return self.arrays["surface"]
+
+    @property
+    def ground(self) -> np.ndarray:
+        """The same without buildings and trees, and without holes."""
+        return self.arrays["ground"]
+
+    @property
+    def size(self) -> tuple[float, float]:
+        """From the first node to the last, east and north, m."""
+        return (self.surface.shape[1] - 1) * self.cell, (self.surface.shape[0] - 1) * self.cell
+
+    @property
+    def scale(self) -> float:
+        """The length that missions are measured in, m: a street and a canyon call for different ones."""
+        return float(np.clip(round(self.cell, 1), FINEST, COARSEST_SCALE))
+
+    def __repr__(self) -> str:
+        return f"Terrain({self.label!r}, {self.size[0]:.0f} × {self.size[1]:.0f} m)"
+
+    def __deepcopy__(self, memo: Any) -> "Terrain":
+        return self
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return self.reload, ()
+
+
+def stored(
+    surface: np.ndarray, ground: np.ndarray, cell: float, placing: Placing, notes: dict[str, Any]
+) -> cache.Entry:
+    """What a reader or a generator hands to the cache."""
+    if min(surface.shape) < 2 or np.isnan(surface).all():
+        raise TerrainError("There are no heights here: it is all holes, or less than two cells across.")
+    heights = {"min_m": float(np.nanmin(surface)), "max_m": float(np.nanmax(surface))}
+    notes = heights | notes | {"hole_share": round(float(np.isnan(surface).mean()), 5)}
+    arrays = {"surface": surface.astype(np.float32), "ground": ground.astype(np.float32)}
+    return cache.Entry(arrays, {"cell": float(cell), "placing": placing, "notes": notes})

@@ -1,0 +1,141 @@
+"""Read GeoTIFF, SRTM `.hgt` and ESRI ASCII."""
+
+import math
+import warnings
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from scipy import ndimage
+
+from hetenv import cache
+from hetenv.extras import needs
+from hetenv.terrain.ground import FINEST, MAX_NODES, Placing, TerrainError, stored
+from hetenv.terrain.options import HEIGHT_UNITS, TerrainOptions
+from hetenv.terrain.reading import frames
+from hetenv.terrain.reading.grids import HIGHEST, LOWEST, bare_ground, filled, raise_corners
+
+with needs("terrain"):
+    import rasterio
+    import rasterio.windows
+
+_UNIT_NAMES = {"us": "us-ft", "f": "ft", "int": "ft", "m": "m"}  # by how they begin
+_BLOCK = 256  # rows converted at once
+_MESH = 16  # nodes between those whose place is converted exactly
+
+
+def read_raster(options: TerrainOptions, driver: str) -> cache.Entry:
+    """Only `driver` is tried: others that GDAL has could make a file fetch more files, or reach the network."""
+    try:
+        with warnings.catch_warnings(), rasterio.Env(PROJ_NETWORK="OFF"):
+            warnings.simplefilter("ignore", rasterio.errors.NotGeoreferencedWarning)
+            with rasterio.open(Path(options.path), driver=driver) as raster:
+                return _read(raster, options)
+    except rasterio.errors.RasterioError as error:
+        hint = " An SRTM tile is placed by its name, as in N44W072.hgt, and has 1201² or 3601² heights."
+        raise TerrainError(
+            f"It is damaged or cut short: {error.__cause__ or error}" + hint * (driver == "SRTMHGT")
+        ) from None
+
+
+def _bounds(transform: Any, shape: tuple[int, ...]) -> frames.Bounds:
+    x, y = transform * np.array([[0, shape[1], 0, shape[1]], [0, 0, shape[0], shape[0]]])
+    return float(x.min()), float(y.min()), float(x.max()), float(y.max())
+
+
+def _pixel(transform: Any) -> tuple[float, float]:
+    return math.hypot(transform.a, transform.d), math.hypot(transform.b, transform.e)
+
+
+def _read(raster: Any, options: TerrainOptions) -> cache.Entry:
+    if raster.count > 2 or "complex" in raster.dtypes[0] or raster.colorinterp[0].name == "palette":
+        raise TerrainError(f"It is a picture or has {raster.count} bands. Give a raster with one band of heights.")
+    transform, notes = raster.transform, list[str]()
+    if transform.is_identity or transform.is_degenerate:
+        if not options.cell:
+            raise TerrainError("It does not say how large its cells are. Give the option cell, in metres.")
+        transform = rasterio.Affine(options.cell, 0, 0, 0, -options.cell, options.cell * raster.height)
+    bounds, pixel = _bounds(transform, raster.shape), _pixel(transform)
+    crs = frames.system_of(raster.crs and raster.crs.to_wkt(), bounds, max(pixel), options, notes)
+    side = 0.99 * math.sqrt(MAX_NODES)
+    west, south, east, north = frames.part_to_read(crs, bounds, (side * pixel[0], side * pixel[1]), options, notes)
+    columns, rows = ~transform * np.array([[west, east, west, east], [south, south, north, north]])
+    spans = [
+        (max(round(at.min()), 0), min(round(at.max()), most))
+        for at, most in zip((rows, columns), raster.shape, strict=True)
+    ]
+    window = rasterio.windows.Window.from_slices(*spans)
+
+    heights = raster.read(1, window=window, masked=True, out_dtype=np.float32).filled(np.nan)
+    unit = (raster.units[0] or "").lower()
+    stated = next(
+        (HEIGHT_UNITS[name] for start, name in _UNIT_NAMES.items() if unit.startswith(start) and unit != "mm"), None
+    )
+    if unit and not stated and not options.height_unit:
+        raise TerrainError(f"Its heights are in {unit!r}. Convert them, or give the option height_unit.")
+    with np.errstate(over="ignore", invalid="ignore"):
+        heights = (heights * raster.scales[0] + raster.offsets[0]) * frames.height_factor(crs, stated, options, False)
+    heights[~((heights > LOWEST) & (heights < HIGHEST))] = np.nan
+    if min(heights.shape) < 2 or np.isnan(heights).all():
+        raise TerrainError("There are no heights here: it is all holes, or less than two cells across.")
+
+    surface, cell, placing = _in_true_metres(
+        heights, transform * rasterio.Affine.translation(window.col_off, window.row_off), crs
+    )
+    facts = {"min_m": float(np.nanmin(heights)), "max_m": float(np.nanmax(heights)), "format": raster.driver}
+    return stored(
+        surface, bare_ground(surface, cell), cell, placing, facts | {"crs": crs and crs.name, "assumed": notes}
+    )
+
+
+def _in_true_metres(heights: np.ndarray, transform: Any, crs: Any) -> tuple[np.ndarray, float, Placing]:
+    plane, file_crs = frames.plane_for(crs, _bounds(transform, heights.shape)), crs and crs.to_wkt()
+    sides = np.multiply(_pixel(transform), plane.stretch)
+    upright = transform.is_rectilinear and transform.a > 0 > transform.e
+    if plane.own and upright and math.isclose(transform.a, -transform.e, rel_tol=1e-6) and sides[0] > 0.9 * FINEST:
+        x, y = transform * (0.5, len(heights) - 0.5)
+        return heights[::-1], transform.a * plane.unit, Placing(plane.crs, x, y, plane.unit, file_crs)
+
+    def to_plane(rows: Any, columns: Any) -> Any:
+        x, y = transform * (columns + 0.5, rows + 0.5)
+        return (x, y) if plane.own else frames.converted(crs, plane.crs, x, y)
+
+    x, y = to_plane(*np.meshgrid(*(np.linspace(0, size - 1, 9) for size in heights.shape)))
+    cell = max(float(sides.min()), FINEST, plane.unit * math.sqrt(np.ptp(x) * np.ptp(y) / MAX_NODES))
+    step, west, south = cell / plane.unit, float(x.min()), float(y.min())
+    shape = (int(np.ptp(y) / step) + 1, int(np.ptp(x) / step) + 1)
+
+    def to_file(rows: Any, columns: Any) -> Any:
+        x, y = west + columns * step, south + rows * step
+        column, row = ~transform * ((x, y) if plane.own else frames.converted(plane.crs, crs, x, y))
+        return row - 0.5, column - 0.5
+
+    def to_grid(rows: Any, columns: Any) -> Any:
+        x, y = to_plane(rows, columns)
+        return (y - south) / step, (x - west) / step
+
+    return _resampled(heights, shape, to_file, to_grid), cell, Placing(plane.crs, west, south, plane.unit, file_crs)
+
+
+def _mapped_blocks(shape: tuple[int, ...], mapping: Any) -> Any:
+    """Yields some rows of a grid, and where `mapping` takes their nodes."""
+    mesh = np.array(mapping(*np.mgrid[0 : shape[0] + _MESH : _MESH, 0 : shape[1] + _MESH : _MESH].astype(float)))
+    for first in range(0, shape[0], _BLOCK):
+        rows = slice(first, min(first + _BLOCK, shape[0]))
+        places = np.mgrid[rows, : shape[1]] / _MESH
+        yield rows, np.array([ndimage.map_coordinates(axis, places, order=1, mode="nearest") for axis in mesh])
+
+
+def _resampled(heights: np.ndarray, shape: tuple[int, int], to_file: Any, to_grid: Any) -> np.ndarray:
+    """Bilinear, then raised wherever that cut a peak off. Holes, and all outside the file, stay holes."""
+    whole, surface, shortfall = filled(heights), np.empty(shape, np.float32), np.zeros(shape, np.float32)
+    for rows, places in _mapped_blocks(shape, to_file):
+        surface[rows] = ndimage.map_coordinates(whole, places, order=1, mode="nearest")
+        nearest = ndimage.map_coordinates(heights, places, order=0, mode="grid-constant", cval=np.nan)
+        shortfall[rows][np.isnan(nearest)] = np.inf
+    for rows, places in _mapped_blocks(heights.shape, to_grid):
+        short = heights[rows] - ndimage.map_coordinates(surface, places, order=1, mode="nearest")
+        raise_corners(
+            shortfall, places[1].ravel(), places[0].ravel(), np.nan_to_num(short, nan=np.inf, posinf=np.inf).ravel()
+        )
+    return np.where(np.isfinite(shortfall), surface + shortfall, np.float32(np.nan))

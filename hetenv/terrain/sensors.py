@@ -1,0 +1,114 @@
+"""What the UAV senses of the surface: the nearest obstacle points, and the room along a fan of rays."""
+
+import numpy as np
+
+from hetenv.compiled import Record, inline
+from hetenv.numerics import bell, clip, f32, greater, lesser, mix, u64
+from hetenv.terrain.heights import height_at
+from hetenv.terrain.layout import AHEAD_BEARINGS, AHEAD_RANGES, BEARINGS, GRID_SIDE, NEAR_RANGES, RANGES, TOKEN
+from hetenv.terrain.world import World
+
+_COLUMNS = len(TOKEN)
+_COS, _SIN, _AHEAD_COS, _AHEAD_SIN = np.cos(BEARINGS), np.sin(BEARINGS), np.cos(AHEAD_BEARINGS), np.sin(AHEAD_BEARINGS)
+_WALL = 10.0  # a gradient that nothing flies
+_PIXEL, _SHADES = 2.0, 12.0  # scales: of the image's cell, and from its middle grey to white
+
+
+@inline
+def error(world: World, flight: Record, draw: int) -> float:
+    """Of one reading in this step, m."""
+    return (
+        world.sensing.noise * bell(mix(u64(flight.scenario)) + u64(flight.step), draw) if world.sensing.noise else 0.0
+    )
+
+
+@inline
+def nearest_obstacles(world: World, index: int, cos: float, sin: float, out: np.ndarray) -> None:
+    """Each tile around the UAV is a column under its highest node, and gives that column's nearest point."""
+    tiles, flight, side = world.airspace.tiles, world.state.flights[index], world.sensing.window
+    found, keys, nearest = world.state.candidates[index], world.state.keys[index], world.sensing.nearest
+    per_unit = f32(1 / (20 * world.limits.scale * np.sqrt(nearest / 32)))
+    wide, high = lesser(side, tiles.shape[2]), lesser(side, tiles.shape[1])
+    west = clip(int(flight.x / world.airspace.tile + 0.5) - side // 2, 0, tiles.shape[2] - wide)
+    south = clip(int(flight.y / world.airspace.tile + 0.5) - side // 2, 0, tiles.shape[1] - high)
+    for row in range(high):
+        for column in range(wide):
+            slot, j, i = u64(row * wide + column), u64(south + row), u64(west + column)
+            found[0, slot], found[1, slot] = tiles[0, j, i] - f32(flight.x), tiles[1, j, i] - f32(flight.y)
+            found[2, slot], found[4, slot] = tiles[2, j, i] - f32(flight.z), tiles[3, j, i]
+    count = wide * high
+    for slot in range(3 * count if world.sensing.noise else 0):
+        found[slot % 3, slot // 3] += error(world, flight, 1000 + slot)
+    for slot in range(count):
+        east, north, up = (
+            found[0, slot] * per_unit,
+            found[1, slot] * per_unit,
+            lesser(found[2, slot], f32(0)) * per_unit,
+        )
+        found[0, slot], found[1, slot] = east * f32(cos) + north * f32(sin), north * f32(cos) - east * f32(sin)
+        found[2, slot], found[3, slot] = up, np.sqrt(east * east + north * north + up * up)
+        keys[slot] = np.int32(lesser(found[3, slot], f32(7)) * f32(2**18)) * np.int32(1024) + np.int32(slot)
+    for slot in range(count):
+        rank, key = np.int32(0), keys[slot]
+        for other in range(count):  # counting has no branch to mispredict, so it beats sorting
+            rank = np.int32(rank + np.int32(keys[other] < key))
+        if rank < nearest:
+            for column in range(_COLUMNS):
+                out[u64(rank * _COLUMNS + column)] = clip(found[column, slot], f32(-1), f32(1))
+
+
+@inline
+def fan(world: World, flight: Record, east: float, north: float, way: float, out: Record) -> None:
+    """Rays around the direction (`east`, `north`) of the next point, which is `way` metres off."""
+    airspace, scale, steepest = world.airspace, world.limits.scale, world.limits.gradient
+    longest = clip(way / scale, RANGES[0], RANGES[-1])
+    for ray in range(len(BEARINGS)):
+        dx, dy = (east * _COS[ray] - north * _SIN[ray]) * scale, (north * _COS[ray] + east * _SIN[ray]) * scale
+        least, most, near, free, z = -_WALL, _WALL, -_WALL, 0.0, flight.z + error(world, flight, ray)
+        for sample in range(len(RANGES)):
+            reach = lesser(RANGES[sample], longest)
+            x, y, per_run = flight.x + reach * dx, flight.y + reach * dy, 1 / (reach * scale)
+            inside = flight.x_min <= x <= flight.x_max and flight.y_min <= y <= flight.y_max
+            least = greater(
+                least, (height_at(airspace.floor, airspace.per_metre, x, y) - z) * per_run if inside else _WALL
+            )
+            most = lesser(most, (height_at(airspace.ceiling, airspace.per_metre, x, y) - z) * per_run)
+            near = least if sample < NEAR_RANGES else near
+            free = reach if greater(least, -steepest) <= lesser(most, steepest) else free
+            if reach == longest or (least > 1.5 and sample >= NEAR_RANGES - 1):
+                break
+        out.near_climb[ray], out.least_climb[ray], out.most_climb[ray], out.free[ray] = (
+            near,
+            least,
+            most,
+            free / longest,
+        )
+
+
+@inline
+def feel_ahead(world: World, flight: Record, cos: float, sin: float, out: np.ndarray) -> None:
+    airspace = world.airspace
+    for ray in range(len(AHEAD_BEARINGS)):
+        dx, dy = cos * _AHEAD_COS[ray] - sin * _AHEAD_SIN[ray], sin * _AHEAD_COS[ray] + cos * _AHEAD_SIN[ray]
+        least, z = -_WALL, flight.z + error(world, flight, 100 + ray)
+        for reach in AHEAD_RANGES:
+            run = reach * world.limits.scale
+            least = greater(
+                least,
+                (height_at(airspace.surface, airspace.per_metre, flight.x + run * dx, flight.y + run * dy) - z) / run,
+            )
+        out[ray] = least
+
+
+@inline
+def photograph(world: World, flight: Record, cos: float, sin: float, out: np.ndarray) -> None:
+    """The surface's height against the UAV's, with the heading upwards. 128 is level with it."""
+    airspace, scale = world.airspace, world.limits.scale
+    for cell in range(len(out)):
+        forward, left = (
+            ((GRID_SIDE - 1) / 2 - cell // GRID_SIDE) * _PIXEL * scale,
+            ((GRID_SIDE - 1) / 2 - cell % GRID_SIDE) * _PIXEL * scale,
+        )
+        x, y = flight.x + forward * cos - left * sin, flight.y + forward * sin + left * cos
+        above = height_at(airspace.surface, airspace.per_metre, x, y) - flight.z + error(world, flight, cell)
+        out[cell] = np.uint8(clip(128.5 + 127 * above / (_SHADES * scale), 0.0, 255.0))

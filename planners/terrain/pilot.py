@@ -1,0 +1,96 @@
+"""The shell of every terrain planner that draws a whole path, and then tracks it."""
+
+import abc
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from hetenv.flight.motion import Vector, closest_approach
+from hetenv.terrain.airspace import Airspace, Limits
+from hetenv.terrain.heights import heights_at
+from hetenv.terrain.kernel import steered
+from hetenv.terrain.movers import TOUCHING
+from planners.terrain.chart import Chart
+from planners.terrain.routing import Route
+from planners.terrain.tracking import Tracker
+
+_MARGIN, _WINDY_MARGIN = 0.02, 0.4  # scales that plans keep from the floor and the ceiling
+_TOUCH = 0.97  # of the reach: how far from a point plans pass
+_LOOKS_AHEAD = 6  # steps, for moving obstacles
+
+
+class PathPilot(abc.ABC):
+    """`plan` is (corners, 3), m. A user's own route is flown through its points, not past them."""
+
+    observation = "scene"
+    keeps_clearance = True
+
+    def __init__(self, world: Any, airspace: Airspace) -> None:
+        if world.observation != "scene":
+            raise ValueError(
+                f"This planner needs an environment made with observation='scene', not {world.observation!r}."
+            )
+        self.world, self._airspace, self.limits = world, airspace, Limits.of(world)
+        self._windy = bool(world.max_wind or world.gust)
+        self.reach = 0.0 if world.route or self._windy else _TOUCH * world.reach
+        self.reset()
+
+    def reset(self) -> None:
+        self.plan: np.ndarray | None = None
+        self.first_plan: np.ndarray | None = None  # from the start, whatever the wind does later
+        self._tracker: Tracker | None = None
+
+    @abc.abstractmethod
+    def route(self, chart: Chart, places: np.ndarray) -> Route:
+        """From the first of `places` past the others, which come in the order of the shortest straight tour."""
+
+    def problem(self, observation: Mapping[str, np.ndarray]) -> tuple[Chart, np.ndarray]:
+        places = (
+            np.r_[observation["uav"][:3], observation["points"][: 3 * int(observation["counts"][0])]]
+            .reshape(-1, 3)
+            .astype(float)
+        )
+        wanted = (_WINDY_MARGIN if self._windy else _MARGIN) * self.limits.scale
+        x, y, z = places.T
+        floor, ceiling = (
+            heights_at(grid, self._airspace.per_metre, x, y) for grid in (self._airspace.floor, self._airspace.ceiling)
+        )
+        margin = min(wanted, 0.9 * np.minimum(z - floor, ceiling - z).min() - 1e-3)  # no more than its own ends have
+        return Chart.of(self._airspace, self.limits, self.world.ceiling, observation["fence"].tolist(), margin), places
+
+    def act(self, observation: Mapping[str, np.ndarray]) -> np.ndarray:
+        x, y, z, *motion = observation["uav"].tolist()
+        if self._tracker is None or self._tracker.finished((x, y, z)):  # wind can make it miss a point
+            self.plan = self.route(*self.problem(observation)).corners
+            self.first_plan = self.plan if self._tracker is None else self.first_plan
+            drift = (self.world.gust + self.world.max_wind / 2) * self.limits.dt
+            self._tracker = Tracker(
+                self.limits, self.plan, 0.01 * self.limits.scale + min(1.5 * drift, 0.6 * self.world.reach)
+            )
+        action = self._tracker.action((x, y, z), tuple(motion), tuple(observation["wind"].tolist()))
+        if movers := int(observation["counts"][1]):
+            action = self._giving_way(
+                action, (x, y, z), tuple(motion), observation["movers"][: 6 * movers].reshape(-1, 2, 3)
+            )
+        return np.array(action, np.float32)
+
+    def _giving_way(self, action: Vector, place: Vector, motion: Any, movers: np.ndarray) -> Vector:
+        """Brake, if flying on would pass too near a moving obstacle and standing would not."""
+
+        def nearest(choice: Vector) -> float:
+            speed, heading, climb = steered(self.limits, motion, choice)
+            velocity = speed * np.array(
+                [math.cos(climb) * math.cos(heading), math.cos(climb) * math.sin(heading), math.sin(climb)]
+            )
+            time = self.limits.dt * _LOOKS_AHEAD
+            stands = choice[0] == -1
+            offsets = (
+                (at - place - velocity * self.limits.dt * stands, (own - velocity * (not stands)) * time)
+                for at, own in movers
+            )
+            return math.sqrt(min(closest_approach(offset, offset + change) for offset, change in offsets))
+
+        braking = (-1.0, action[1], action[2])
+        return braking if nearest(action) < min(2 * TOUCHING * self.limits.scale, nearest(braking)) else action

@@ -1,0 +1,99 @@
+"""`rrt-star`: OMPL's planners, given our compiled check of a leg, and OMPL's own simplifier."""
+
+import time
+from typing import Any, Literal
+
+import numpy as np
+
+from hetenv.compiled import Pinned, hot_kernel
+from hetenv.extras import needs
+from hetenv.settings import Settings, setting
+from hetenv.terrain.airspace import Airspace
+from hetenv.terrain.heights import heights_at
+from planners.terrain.astar import AStar
+from planners.terrain.chart import Chart, is_leg
+from planners.terrain.pilot import PathPilot
+from planners.terrain.routing import NoRouteError, Route, joined
+from planners.terrain.taut import FREE, taut
+
+with needs("terrain"):
+    from ompl import base, geometric, util
+
+_SIMPLIFYING = 0.15  # of a leg's time
+_PATIENCE = 5.0  # s more for a leg that has no path yet
+util.setLogLevel(util.LOG_NONE)
+
+
+class OmplSettings(Settings):
+    planner: Literal["RRTstar", "BITstar"] = setting("RRTstar", "OMPL's planner")
+    seconds: float = setting(0.5, "Processor time for a mission, shared among its legs, s", gt=0, le=3600)
+    order: Literal["straight", "astar"] = setting("straight", "Whose order of the points it flies")
+
+
+@hot_kernel
+def _is_leg(pinned: Any, x: float, y: float, z: float, to_x: float, to_y: float, to_z: float) -> bool:
+    return is_leg(pinned[0], (x, y, z), (to_x, to_y, to_z))
+
+
+class _Legs(base.MotionValidator):
+    def __init__(self, information: Any, chart: Chart) -> None:
+        super().__init__(information)
+        self._pinned = Pinned(chart)
+        self._check, self._address = self._pinned.entry_point(_is_leg, *[0.0] * 6), self._pinned.address
+
+    def checkMotion(self, a: Any, b: Any) -> bool:
+        return self._check(self._address, a[0], a[1], a[2], b[0], b[1], b[2])
+
+
+def _way(chart: Chart, ends: np.ndarray, planner: str, seconds: float) -> np.ndarray:
+    began, airspace, area = time.process_time(), chart.airspace, chart.area
+    x, y = np.meshgrid(np.linspace(area.x_min, area.x_max, 30), np.linspace(area.y_min, area.y_max, 30))
+    ceiling = heights_at(airspace.ceiling, airspace.per_metre, x, y)
+    lows, highs = (area.x_min, area.y_min, ceiling.min() - chart.ceiling), (area.x_max, area.y_max, ceiling.max())
+    space, bounds = base.RealVectorStateSpace(3), base.RealVectorBounds(3)
+    start, goal = space.allocState(), space.allocState()
+    for axis in range(3):
+        bounds.setLow(axis, min(lows[axis], *ends[:, axis]))
+        bounds.setHigh(axis, max(highs[axis], *ends[:, axis]))
+        start[axis], goal[axis] = ends[:, axis]
+    space.setBounds(bounds)
+    setup = geometric.SimpleSetup(space)
+    information = setup.getSpaceInformation()
+    legs = _Legs(information, chart)
+    setup.setStateValidityChecker(lambda state: legs.checkMotion(state, state))
+    information.setMotionValidator(legs)
+    setup.setStartAndGoalStates(start, goal)
+    setup.setOptimizationObjective(base.PathLengthOptimizationObjective(information))
+    setup.setPlanner(getattr(geometric, planner)(information))
+    deadline = began + (1 - _SIMPLIFYING) * seconds
+    setup.solve(base.PlannerTerminationCondition(lambda: time.process_time() > deadline))
+    while not setup.haveExactSolutionPath():
+        if time.process_time() > deadline + _PATIENCE:
+            raise NoRouteError(f"{planner} found no way in {seconds + _PATIENCE:.1f} s.")
+        setup.solve(seconds / 4)
+    found = _corners(setup)
+    setup.simplifySolution(_SIMPLIFYING * seconds)
+    simplified = _corners(setup)
+    # Its smoothing checks legs that it then replaces by parts of others, so what it returns is checked again.
+    return simplified if all(map(legs.checkMotion, simplified, simplified[1:])) else found
+
+
+def _corners(setup: Any) -> np.ndarray:
+    path = setup.getSolutionPath()
+    return np.array([[path.getState(index)[axis] for axis in range(3)] for index in range(path.getStateCount())])
+
+
+class Ompl(PathPilot):
+    """It plans to the points themselves, and then passes them as closely as `astar` does. Its paths vary by chance."""
+
+    def __init__(self, world: Any, airspace: Airspace, **settings: Any) -> None:
+        self.settings = OmplSettings(**settings)
+        super().__init__(world, airspace)
+
+    def route(self, chart: Chart, places: np.ndarray) -> Route:
+        own, order = self.settings, list(range(len(places)))
+        if own.order == "astar":
+            anchors = AStar(self.world, chart.airspace).route(chart, places).anchors
+            order = [0, *anchors[anchors != FREE].tolist()]
+        whole = joined(order, lambda a, b: _way(chart, places[[a, b]], own.planner, own.seconds / (len(places) - 1)))
+        return Route(*taut(chart, *whole, places, self.reach, 12, False))

@@ -1,0 +1,87 @@
+"""Fly a path of straight legs exactly, within the limits on each step's changes."""
+
+import itertools
+import math
+
+import numpy as np
+
+from hetenv.compiled import inline
+from hetenv.flight.motion import Vector
+from hetenv.numerics import clip, lesser, norm
+from hetenv.terrain.airspace import SPEED_CHANGE, STEP, Limits
+
+
+@inline
+def turn_between(heading: float, other: float) -> float:
+    return (other - heading + math.pi) % (2 * math.pi) - math.pi
+
+
+@inline
+def _angles(x: float, y: float, z: float) -> tuple[float, float]:
+    return math.atan2(y, x), math.atan2(z, norm(x, y))
+
+
+@inline
+def flows_on(limits: Limits, leg: Vector, onward: Vector) -> bool:
+    """Whether the UAV can pass from one leg to the next at any speed."""
+    (heading, climb), (next_heading, next_climb) = (
+        _angles(leg[0], leg[1], leg[2]),
+        _angles(onward[0], onward[1], onward[2]),
+    )
+    gentle = (
+        abs(turn_between(heading, next_heading)) < 0.99 * limits.turn and abs(next_climb - climb) < 0.99 * limits.climb
+    )
+    return gentle and norm(norm(onward[0], onward[1]), onward[2]) >= STEP * limits.scale
+
+
+@inline
+def towards(limits: Limits, motion: Vector, wind: tuple[float, float], offset: Vector, flowing: bool) -> Vector:
+    """The action that flies along `offset` and ends a step at its end. `motion`: airspeed, heading and climb angle.
+
+    Unless it is `flowing` on, the UAV arrives slowly enough to stop. It turns on the spot if it must.
+    """
+    length = norm(norm(offset[0], offset[1]), offset[2]) + 1e-12
+    x, y, z = offset[0] / length, offset[1] / length, offset[2] / length
+    wind_x, wind_y = wind[0] / limits.speed, wind[1] / limits.speed
+    tail = wind_x * x + wind_y * y
+    most = lesser(motion[0] / limits.speed + SPEED_CHANGE, 1.0)
+    top = tail + math.sqrt(max(tail * tail + most * most - wind_x**2 - wind_y**2, 0.0))  # over the ground
+    steps = length / (STEP * limits.scale)
+    pace = (
+        steps / math.ceil(steps / max(top, 1.0) - 1e-4)
+        if flowing and steps > 0.01
+        else lesser(steps, (steps + SPEED_CHANGE) / 2)
+    )
+    pace = max(lesser(pace, top), 1e-6)
+    air_x, air_y, air_z = pace * x - wind_x, pace * y - wind_y, pace * z
+    heading, climb = _angles(air_x, air_y, air_z)
+    turn, pitch = (
+        turn_between(motion[1], heading) / limits.turn,
+        (clip(climb, -limits.climb, limits.climb) - motion[2]) / limits.climb,
+    )
+    speed = norm(norm(air_x, air_y), air_z) if abs(turn) <= 1 and abs(pitch) <= 1 else 0.0
+    return (
+        clip((speed - motion[0] / limits.speed) / SPEED_CHANGE, -1.0, 1.0),
+        clip(turn, -1.0, 1.0),
+        clip(pitch, -1.0, 1.0),
+    )
+
+
+class Tracker:
+    """`tolerance` is how near a corner counts as reached, m."""
+
+    def __init__(self, limits: Limits, corners: np.ndarray, tolerance: float) -> None:
+        self._limits, self._corners, self._tolerance, self._next = limits, corners.tolist(), tolerance, 1
+        legs = list(map(tuple, np.diff(corners, axis=0).tolist()))
+        self._flowing = [False, *(flows_on(limits, *pair) for pair in itertools.pairwise(legs)), True]
+
+    def finished(self, place: Vector) -> bool:
+        while self._next < len(self._corners) and math.dist(place, self._corners[self._next]) < self._tolerance:
+            self._next += 1
+        return self._next == len(self._corners)
+
+    def action(self, place: Vector, motion: Vector, wind: tuple[float, float]) -> Vector:
+        x, y, z = self._corners[self._next]
+        return towards(
+            self._limits, motion, wind, (x - place[0], y - place[1], z - place[2]), self._flowing[self._next]
+        )
