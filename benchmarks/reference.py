@@ -3,15 +3,25 @@
 from typing import Any
 
 from benchmarks.tables import Table
+from benchmarks.training.pgd.settings import PgdSettings
 from hetenv.flight.aircraft import Aircraft
 from hetenv.highway import layout
+from hetenv.highway.fleet.settings import FleetSettings
+from hetenv.highway.fleet.state import STATE
 from hetenv.highway.settings import DeliverySettings, EmergencySettings, InspectionSettings, RoadSettings
 from hetenv.shells.entries import Entry, spans
+from hetenv.terrain import layout as terrain_layout
+from hetenv.terrain.options import TerrainOptions
+from hetenv.terrain.settings import TerrainSettings
 from hetenv.traffic.presets import SimulatedTraffic
 from hetenv.traffic.reading.options import ReadOptions
 from planners.exposure.fixed import FixedSettings
 from planners.exposure.mpc import MpcSettings
+from planners.learned import PolicySettings
 from planners.sampling.settings import SamplingSettings
+from planners.terrain.astar import SearchSettings
+from planners.terrain.rrt import OmplSettings
+from planners.terrain.swarm import SwarmSettings
 
 _SETTINGS: dict[str, Any] = {
     "All road environments": RoadSettings,
@@ -19,11 +29,19 @@ _SETTINGS: dict[str, Any] = {
     "Delivery": DeliverySettings,
     "Emergency": EmergencySettings,
     "`aircraft`": Aircraft,
+    "Fleets": FleetSettings,
+    "Terrain": TerrainSettings,
+    "Reading a terrain file": TerrainOptions,
     "Reading a traffic file": ReadOptions,
     "Simulated traffic": SimulatedTraffic,
     "`risk-adaptive`, `risk-blind` and `unified-fvd`": SamplingSettings,
     "`impact-mpc` and `oracle`": MpcSettings,
     "`fixed-offset`": FixedSettings,
+    "Learned policies": PolicySettings,
+    "`astar`": SearchSettings,
+    "`rrt-star`": OmplSettings,
+    "`swarm`": SwarmSettings,
+    "Training `pgd`": PgdSettings,
 }
 
 
@@ -58,6 +76,16 @@ def reference() -> str:
         "## The `scene` observation",
         "`planners.scene.Scene.of(observation)` gives the same with names.",
         _entries([*layout.SCENE_STATE, *layout.scene_vehicle_entries(defaults)], indexed=False),
+        "## What a fleet adds",
+        "After the `vector`, or the `state` of `grid`. In `scene` it is the key `company`, in SI units.",
+        _entries(FleetSettings().company_entries(), indexed=False),
+        "`state()` holds these per UAV, each followed by its flat observation without the entries above.",
+        _entries(STATE, indexed=True),
+        "## Terrain's `vector` observation",
+        "Mapped to [−1, 1] likewise. The `state` of `grid` ends with `points`. `movers` is there only if there are some.",
+        _entries(TerrainSettings(movers=1).entries(), indexed=True),
+        "## Terrain's `scene` observation",
+        _entries(terrain_layout.SCENE, indexed=False),
         "## Settings",
         *(part for title, kind in _SETTINGS.items() for part in (f"### {title}", _settings(kind))),
     ]

@@ -37,6 +37,18 @@ def by_blocks(values: np.ndarray, blocks: np.ndarray) -> Interval:
     return Interval(mean, mean - half, mean + half)
 
 
+def across_seeds(values: np.ndarray) -> Interval:
+    """Student's t, of the values that are known."""
+    values = values[np.isfinite(values)]
+    if len(values) < 2:
+        return Interval(float(values[0]) if len(values) else np.nan, np.nan, np.nan)
+    mean, half = (
+        float(values.mean()),
+        float(stdtrit(len(values) - 1, 0.975) * values.std(ddof=1) / np.sqrt(len(values))),
+    )
+    return Interval(mean, mean - half, mean + half)
+
+
 def worst_tenth(values: np.ndarray) -> float:
     """The mean of the highest tenth."""
     return float(np.sort(values)[-int(np.ceil(len(values) / 10)) :].mean())

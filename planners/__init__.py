@@ -37,6 +37,7 @@ TERRAIN_AGENTS = {
     "straight": Listing("planners.terrain.astar", "Straight", {}, reads_map=True),
     "astar": Listing("planners.terrain.astar", "AStar", {}, reads_map=True),
     "rrt-star": Listing("planners.terrain.rrt", "Ompl", {}, reads_map=True),
+    "swarm": Listing("planners.terrain.swarm", "Swarm", {}, reads_map=True),
     **{name: Listing(*_LEARNED, {"algorithm": name}, "vector") for name in ("pgd", "ddpg", "td3", "sac", "ppo")},
 }
 

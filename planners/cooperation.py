@@ -63,7 +63,8 @@ def intrusion(company: Company, start: int, stop: int, before: Vector, after: Ve
                 (then[0] - before[0], then[1] - before[1], then[2] - before[2]),
                 (later[0] - after[0], later[1] - after[1], later[2] - after[2]),
             )
-            if (squared := closest_approach(offsets[0], offsets[1])) < company.clearance**2:
+            squared = closest_approach(offsets[0], offsets[1])
+            if squared < company.clearance**2:
                 total += 1 - np.sqrt(squared) / company.clearance
     return total
 
@@ -92,6 +93,7 @@ def evasion(
             wish = clip(closing_speed(aim - trial[step - 1, 2], limits.acceleration), -limits.climb, limits.climb)
             rate += lesser(greater(wish - rate, -limits.acceleration * DT), limits.acceleration * DT)
             trial[step, 2] = trial[step - 1, 2] + rate * DT
-        if (amount := trespass(company, trial, steps)) < 0.9 * least:
+        amount = trespass(company, trial, steps)
+        if amount < 0.9 * least:
             best, least = trial, amount
     return best

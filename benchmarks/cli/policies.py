@@ -2,13 +2,30 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from benchmarks.cli import options as shared
 
-ALGORITHMS = {"ppo": 20_000_000, "sac": 3_000_000, "td3": 3_000_000, "ddpg": 3_000_000}  # with their default steps
+ALGORITHMS = {
+    "ppo": 20_000_000,
+    "sac": 3_000_000,
+    "td3": 3_000_000,
+    "ddpg": 3_000_000,
+    "pgd": 8_000_000,
+}  # with their default steps
+
+
+def _own_settings(algorithm: str, pairs: list[str]) -> dict[str, Any]:
+    from benchmarks.training.pgd.settings import PAPER
+    from hetenv.settings import assignments
+
+    if pairs and algorithm != "pgd":
+        raise ValueError(
+            "--learner is for pgd. For other settings of Stable-Baselines3, see examples/stable_baselines.py."
+        )
+    return (PAPER if "paper" in pairs else {}) | assignments(pair for pair in pairs if pair != "paper")
 
 
 def command(algorithm: str) -> Callable[..., None]:
@@ -23,6 +40,12 @@ def command(algorithm: str) -> Callable[..., None]:
         minutes: Annotated[float | None, typer.Option(min=0.01, help="Train for this processor time instead.")] = None,
         cost_limit: Annotated[float | None, typer.Option(min=1e-6, help="Mean exposure to stay under, s.")] = None,
         seed: Annotated[int, typer.Option(min=0, max=2**30)] = 0,
+        learner: Annotated[
+            list[str] | None,
+            typer.Option(
+                metavar="NAME=VALUE", help="A setting of PGD, or `paper` for the paper's.", hidden=algorithm != "pgd"
+            ),
+        ] = None,
         device: shared.Device = "cpu",
         overwrite: shared.Overwrite = False,
         settings: shared.Settings = None,
@@ -48,9 +71,19 @@ def command(algorithm: str) -> Callable[..., None]:
             recordings, named = shared.recordings_of(traffic or ["congested"], select, columns, units, options)
             tasks = [Task.of(env, recording, None, chosen) for recording in recordings]
         course = Course.of(tasks, limited=bool(cost_limit))
-        plan = trainer.Plan(algorithm, steps or (None if minutes else ALGORITHMS[algorithm]), minutes, seed, cost_limit)
+        plan = trainer.Plan(
+            algorithm,
+            steps or (None if minutes else ALGORITHMS[algorithm]),
+            minutes,
+            seed,
+            cost_limit,
+            _own_settings(algorithm, learner or []),
+        )
         given = {"env": env, "uavs": uavs, "steps": steps, "minutes": minutes, "cost-limit": cost_limit, "seed": seed}
         words = [f"--{name} {value}" for name, value in given.items() if value is not None]
+        words += [f"--learner {pair}" for pair in learner or ()] + [
+            f"--set {pair}" for pair in settings or () if "/" not in pair
+        ]
         line = " ".join([f"hetenv train {algorithm}", named, *words])
         with shared.progress_bar("Training") as progress:
             trained = trainer.train(

@@ -31,3 +31,20 @@ def highway(
     with shared.progress_bar("Experiments") as progress:
         claims = reproduce(recording, out, retrain, progress)
     print(f"{claims}\n\nWrote {out / 'report.html'}")
+
+
+@app.command()
+def terrain(
+    out: Annotated[Path, typer.Option(help="The folder for report.html.")] = Path("results/terrain"),
+    retrain: Annotated[
+        bool, typer.Option(help="Train all 24 runs again, which takes torch and over 3 hours. It resumes.")
+    ] = False,
+    overwrite: shared.Overwrite = False,
+) -> None:
+    """Redo the terrain paper's experiments into one HTML page, its printed values beside ours."""
+    from benchmarks.reproduce.terrain import reproduce
+
+    shared.refuse_to_replace(out / "report.html", overwrite)
+    with shared.progress_bar("Runs") as progress:
+        claims = reproduce(out, retrain, progress)
+    print(f"{claims}\n\nWrote {out / 'report.html'}")

@@ -12,6 +12,7 @@ from benchmarks.cli import options as shared
 def speed(
     traffic: shared.Traffic = "congested",
     select: shared.Select = None,
+    terrain: shared.Terrain = None,
     seconds: Annotated[
         float, typer.Option(min=0.001, max=60, help="Length of each of a measurement's five repeats.")
     ] = 0.2,
@@ -25,5 +26,7 @@ def speed(
     from benchmarks.speed import comparison
 
     with shared.progress_bar("Timing") as progress:
-        figures = comparison.measure(traffic, select, seconds, (peer_python or []) if peers else None, progress)
+        figures = comparison.measure(
+            traffic, select, terrain or "canyon", seconds, (peer_python or []) if peers else None, progress
+        )
     print(json.dumps(figures, indent=1) if as_json else comparison.as_text(figures))

@@ -9,7 +9,7 @@ import hetenv
 from benchmarks.pages import Heading, write_page
 from benchmarks.reproduce import cases, forecasts, network, planning, risk, styles
 from benchmarks.reproduce.scenarios import covering_scenarios
-from benchmarks.reproduce.section import Section
+from benchmarks.reproduce.section import Section, claims_table
 from benchmarks.tables import Table
 from hetenv.traffic.recording import Recording
 
@@ -31,8 +31,7 @@ def reproduce(recording: Recording, folder: Path, retrain: bool, progress: Calla
             progress(len(sections), len(experiments))
             sections.append(experiment())
     progress(len(sections), len(experiments))
-    rows = [[*claim[:3], "yes" if claim.held else "no"] for section in sections for claim in section.claims]
-    claims = Table(["Claim", "Paper", "Ours", "Held"], rows)
+    claims = claims_table(claim for section in sections for claim in section.claims)
     about = (
         f"hetenv {hetenv.__version__}; traffic checksum {recording.checksum}. The paper is “Heterogeneity-aware "
         "risk-adaptive trajectory planning for UAVs in air-ground multi-agent interaction”. It used 51 vehicles of "

@@ -1,8 +1,10 @@
 """What each experiment hands to the page."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from benchmarks.pages import Block
+from benchmarks.tables import Table
 
 
 class Claim(NamedTuple):
@@ -15,3 +17,7 @@ class Claim(NamedTuple):
 class Section(NamedTuple):
     blocks: list[Block]
     claims: list[Claim]
+
+
+def claims_table(claims: Iterable[Claim]) -> Table:
+    return Table(["Claim", "Paper", "Ours", "Held"], [[*claim[:3], "yes" if claim.held else "no"] for claim in claims])

@@ -45,6 +45,11 @@ def _lines(own: Workloads, traffic: str, select: str | None) -> list[Line]:
         Line(f"{small}, Delivery", "steps/s", lambda: own.vector(64, "Delivery"), (small,)),
         Line(f"{small}, Emergency", "steps/s", lambda: own.vector(64, "Emergency"), (small,)),
         Line("env.step, simulated road 10 × as long", "steps/s", own.long_road, (single,)),
+        Line("fleet of 8", "agent steps/s", lambda: own.fleet(8)),
+        Line("fleet of 16", "agent steps/s", lambda: own.fleet(16), ("envpool, batch 1",)),
+        Line("fleet of 64", "agent steps/s", lambda: own.fleet(64), ("fleet of 8",)),
+        Line("env.step, Terrain", "steps/s", lambda: own.single("Terrain")),
+        Line("vector, 256, Terrain", "steps/s", lambda: own.vector(256, "Terrain")),
         Line("fuzzy inference, 729 rules", "per s", own.inferences, ("pyfuzzylite", "scikit-fuzzy")),
         Line("sampling planner, 100 vehicles", "candidates/s", own.candidates, ("frenetix",)),
         Line("simulation", "vehicle updates/s", own.vehicle_updates, ("envpool, vehicle updates",)),
@@ -53,6 +58,7 @@ def _lines(own: Workloads, traffic: str, select: str | None) -> list[Line]:
         Line("reset to a scenario", "µs", lambda: own.resets(by_option=True)),
         Line("replan, risk-adaptive", "ms", lambda: own.replans("risk-adaptive")),
         Line("replan, impact-mpc", "ms", lambda: own.replans("impact-mpc")),
+        Line("mission plan, astar", "ms", own.routes),
         Line("learned forecast, 100 vehicles", "ms", own.forecasts),
         Line("new process to first step", "s", lambda: own.starts(traffic, select)),
     ]
@@ -94,11 +100,19 @@ def _time_peer(peer: str, seconds: float, pythons: list[Path]) -> dict[str, Any]
 
 
 def measure(
-    traffic: str, select: str | None, seconds: float, pythons: list[Path] | None, progress: Callable[[int, int], None]
+    traffic: str,
+    select: str | None,
+    terrain: str,
+    seconds: float,
+    pythons: list[Path] | None,
+    progress: Callable[[int, int], None],
 ) -> dict[str, Any]:
     """`pythons` are further interpreters to look for peers in; None leaves the peers out."""
     recording = load_traffic(traffic, None if select is None else list[str | int](select.split(",")))
-    lines, wanted = _lines(Workloads(recording, seconds), traffic, select), [] if pythons is None else list(PEERS)
+    lines, wanted = (
+        _lines(Workloads(recording, seconds, terrain), traffic, select),
+        [] if pythons is None else list(PEERS),
+    )
     rates: dict[str, float] = {}
     peers, figures = {}, []
     for done, peer in enumerate(wanted):

@@ -1,6 +1,7 @@
 """hetenv's own workloads, each through the interface that users call."""
 
 import importlib.util
+import itertools
 import subprocess
 import sys
 from collections.abc import Callable
@@ -9,6 +10,7 @@ from typing import Any
 import gymnasium
 import numpy as np
 
+import hetenv
 import planners
 from benchmarks.speed.clock import rate
 from hetenv.risk import fuzzy
@@ -30,12 +32,14 @@ def _actions(*shape: int) -> np.ndarray:
 class Workloads:
     """Every method returns a rate per second."""
 
-    def __init__(self, recording: Recording, seconds: float) -> None:
-        self.recording, self.seconds = recording, seconds
+    def __init__(self, recording: Recording, seconds: float, terrain: str = "canyon") -> None:
+        self.recording, self.seconds, self.terrain = recording, seconds, terrain
+
+    def _ground(self, mission: str) -> dict[str, Any]:
+        return {"terrain": self.terrain} if mission == "Terrain" else {"traffic": self.recording}
 
     def _env(self, mission: str = "Inspection", **settings: Any) -> Any:
-        settings.setdefault("traffic", self.recording)
-        env = gymnasium.make(f"hetenv/{mission}-v0", **settings)
+        env = gymnasium.make(f"hetenv/{mission}-v0", **self._ground(mission) | settings)
         env.reset(seed=0)
         return env
 
@@ -63,7 +67,7 @@ class Workloads:
         return measured
 
     def vector(self, count: int, mission: str = "Inspection", **settings: Any) -> float:
-        envs = gymnasium.make_vec(f"hetenv/{mission}-v0", count, traffic=self.recording, **settings)
+        envs = gymnasium.make_vec(f"hetenv/{mission}-v0", count, **self._ground(mission) | settings)
         envs.reset(seed=0)
         return self._batches(envs, count)
 
@@ -76,6 +80,26 @@ class Workloads:
         envs.seed(0)
         envs.reset()
         return self._batches(envs, count)
+
+    def fleet(self, uavs: int) -> float:
+        env = hetenv.parallel_env(uavs, "mixed", self.recording)
+        actions = [dict(zip(env.possible_agents, batch, strict=True)) for batch in _actions(100, uavs)]
+
+        def episode() -> int:
+            env.reset(seed=0)
+            steps = 0
+            for batch in itertools.takewhile(lambda _: env.agents, itertools.cycle(actions)):
+                steps += len(env.agents)
+                env.step({name: batch[name] for name in env.agents})
+            return steps
+
+        return rate(episode, episode(), self.seconds)
+
+    def routes(self) -> float:
+        env = self._env("Terrain", observation="scene")
+        planner: Any = planners.make("astar", env)
+        scenes = [env.reset(options={"scenario": number})[0] for number in range(50)]
+        return rate(lambda: [planner.route(*planner.problem(scene)) for scene in scenes], len(scenes), self.seconds)
 
     def resets(self, by_option: bool = False) -> float:
         env = self._env()

@@ -26,6 +26,7 @@ class Arena(NativeVecEnv):
         ends = list(itertools.accumulate(part.num_envs for part in self.parts))
         self._spans = [slice(end - part.num_envs, end) for part, end in zip(self.parts, ends, strict=True)]
         self.envs, self._inputs, self.price, self.weaned = self.parts[0].envs, course.inputs, 0.0, 0.0
+        self.least_reward = -np.inf  # lower ones are raised to it
         self._stakes = np.repeat(course.stakes, [part.num_envs for part in self.parts])
         VecEnv.__init__(self, ends[-1], spaces.Box(-1, 1, course.inputs.shape), self.parts[0].action_space)
 
@@ -55,4 +56,4 @@ class Arena(NativeVecEnv):
             )
             rewards -= self.weaned * earned
         rewards -= self.price * charge(np.concatenate([part.costs for part in self.parts]), failed, self._stakes)
-        return observations.take(self._inputs, axis=1), rewards, ended, infos
+        return observations.take(self._inputs, axis=1), np.maximum(rewards, self.least_reward), ended, infos

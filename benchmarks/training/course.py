@@ -11,17 +11,17 @@ import numpy as np
 import planners
 from benchmarks.episodes import fly
 from benchmarks.task import Task
+from hetenv.shells.entries import spans
 from planners.steering import to_action
 
 Batched = Callable[[np.ndarray], np.ndarray]  # observations → actions
-_SCENARIOS = 384  # of a measurement, shared among the grounds
 _REPEAT = 5  # as often as the planners replan
 _PRICE = 15.0  # reward that flying straight loses, of the 20 that a mission earns
 _WEANING, _ROAD_TRACE = 0.95, 0.6
 # Over roads. With these, a policy recognises the few minutes that it trains on, and does worse on any others.
 _IGNORED = ("density", "style", "distance", "relative_speed", "conflict_angle", "risk", "field", "present", "vehicle_")
 _IGNORED_OVER_TERRAIN = ("position", "heading")  # likewise
-_FAILURE = 2.0  # straight flights
+_FAILURE = 3.0  # straight flights
 _LEAST_SPREAD = (0.2, 0.11, 0.5)  # of exploration: along a road, across it and up
 _SEED = 2**31  # far from those of training
 
@@ -44,7 +44,7 @@ class Course:
     price: float = 0.0  # the full price, unless a limit on cost sets it
     weaning: float = 0.0  # the full `Arena.weaned`
     trace: float = 0.85  # λ of the advantages: low where the reward is noisy
-    usual_action: Sequence[float] = (0.0, 0.0, 0.0)  # where exploration starts
+    usual_action: Sequence[float] = (0.4, 0.0, 0.0)  # where exploration starts
     action_spread: Sequence[float] = (0.5, 0.5, 0.5)
 
     @classmethod
@@ -80,6 +80,11 @@ class Course:
             flown.std(axis=0).clip(_LEAST_SPREAD, 0.5).tolist(),
         )
 
+    def without(self, entry: str) -> "Course":
+        """With one more entry of the observation ignored, if it has that."""
+        span = spans(self.fit[0].make().settings.entries()).get(entry, slice(0, 0))
+        return dataclasses.replace(self, inputs=np.setdiff1d(self.inputs, range(span.start, span.stop)))
+
 
 def charge(cost: Any, failed: Any, stake: Any) -> Any:
     """What a price of 1 takes from the reward. A failure is charged too, so that giving up never saves cost."""
@@ -111,10 +116,10 @@ def _divided(task: Task) -> tuple[Task, Task]:
 class Examiner:
     """Flies a policy through the same scenarios every time."""
 
-    def __init__(self, tasks: Sequence[Task], course: Course, price: float) -> None:
+    def __init__(self, tasks: Sequence[Task], course: Course, price: float, scenarios: int) -> None:
         self._stakes, self._price, repeat = course.stakes, price, course.repeat
         self._batches: list[Any] = [
-            gymnasium.make_vec(task.vector_id, task.batch(_SCENARIOS // len(tasks)), repeat=repeat, **task.keywords)
+            gymnasium.make_vec(task.vector_id, task.batch(scenarios // len(tasks)), repeat=repeat, **task.keywords)
             for task in tasks
         ]
 

@@ -13,13 +13,15 @@ with needs("learn"):
     import stable_baselines3 as sb3
     import torch
     from stable_baselines3.common.logger import Logger
-    from stable_baselines3.common.noise import NormalActionNoise
+    from stable_baselines3.common.noise import OrnsteinUhlenbeckActionNoise
     from stable_baselines3.common.vec_env import VecNormalize
 
 _DISCOUNT, _CLIP = 0.97, 5.0
 _ON_POLICY = {"n_steps": 32, "n_epochs": 2, "target_kl": 0.05}
-_OFF_POLICY = {"buffer_size": 500_000, "batch_size": 256, "gradient_steps": 8, "tau": 0.01}
-_WARM_UP = 10_000  # decisions before an off-policy learner's first update
+_OFF_POLICY = {"buffer_size": 500_000, "batch_size": 256, "gradient_steps": 4, "tau": 0.05}
+_ACTION_DECAY = 0.02
+_TERRAIN_DISCOUNT = 0.92  # off policy, where a short horizon makes the effect of one action stand out
+_WARM_UP = 30_000  # decisions before an off-policy learner's first update
 
 
 class _Normalised(torch.nn.Module):
@@ -36,37 +38,60 @@ class _Normalised(torch.nn.Module):
         return self.policy(((observation[:, self.inputs] - self.mean) * self.factor).clamp(-_CLIP, _CLIP)).clamp(-1, 1)
 
 
+def _keep_unsaturated(layer: Any, inputs: Any, output: Any) -> None:
+    """An actor that follows its untrained critic runs into the flat ends of its tanh, and never learns again."""
+    if output.requires_grad:
+        output.register_hook(lambda gradient: gradient + _ACTION_DECAY * output.detach() / len(output))
+
+
 class StableLearner:
     def __init__(self, algorithm: str, course: Course, seed: int, device: Any) -> None:
+        course = course.without("obstacles")  # a perceptron learns faster from the terrain's fan of rays alone
         self._algorithm, self._inputs, self._done = algorithm, course.inputs, 0.0
-        self.arena = Arena(course, 512 if algorithm == "ppo" else 64)
+        self.arena = Arena(course, 512 if algorithm == "ppo" else 128)
         self._normaliser = VecNormalize(
             self.arena, norm_reward=algorithm == "ppo", clip_obs=_CLIP, gamma=_DISCOUNT, epsilon=1e-4
         )
+        terrain = course.fit[0].kind == "terrain"
+        self._clips = terrain and algorithm != "ppo"
+        discount = _TERRAIN_DISCOUNT if self._clips else _DISCOUNT
         own: dict[str, Any] = {"policy_kwargs": {"net_arch": [128, 128]}}
         if algorithm == "ppo":
             own |= _ON_POLICY | {"batch_size": 4 * self.arena.num_envs, "gae_lambda": course.trace}
             own["policy_kwargs"] |= {"activation_fn": torch.nn.SiLU}
         else:
-            own |= _OFF_POLICY | {"learning_starts": _WARM_UP}
-            if algorithm == "sac":
-                own |= {"ent_coef": "auto_0.05", "target_entropy": -6.0}
-            else:
-                own["action_noise"] = NormalActionNoise(np.zeros(3), np.full(3, 0.2))
+            own |= _OFF_POLICY | {"learning_starts": 0}
+            own |= {"ent_coef": "auto_0.02", "target_entropy": -6.0} if algorithm == "sac" else {}
+            if terrain or algorithm != "sac":  # noise that lasts, since speed is a sum of actions there
+                own["action_noise"] = OrnsteinUhlenbeckActionNoise(np.zeros(3), np.array([0.3, 0.15, 0.15]), 0.2, 1.0)
         own["policy_kwargs"]["optimizer_kwargs"] = {"fused": True, "eps": 1e-5}
         self.model = getattr(sb3, algorithm.upper())(
-            "MlpPolicy", self._normaliser, self._rate, gamma=_DISCOUNT, seed=seed, device=device, **own
+            "MlpPolicy", self._normaliser, self._rate, gamma=discount, seed=seed, device=device, **own
         )
         if algorithm == "ppo":
             self.model.policy.action_net.bias.data.copy_(torch.tensor(course.usual_action))
             self.model.policy.log_std.data.copy_(torch.tensor(course.action_spread).log())
+        else:
+            for actor in (self.model.actor, getattr(self.model, "actor_target", self.model.actor)):
+                last = actor.mu if algorithm == "sac" else actor.mu[-2]
+                last.weight.data *= 0.1
+                last.register_forward_hook(_keep_unsaturated)
+                last.bias.data.copy_(torch.tensor(course.usual_action).atanh())
         self.model.set_logger(Logger(None, []))
+        self._set_progress(0.0)
+        self._warm_up()
+
+    def _set_progress(self, done: float) -> None:
+        self._done = done
+        if self._clips:  # at first a collision's full penalty teaches only to stand still
+            self.arena.least_reward = -2 - 16 * max(done - 0.1, 0)
 
     def _rate(self, _: float) -> float:
-        return 1.5e-3 * (1.02 - self._done)
+        return (1.5e-3 if self._algorithm == "ppo" else 1e-3) * (1.02 - self._done)
 
     def advance(self, done: float) -> int:
-        self._done, before = done, self.model.num_timesteps
+        self._set_progress(done)
+        before = self.model.num_timesteps
         self.model.learn(self.arena.num_envs * 32, log_interval=None, reset_num_timesteps=False)
         return int(self.model.num_timesteps - before)
 
@@ -92,10 +117,19 @@ class StableLearner:
             statistics.mean, statistics.var, statistics.count = np.array(mean), np.array(var), count
         if state["entropy"] is not None:
             self.model.log_ent_coef.data.copy_(state["entropy"])
+        self._normaliser.training = False
+        self._warm_up()
+        self._normaliser.training = True
+
+    def _warm_up(self) -> None:
+        """Fill a replay buffer with the policy's own flights: random actions teach only that moving is dangerous."""
         if self._algorithm != "ppo":
-            updates, self.model.gradient_steps, self.model.learning_starts = self.model.gradient_steps, 0, 0
-            self.model.learn(5 * _WARM_UP, log_interval=None)
+            updates, self.model.gradient_steps = self.model.gradient_steps, 0
+            self.model.learn(_WARM_UP, log_interval=None)
             self.model.gradient_steps = updates
+
+    def facts(self, policy: Any) -> dict[str, Any]:
+        return {"stable_baselines3": sb3.__version__}
 
     def _statistics(self) -> list[Any]:
         return [self._normaliser.obs_rms, self._normaliser.ret_rms]

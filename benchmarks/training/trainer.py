@@ -1,9 +1,10 @@
 """The loop around every policy's learner: budget, validation, the limit on cost, checkpoints and export."""
 
+import contextlib
 import dataclasses
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
@@ -18,7 +19,8 @@ from benchmarks.training.export import device_of, export, torch
 from hetenv import cache
 from planners.learned import KIND, layout_of
 
-_EXAMS, _EXAMS_UNDER_LIMIT = 40, 100
+_EXAMS, _EXAMS_UNDER_LIMIT, _EXAMS_A_MINUTE = 20, 80, 2
+_SCENARIOS = 384  # of an exam; a quarter of that on the training part, unless a limit on cost is judged there
 _RAMP = 0.1  # of the budget, over which the price on cost rises: the mission is learned first
 _TOLERANCE = 1.03  # of the limit on cost: a policy above it is kept only for want of a better one
 
@@ -36,6 +38,9 @@ class Learner(Protocol):
 
     def restore(self, state: dict[str, Any]) -> None: ...
 
+    def facts(self, policy: Any) -> dict[str, Any]:
+        """What else the policy's file should tell."""
+
 
 @dataclasses.dataclass(frozen=True)
 class Plan:
@@ -45,6 +50,13 @@ class Plan:
     seed: int = 0
     cost_limit: float | None = None
     options: dict[str, Any] = dataclasses.field(default_factory=dict)  # the learner's own
+
+    @property
+    def exams(self) -> int:
+        """How often the policy is measured, and a checkpoint written."""
+        if self.cost_limit:
+            return _EXAMS_UNDER_LIMIT
+        return _EXAMS if self.minutes is None else max(round(_EXAMS_A_MINUTE * self.minutes), 6)
 
     def share(self, steps: int, seconds: float) -> float:
         return max(steps / (self.steps or math.inf), seconds / 60 / (self.minutes or math.inf))
@@ -62,7 +74,26 @@ def batched(policy: Any) -> Batched:
     return torch.no_grad()(lambda observations: policy(torch.from_numpy(observations)).numpy())
 
 
+@contextlib.contextmanager
+def _quick_arithmetic() -> Iterator[None]:
+    """More threads only slow networks this small. Products in bfloat16 take half the time, where a processor has it."""
+    threads, precision = torch.get_num_threads(), torch.get_float32_matmul_precision()
+    torch.set_num_threads(1)
+    torch.set_float32_matmul_precision("medium")
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)
+        torch.set_float32_matmul_precision(precision)
+
+
 def _learner(plan: Plan, course: Course, seed: int, device: Any) -> Learner:
+    if plan.algorithm == "pgd":
+        from benchmarks.training.pgd.learner import PgdLearner
+
+        if course.fit[0].kind != "terrain":
+            raise ValueError("pgd is for --env Terrain.")
+        return PgdLearner(course, seed, device, **plan.options)
     from benchmarks.training.stable import StableLearner
 
     return StableLearner(plan.algorithm, course, seed, device)
@@ -91,11 +122,10 @@ def train(
     progress: Callable[[int, int], None] | None = None,
 ) -> Trained:
     """Write the policy that validates best to `out`. The same call resumes after an interruption."""
-    torch.set_num_threads(1)  # more only slow networks this small
     env, folder, processor = course.fit[0].make(), out.with_suffix(".training"), device_of(device)
     grounds = [task.facts() for task in course.fit]
     identity, checkpoint = cache.digest(plan, course.repeat, grounds), folder / "checkpoint.npz"
-    with locked(folder):
+    with locked(folder), _quick_arithmetic():
         saved = checkpoints.load(checkpoint) if checkpoint.exists() and not overwrite else None
         if saved and saved["identity"] != identity:
             raise FileExistsError(f"{folder} holds another, unfinished training. Choose another --out, or --overwrite.")
@@ -124,6 +154,7 @@ def train(
             "steps": curve[-1].steps,
             "minutes": round(curve[-1].seconds / 60, 1),
             "validation": _best(curve, plan).validation._asdict(),
+            **learner.facts(best),
         }
         write_curves(curve, folder, draw=True)
         export(
@@ -142,10 +173,9 @@ def _lessons(
 ) -> Any:
     """Learn, and now and then yield how the policy does, and the policy."""
     steps, seconds = (last.steps, last.seconds) if last else (0, 0.0)
-    began, exams = time.process_time() - seconds, _EXAMS_UNDER_LIMIT if plan.cost_limit else _EXAMS
-    on_fit, on_validation = (
-        Examiner(tasks, course, 0 if plan.cost_limit else course.price) for tasks in (course.fit, course.validation)
-    )
+    began, exams, price = time.process_time() - seconds, plan.exams, 0 if plan.cost_limit else course.price
+    on_fit = Examiner(course.fit, course, price, _SCENARIOS if plan.cost_limit else _SCENARIOS // 4)
+    on_validation = Examiner(course.validation, course, price, _SCENARIOS)
     while (done := plan.share(steps, seconds)) < 1:
         learner.arena.weaned = course.weaning * min(done / _RAMP, 1)
         if not plan.cost_limit:

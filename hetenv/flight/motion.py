@@ -18,6 +18,12 @@ def _within(x: float, y: float, radius: float) -> tuple[float, float]:
 
 
 @inline
+def turn_between(heading: float, other: float) -> float:
+    """The shorter way round, rad."""
+    return (other - heading + np.pi) % (2 * np.pi) - np.pi
+
+
+@inline
 def closest_approach(before: Vector, after: Vector) -> float:
     """The least squared length of an offset between two bodies, as it changes evenly from `before` to `after`."""
     dx, dy, dz = after[0] - before[0], after[1] - before[1], after[2] - before[2]

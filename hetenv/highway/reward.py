@@ -10,7 +10,7 @@ from hetenv.traffic.recording import DT
 PROGRESS = 10.0  # over a whole mission
 COMPLETION = 10.0
 FAILURE = 5.0  # s of exposure that it is charged as, so that giving up never pays whatever cost_weight is
-_COMFORTABLE = 2.5  # s of spare time
+_COMFORTABLE, _FROM_REST = 2.5, 2.0  # s of spare time; and more where the UAV may have stopped to wait
 _HARD_PUSH = 3.0  # m/s
 
 
@@ -23,8 +23,9 @@ class Weights(NamedTuple):
 
 @inline
 def _shortfall(flight: Record, route: Record, step: int, progress: float) -> float:
-    """By how much the spare time falls short of _COMFORTABLE, s."""
-    return greater(_COMFORTABLE - (route.deadline - step) * DT + (1 - progress) * flight.needed_at_start, 0.0)
+    """By how much the spare time falls short of a comfortable one, s."""
+    wanted = _COMFORTABLE if route.gates else _COMFORTABLE + _FROM_REST
+    return greater(wanted - (route.deadline - step) * DT + (1 - progress) * flight.needed_at_start, 0.0)
 
 
 @inline

@@ -51,7 +51,9 @@ class RoadSettings(Settings):
     cost_weight: float = setting(5.0, "Reward lost per second of exposure", ge=0, le=1e6)
     roughness_weight: float = setting(0.003, "Reward lost per second and (m/s²)² of acceleration", ge=0, le=1e6)
     fence_weight: float = setting(2.0, "Reward lost per second of pushing at the fence by 3 m/s or more", ge=0, le=1e6)
-    lateness_weight: float = setting(3.0, "Reward lost per second that the spare time sinks below 2.5 s", ge=0, le=1e6)
+    lateness_weight: float = setting(
+        3.0, "Reward lost per second that the spare time sinks below 2.5 s, or 4.5 s without gates", ge=0, le=1e6
+    )
 
     @property
     def task_name(self) -> str:

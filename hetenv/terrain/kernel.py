@@ -5,14 +5,14 @@ from typing import Any
 import numpy as np
 
 from hetenv.compiled import Record, hot_kernel, inline
-from hetenv.flight.motion import Vector, closest_approach
+from hetenv.flight.motion import Vector, closest_approach, turn_between
 from hetenv.numerics import GOLDEN, bell, clip, greater, mix, put, u64, uniform
 from hetenv.shells.episodes import BAD_ACTION, COLLISION, DEADLINE, FLYING, SUCCESS, next_number, publish
 from hetenv.terrain.airspace import BODY, SPEED_CHANGE, STEP, Limits
 from hetenv.terrain.heights import height_at, least_gap
 from hetenv.terrain.movers import TOUCHING, mover_at, place_movers
 from hetenv.terrain.observation import observe
-from hetenv.terrain.reward import reward
+from hetenv.terrain.reward import TURN, reward
 from hetenv.terrain.scenarios import Site
 from hetenv.terrain.tours import at, distance, shortest_tour
 from hetenv.terrain.world import World
@@ -31,6 +31,13 @@ def _tour_left(flight: Record, places: np.ndarray, order: np.ndarray) -> float:
     for slot in range(1, flight.points_left + 1):
         here, length = at(places, order[slot]), length + distance(here, at(places, order[slot]))
     return length
+
+
+@inline
+def _turn_left(flight: Record, places: np.ndarray, order: np.ndarray) -> float:
+    """Between the heading and the next point, rad."""
+    east, north, _ = _less(at(places, order[1]), (flight.x, flight.y, flight.z))
+    return abs(turn_between(flight.heading, np.arctan2(north, east))) if flight.points_left else 0.0
 
 
 @hot_kernel
@@ -70,6 +77,7 @@ def begin(pinned: Any, index: int, number: int) -> float:
     flight.speed = flight.climb = flight.reward = flight.cost = flight.risk = flight.path = 0.0
     flight.step = flight.blocked = flight.stalled = 0
     flight.tour_left = flight.least_left = _tour_left(flight, places, state.order[index, 0])
+    flight.turn_left = _turn_left(flight, places, state.order[index, 0])
     _observe(pinned, index)
     publish(flight, state.results[index])
     return flight.risk
@@ -87,7 +95,7 @@ def begin_next(pinned: Any, index: int) -> float:
 def steered(limits: Limits, motion: Vector, action: Vector) -> Vector:
     """The airspeed, heading and climb angle after an action."""
     speed = clip(motion[0] + clip(action[0], -1.0, 1.0) * SPEED_CHANGE * limits.speed, 0.0, limits.speed)
-    heading = (motion[1] + clip(action[1], -1.0, 1.0) * limits.turn + np.pi) % (2 * np.pi) - np.pi
+    heading = turn_between(0.0, motion[1] + clip(action[1], -1.0, 1.0) * limits.turn)
     return speed, heading, clip(motion[2] + clip(action[2], -1.0, 1.0) * limits.climb, -limits.climb, limits.climb)
 
 
@@ -165,6 +173,8 @@ def step(pinned: Any, index: int, faster: float, left: float, steeper: float) ->
     flight.outcome = COLLISION if collided else SUCCESS if not flight.points_left else DEADLINE if late else FLYING
     turned = (clip(left, -1.0, 1.0) * limits.turn) ** 2 + (flight.climb - climb) ** 2
     flown, shortened = distance(start, end) / limits.scale, (before - flight.tour_left) / limits.scale
+    turn_left = _turn_left(flight, places, order)
+    shortened, flight.turn_left = shortened + TURN * (flight.turn_left - turn_left), turn_left
     flight.reward = reward(world.weights, flight, flown, shortened, turned, inspected)
     _observe(pinned, index)
     publish(flight, world.state.results[index])

@@ -5,6 +5,7 @@ from hetenv.shells.episodes import COLLISION, DEADLINE
 from hetenv.terrain.world import Weights
 
 POINT = 1.0  # for each that is inspected
+TURN = 4.0  # scales of tour that a radian off the next point counts as: at rest, steering would else earn nothing
 _COLLISION, _DEADLINE, _BLOCKED, _TIME = 10.0, 3.0, 0.2, 0.02  # the last two per step
 
 

@@ -18,7 +18,7 @@ VECTOR, GRID, SCENE = range(3)
 FLIGHT = np.dtype(
     [
         *((name, np.float64) for name in ("x", "y", "z", "speed", "heading", "climb", "wind_x", "wind_y")),
-        *((name, np.float64) for name in ("x_min", "x_max", "y_min", "y_max")),
+        *((name, np.float64) for name in ("x_min", "x_max", "y_min", "y_max", "turn_left")),
         *((name, np.float64) for name in ("reward", "cost", "risk", "path", "tour_left", "least_left")),  # 3 in m
         *(
             (name, np.int64)

@@ -6,14 +6,9 @@ import math
 import numpy as np
 
 from hetenv.compiled import inline
-from hetenv.flight.motion import Vector
+from hetenv.flight.motion import Vector, turn_between
 from hetenv.numerics import clip, lesser, norm
 from hetenv.terrain.airspace import SPEED_CHANGE, STEP, Limits
-
-
-@inline
-def turn_between(heading: float, other: float) -> float:
-    return (other - heading + math.pi) % (2 * math.pi) - math.pi
 
 
 @inline

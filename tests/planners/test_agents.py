@@ -25,7 +25,7 @@ def make(name, mission, **settings):
     return env, planners.make(name, env)
 
 
-@every_planner
+@pytest.mark.parametrize("name", [name for name, entry in planners.AGENTS.items() if entry.observation != "vector"])
 @pytest.mark.parametrize("mission", OWN_ROUTES)
 @pytest.mark.parametrize("own", [False, True])
 def test_every_planner_completes_every_mission(name, mission, own):

@@ -59,6 +59,9 @@ def _header(lines: list[str]) -> tuple[int, str, list[tuple[str | None, float]]]
             if {"lat", "lon"} <= set(roles) or {"x", "y"} <= set(roles):
                 if len(set(roles)) < len(roles) or {"height", "altitude"} <= set(roles):
                     raise TerrainError(f"Its header, {line.strip()!r:.100}, gives one thing twice. {_HOW}")
+                for heading, (role, _) in zip(cells_of(line, separator), columns, strict=True):
+                    if role is None and re.search(r"^\W*(alt|height|elev|agl|z\b)", heading.lower()):
+                        raise TerrainError(f"The column {heading!r:.40} is not understood. {_HOW} Units are m or ft.")
                 return number, separator, columns
     raise TerrainError(f"It has no header that says what its columns are. {_HOW}")
 

@@ -89,7 +89,7 @@ def test_the_observations_agree_with_the_equations():
     [
         ("vector", "straight"),
         ("grid", "straight"),
-        *(("scene", n) for n, a in planners.AGENTS.items() if a.observation and not a.bound),
+        *((a.observation, n) for n, a in planners.AGENTS.items() if a.observation and not a.bound),
     ],
 )
 @pytest.mark.parametrize("sensors", [{}, {"position_noise": 0.3, "miss_rate": 0.1}])
@@ -117,6 +117,7 @@ CHANGES = {
     "field_times": [2], "field_weight": 0.9, "field_period": 1, "grid_cell": 8, "scene_vehicles": 5, "cost_weight": 0,
     "roughness_weight": 0, "fence_weight": 0, "distance": 300, "deadline_factor": 2, "spare_time": 4,
     "arrival_radius": 30, "position_noise": 0.5, "miss_rate": 0.2, "view_range": 140, "view_time": 3, "time_weight": 1,
+    "lateness_weight": 0,
 }  # fmt: skip
 
 
@@ -141,7 +142,7 @@ def test_every_setting_changes_something(name, tmp_path):
         env = gym.make(f"hetenv/{mission}-v0", **settings)
         agent = planners.make("straight", env)
         if mission == "Inspection":
-            agent.act = lambda observation: np.array([0.9, 0.2, 0.3])
+            agent.act = lambda observation: np.array([0.6 if name == "lateness_weight" else 0.9, 0.2, 0.3])
         traces.append(tuple((seen, tuple(rest)) for seen, _, rest in fly(env, agent, {"scenario": 3})))
     assert not gym.utils.env_checker.data_equivalence(*traces, exact=True)
 
@@ -159,6 +160,19 @@ def test_scenarios_keep_to_their_split_and_to_observed_road(i294, split):
         assert (frames.x_from[frame + steps + 50] - 10 < x + 1.4 * steps + 41).all()
         assert (frames.x_to[frame + steps + 50] + 10 > x + 1.4 * steps + 41).all()
     assert len(starts) > 90
+
+
+def test_the_cover_is_the_share_of_road_under_vehicles_where_a_fall_would_land(tmp_path):
+    """A standing row of cars, 10 m apart, in the middle of a road that two others mark out."""
+    cars = [(x, 0, 0) for x in range(0, 900, 10)] + [(-300, -9, 0), (-300, 9, 0)]
+    env = gym.make("hetenv/Inspection-v0", traffic=traffic_files.load(traffic_files.steady(cars), tmp_path), max_wind=0)
+    seen = in_si(env, env.reset(options={"start_time": 10, "start_x": 200})[0])
+    width, length = (seen["to_left_edge"] - seen["to_right_edge"]).item(), seen["vehicle_length"][0]
+    cover = seen["cover"].reshape(-1, layout.COVER_STRIPS)
+    np.testing.assert_allclose(cover.mean(axis=1), length * 2.4 / 10 / width, rtol=0.15)
+    assert (cover.argmax(axis=1) == 2).all() and not cover[:, [0, 4]].round(4).any()
+    fall = env.flights.world.judge.fall.footprint((0, 0, 90), (14, 0, 0))
+    assert (seen["impact_dx"].item(), seen["fall_time"].item()) == pytest.approx((fall.x, fall.time), abs=0.01)
 
 
 def test_reset_options_place_the_flight():

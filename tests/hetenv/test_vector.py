@@ -39,10 +39,13 @@ def assert_equal(first, second):
         (ID, "grid", 1),
         ("hetenv/Delivery-v0", "vector", 1),
         ("hetenv/Emergency-v0", "vector", 2),
+        ("hetenv/Terrain-v0", "vector", 2),
+        ("hetenv/Terrain-v0", "scene", 1),
+        ("hetenv/Terrain-v0", "grid", 1),
     ],
 )
 def test_it_equals_single_environments_step_for_step(env_id, observation, threads, mode):
-    settings = {"traffic": SHORT, "observation": observation}
+    settings = {"observation": observation, **({"gust": 1, "movers": 2} if "Terrain" in env_id else {"traffic": SHORT})}
     native = gym.make_vec(env_id, 5, autoreset_mode=mode, num_threads=threads, **settings)
     singles = gym.make_vec(env_id, 5, "sync", {"autoreset_mode": mode}, **settings)
     assert native.metadata["autoreset_mode"] == mode and native.observation_space == singles.observation_space
@@ -57,6 +60,19 @@ def test_it_equals_single_environments_step_for_step(env_id, observation, thread
             assert_equal(*(envs.reset(options={"reset_mask": result[2]}) for envs in (native, singles)))
     assert endings >= 5 and result[0] in native.observation_space
     native.close()
+
+
+def test_a_held_action_equals_as_many_steps():
+    held, env = gym.make_vec(ID, 1, traffic=SHORT, repeat=7), gym.make(ID, traffic=SHORT)
+    held.reset(seed=2), env.reset(seed=2)
+    ended = False
+    while not ended:
+        (seen,), (reward,), (ended,), _, info = held.step([[0.9, 0.05, 0]])
+        steps = []
+        while len(steps) < 7 and not (steps and steps[-1][2]):
+            steps.append(env.step([0.9, 0.05, 0]))
+        assert np.array_equal(seen, steps[-1][0]) and ended == steps[-1][2]
+        assert (reward, info["cost"][0]) == pytest.approx((sum(s[1] for s in steps), sum(s[4]["cost"] for s in steps)))
 
 
 def test_threads_never_skip_or_repeat_a_flight():

@@ -17,17 +17,21 @@ from gymnasium.utils.env_checker import check_env, data_equivalence
 
 import hetenv
 import planners
+from benchmarks.episodes import fly
 from tests import traffic_files
 from tests.traffic_files import SHORT
 
 IDS = [name for name in gym.registry if name.startswith("hetenv/")]
+ROADS = [name for name in IDS if "Terrain" not in name]
 OBSERVATIONS = ["vector", "grid", "scene"]
+ROUGH = {"max_wind": 2, "gust": 1, "sensor_noise": 0.5, "movers": 8, "nearest": 256}
 every_id = pytest.mark.parametrize("env_id", IDS)
+every_road = pytest.mark.parametrize("env_id", ROADS)
 every_observation = pytest.mark.parametrize("observation", OBSERVATIONS)
 
 
 def make(env_id, **settings):
-    return gym.make(env_id, **{"traffic": SHORT} | settings)
+    return gym.make(env_id, **({"traffic": SHORT} if env_id in ROADS else {"terrain": "suburb"}) | settings)
 
 
 def trace(env, steps=60, seed=0):
@@ -74,7 +78,8 @@ def test_copies_continue_alike_and_do_not_disturb_each_other(env_id, observation
     trace(env, 13)
     env.render()
     twins = [copy.deepcopy(env), pickle.loads(pickle.dumps(env))]
-    assert twins[0].recording is env.recording and len(pickle.dumps(env)) < 200_000
+    ground = "recording" if env_id in ROADS else "terrain"
+    assert getattr(twins[0], ground) is getattr(env, ground) and len(pickle.dumps(env)) < 200_000
     expected = trace(env, 400)
     assert all(same(trace(twin, 400), expected) for twin in twins)
 
@@ -84,15 +89,19 @@ def test_copies_continue_alike_and_do_not_disturb_each_other(env_id, observation
 def test_observations_stay_in_their_space_and_are_never_reused(env_id, observation, tmp_path):
     empty = traffic_files.load(traffic_files.steady([(-900, 0, 0), (1900, 0, 0)], 90), tmp_path)
     generator = np.random.default_rng(0)
-    for traffic in (empty, {"duration": 90, "bottleneck_speed": 0.5, "lanes": 12}):
-        env = make(env_id, traffic=traffic, observation=observation)
+    roads = [{"traffic": empty}, {"traffic": {"duration": 90, "bottleneck_speed": 0.5, "lanes": 12}}]
+    for settings in roads if env_id in ROADS else [{"terrain": "canyon"}, ROUGH]:
+        env = make(env_id, observation=observation, **settings)
         kept, _ = env.reset(seed=0)
         for _ in range(12):
             action, earlier = generator.choice([-np.inf, -1, 0, 1, 1e30], 3), copy.deepcopy(kept)
             for step in range(60):
                 seen, reward, ended, truncated, info = env.step(action)
                 assert seen in env.observation_space and np.isfinite(reward) and truncated is False
-                assert type(info["cost"]) is type(info["risk"]) is float and 0 <= info["cost"] <= 0.1
+                assert (
+                    type(info["cost"]) is type(info["risk"]) is float
+                    and 0 <= info["cost"] <= 1 / env.metadata["render_fps"] + 1e-9
+                )
                 assert step or data_equivalence(kept, earlier, exact=True)
                 kept = env.reset()[0] if ended else seen
 
@@ -124,13 +133,13 @@ def test_bad_input_names_its_cause_and_changes_nothing(env_id):
         ({"start_time": np.nan}, "number"),
         ({"wind": (9, 9)}, "max_wind"),
         ({"start_time": 1, "start_x": 9e3}, "off the"),
-    ]:
+    ][: None if env_id in ROADS else 2]:
         with pytest.raises(ValueError, match=cause):
             env.reset(options=options)
     assert same(env.step([7, -7, 0]), control.step([1, -1, 0])) and same(trace(env, 500), trace(control, 500))
 
 
-@every_id
+@every_road
 @pytest.mark.parametrize(
     ("settings", "error", "cause"),
     [
@@ -160,7 +169,7 @@ def flown(env, policy, scenario):
     return total, info
 
 
-@every_id
+@every_road
 @pytest.mark.parametrize(
     "traffic", [SHORT, {"preset": "light", "duration": 150}, {"duration": 90, "bottleneck_speed": 3}]
 )
@@ -191,9 +200,13 @@ def test_a_video_lasts_as_long_as_the_flight_and_rendering_changes_nothing(env_i
     import imageio_ffmpeg
 
     env, control = gym.wrappers.RecordVideo(make(env_id, render_mode="rgb_array"), str(tmp_path)), make(env_id)
-    assert same(env.reset(seed=0), control.reset(seed=0)) and same(trace(env, 19), trace(control, 19))
+    assert same(env.reset(seed=0), control.reset(seed=0))
+    for frames in range(2, 21):
+        assert same(*(each.step([0.1 * (frames < 3), 0.1, 0]) for each in (env, control)))
     env.close()
-    assert imageio_ffmpeg.count_frames_and_secs(str(next(tmp_path.glob("*.mp4")))) == pytest.approx((20, 2.0), abs=0.11)
+    assert imageio_ffmpeg.count_frames_and_secs(str(next(tmp_path.glob("*.mp4")))) == pytest.approx(
+        (frames, frames / env.metadata["render_fps"]), abs=0.11
+    )
 
 
 @every_id
@@ -216,12 +229,12 @@ def test_the_common_wrappers_work(env_id, observation):
 
 @every_id
 def test_its_spec_is_json(env_id):
-    env = make(env_id, aircraft={"mass": 5}, field_times=[1, 2])
+    env = make(env_id, **({"aircraft": {"mass": 5}, "field_times": [1, 2]} if env_id in ROADS else ROUGH))
     assert same(gym.make(gym.envs.registration.EnvSpec.from_json(env.spec.to_json())).reset(seed=0), env.reset(seed=0))
 
 
 def published_trace(env_id):
-    env = gym.make(env_id, traffic="case-2")
+    env = gym.make(env_id, **({"traffic": "case-2"} if env_id in ROADS else {}))
     env.reset(seed=0)
     steps = [step for step in trace(env, 600) if len(step) == 5]
     return [[float(np.abs(s[0]).sum()), s[1], s[4]["cost"], s[4]["risk"]] for s in steps[::40]]
@@ -234,23 +247,27 @@ def test_the_recorded_trace_holds(env_id):
     np.testing.assert_allclose(published_trace(env_id), recorded, rtol=1e-3, atol=1e-5)
 
 
+def exercise_every_kernel():
+    for name in IDS:
+        settings = {"scene_vehicles": 9, "traffic": {"duration": 47}} if name in ROADS else ROUGH
+        for observation in OBSERVATIONS:
+            env = make(name, observation=observation, **settings)
+            env.reset(seed=0), trace(env, 1500)
+        agents = [agent for agent, entry in planners.AGENTS.items() if entry.observation != "vector"]
+        for agent in agents if name in ROADS else ["astar"]:
+            assert not fly(env, planners.make(agent, env), {"scenario": 1}).error
+    fleet = hetenv.parallel_env(7, "mixed", {"duration": 60}, observation="scene", neighbours=2)
+    assert not fly(fleet, planners.make("impact-mpc", fleet, trials=30), {"scenario": 1}).error
+    return published_trace(IDS[0])
+
+
 def test_another_process_with_bounds_checks_gets_the_same(tmp_path):
-    code = (
-        "import json; from tests.hetenv.highway.test_contract import *\n"
-        "for name in IDS:\n"
-        "    for observation in OBSERVATIONS:\n"
-        "        env = make(name, observation=observation, scene_vehicles=9, traffic={'duration': 47})\n"
-        "        env.reset(seed=0), trace(env, 1500)\n"
-        "    for agent in planners.AGENTS:\n"
-        "        pilot = planners.make(agent, env)\n"
-        "        flown(env, lambda seen, step: pilot.act(seen), 1)\n"
-        "print(json.dumps(published_trace(IDS[0])))"
-    )
+    code = "import json; from tests.hetenv.test_contract import *; print(json.dumps(exercise_every_kernel()))"
     variables = {**os.environ, "NUMBA_BOUNDSCHECK": "1", "PYTHONHASHSEED": "5"}
     done = subprocess.run(
         [sys.executable, "-c", code],
         env=variables,
-        cwd=Path(__file__).parents[3],
+        cwd=Path(__file__).parents[2],
         capture_output=True,
         text=True,
         check=False,

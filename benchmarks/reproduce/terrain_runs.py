@@ -1,0 +1,90 @@
+"""The terrain paper's comparisons as runs: what each trains, and what is measured of it and stored."""
+
+import json
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from benchmarks.evaluation import evaluate
+from benchmarks.task import Task
+from hetenv import files
+from planners.learned import KIND
+from planners.networks import Network
+
+STORED = Path(__file__).parents[1] / "data" / "terrain_study.json"
+FORMAT_VERSION = 1
+MINUTES, EPISODES, GROUNDS = 8.0, 300, ("canyon", "suburb")
+PLANNERS = {"astar": EPISODES, "rrt-star": 60, "swarm": 60}  # with their scenarios: the last two take a second each
+
+
+class Run(NamedTuple):
+    algorithm: str = "pgd"
+    seeds: int = 1
+    options: dict[str, Any] = {}  # noqa: RUF012
+    grounds: tuple[str, ...] = GROUNDS
+
+
+RUNS = {
+    **{algorithm: Run(algorithm, 3) for algorithm in ("pgd", "ddpg", "td3", "sac", "ppo")},
+    "imitation": Run(options={"encoder": "none", "gan": False, "ddpg": False}),
+    "no-transformer": Run(options={"encoder": "none"}),
+    "no-gan": Run(options={"gan": False}),
+    "no-ddpg": Run(options={"ddpg": False}),
+    **{encoder: Run(options={"encoder": encoder}) for encoder in ("pca", "autoencoder", "cnn", "vit")},
+    "canyon-only": Run(grounds=("canyon",)),
+}
+
+
+def train_missing(folder: Path, name: str, seed: int) -> Path:
+    """The run's policy. An interrupted training resumes, and a finished one is kept."""
+    from benchmarks.training import trainer
+    from benchmarks.training.course import Course
+
+    run, path = RUNS[name], folder / f"{name}-{seed}.onnx"
+    if not path.exists():
+        course = Course.of([Task.of(None, None, None, {"terrain": ground}) for ground in run.grounds])
+        trainer.train(course, trainer.Plan(run.algorithm, None, MINUTES, seed, options=run.options), path)
+    return path
+
+
+def _measures(agent: Any, episodes: int) -> dict[str, dict[str, float | None]]:
+    measured = {}
+    for ground in GROUNDS:
+        summary = evaluate({"agent": agent}, terrain=ground, split="test", episodes=episodes).summary("agent")
+        values = summary._replace(over_reference=summary.over_reference.mean)._asdict()
+        measured[ground] = {name: None if np.isnan(value) else float(f"{value:.5g}") for name, value in values.items()}
+    return measured
+
+
+def measure_policy(path: Path) -> dict[str, Any]:
+    facts, curve = (
+        Network(path, KIND).facts,
+        np.genfromtxt(path.with_suffix(".training") / "curves.csv", delimiter=",", names=True),
+    )
+    return {
+        **{name: facts.get(name) for name in ("steps", "minutes", "retention", "compression")},
+        "curve": [np.atleast_1d(curve[name]).round(2).tolist() for name in ("seconds", "validation_mean_return")],
+        **_measures(path, EPISODES),
+    }
+
+
+def study(policies: dict[str, list[Path]], progress: Callable[[int, int], None]) -> dict[str, list[dict[str, Any]]]:
+    """Per run, a row for each of its seeds."""
+    rows: dict[str, list[dict[str, Any]]] = {}
+    for name in (*policies, *PLANNERS):
+        progress(len(rows), len(policies) + len(PLANNERS))
+        rows[name] = (
+            [_measures(name, PLANNERS[name])] if name in PLANNERS else list(map(measure_policy, policies[name]))
+        )
+    return rows
+
+
+def save_study(rows: dict[str, list[dict[str, Any]]], path: Path) -> None:
+    lines = ",\n".join(f"{json.dumps(name)}: {json.dumps(seeds)}" for name, seeds in rows.items())
+    files.write_text(path, f'{{"version": {FORMAT_VERSION}, "runs": {{\n{lines}\n}}}}\n')
+
+
+def load_study(path: Path = STORED) -> dict[str, list[dict[str, Any]]]:
+    return dict(json.loads(path.read_bytes())["runs"])

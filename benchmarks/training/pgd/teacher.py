@@ -1,0 +1,114 @@
+"""What `astar` would do from wherever each flight of a batch is, as the next few actions."""
+
+from typing import Any
+
+import numpy as np
+
+from benchmarks.training.pgd.settings import SEGMENT
+from hetenv.compiled import Record, inline, kernel
+from hetenv.flight.motion import Vector
+from hetenv.numerics import clip, put
+from hetenv.terrain.airspace import STEP, Limits, is_open
+from hetenv.terrain.heights import height_at, least_gap
+from hetenv.terrain.kernel import steered
+from hetenv.terrain.scenarios import Area
+from hetenv.terrain.tours import at, distance
+from planners.terrain.chart import Chart, is_leg
+from planners.terrain.search import search
+from planners.terrain.taut import FREE, taut
+from planners.terrain.tracking import towards
+
+_NOTE = np.dtype([(name, np.int64) for name in ("scenario", "point", "next", "count", "rest")])  # count 0: no plan
+_CORNERS = 24
+_MARGIN, _PASSED, _SAFE = 0.3, 1.3, 1.0  # scales: from floor and ceiling; from a corner; from the surface
+_GENTLER = 0.88  # of the steepest climb, so that a learner who lags can catch up
+_REST = 4  # steps without a search after one has failed
+_LONG = 1000.0  # steps
+
+
+@kernel
+def _replan(chart: Chart, here: Vector, goal: Vector, note: Record, plan: np.ndarray) -> None:
+    floor = height_at(chart.airspace.floor, chart.airspace.per_metre, here[0], here[1]) + 1.01 * chart.margin
+    ceiling = height_at(chart.airspace.ceiling, chart.airspace.per_metre, here[0], here[1]) - 1.01 * chart.margin
+    note.count, note.next, note.rest = 0, 1, _REST
+    if floor < ceiling and floor < here[2] + 2 * chart.scale:
+        path = search(chart, (here[0], here[1], clip(here[2], floor, ceiling)), goal, 2 * chart.scale)
+        if len(path):
+            held = np.full(len(path), FREE)
+            held[-1] = len(path) - 1
+            path = taut(chart, path, held, path, 0.0, 6, True)[0]
+            if len(path) <= len(plan):
+                note.count, note.rest = len(path), 0
+                for corner in range(len(path)):
+                    put(plan[corner], at(path, corner))
+
+
+@inline
+def _fly_ahead(limits: Limits, flight: Record, note: Record, plan: np.ndarray, out: np.ndarray) -> None:
+    here, motion, corner = (flight.x, flight.y, flight.z), (flight.speed, flight.heading, flight.climb), note.next
+    for step in range(len(out)):
+        while corner < note.count - 1 and distance(here, at(plan, corner)) < _PASSED * limits.scale:
+            corner += 1
+        aim = at(plan, corner)
+        away, last = distance(here, aim) + 1e-9, corner == note.count - 1
+        share = (max(away - 0.7 * limits.reach, 0.1 * limits.scale) if last else _LONG * STEP * limits.scale) / away
+        offset = ((aim[0] - here[0]) * share, (aim[1] - here[1]) * share, (aim[2] - here[2]) * share)
+        action = towards(limits, motion, (flight.wind_x, flight.wind_y), offset, False)
+        put(out[step], action)
+        motion = steered(limits, motion, action)
+        run, level = motion[0] * limits.dt, motion[0] * limits.dt * np.cos(motion[2])
+        here = (
+            here[0] + level * np.cos(motion[1]),
+            here[1] + level * np.sin(motion[1]),
+            here[2] + run * np.sin(motion[2]),
+        )
+
+
+@kernel
+def _teach(whole: Chart, limits: Limits, batch: Any, notes: np.ndarray, plans: np.ndarray, out: np.ndarray) -> None:
+    flights, places, order = batch
+    for index in range(len(flights)):
+        flight, note, plan, edge = flights[index], notes[index], plans[index], limits.scale
+        area = Area(flight.x_min + edge, flight.x_max - edge, flight.y_min + edge, flight.y_max - edge)
+        chart = Chart(whole.airspace, area, whole.gradient, whole.margin, whole.scale, whole.ceiling)
+        here, point = (flight.x, flight.y, flight.z), order[index, 0, 1]
+        if note.scenario != flight.scenario or note.point != point:
+            note.scenario, note.point, note.count, note.rest = flight.scenario, point, 0, 0
+        while note.next < note.count - 1 and (
+            distance(here, at(plan, note.next)) < _PASSED * limits.scale or is_leg(chart, here, at(plan, note.next + 1))
+        ):
+            note.next += 1
+        # A flight that has strayed keeps its aim for as long as the way there is clear of the surface.
+        surface, aim = chart.airspace.surface, at(plan, note.next)
+        if not (
+            note.count
+            and is_open(chart.airspace, surface, limits.gradient, here, aim, 0.0)
+            and _is_safe(chart, here, aim)
+        ):
+            note.count, note.rest = 0, note.rest - 1
+            if note.rest < 0:
+                _replan(chart, here, at(places[index], point), note, plan)
+        if note.count:
+            _fly_ahead(limits, flight, note, plan, out[index])
+
+
+@inline
+def _is_safe(chart: Chart, here: Vector, aim: Vector) -> bool:
+    return least_gap(chart.airspace.surface, chart.airspace.per_metre, here, aim, 1.0, 0.0) > _SAFE * chart.scale
+
+
+class Teacher:
+    def __init__(self, envs: Any) -> None:
+        world, self._state = envs.flights.world, envs.flights.state
+        self._limits, margin = world.limits, _MARGIN * world.limits.scale
+        self._chart = Chart.of(world.airspace, world.limits, envs.settings.ceiling, list(world.area), margin)
+        self._chart = self._chart._replace(gradient=_GENTLER * self._chart.gradient)
+        self._notes, self._plans = np.zeros(envs.num_envs, _NOTE), np.zeros((envs.num_envs, _CORNERS, 3))
+
+    def __call__(self) -> np.ndarray:
+        """(flights, SEGMENT, 3) actions; NaN for a flight from whose place it finds no way."""
+        segments, state = np.full((len(self._notes), SEGMENT, 3), np.nan, np.float32), self._state
+        _teach(
+            self._chart, self._limits, (state.flights, state.places, state.order), self._notes, self._plans, segments
+        )
+        return segments

@@ -1,0 +1,98 @@
+"""`swarm`: pymoo's particle swarm moves a few waypoints per leg. It stands in for the terrain paper's IHSSAO."""
+
+from typing import Any
+
+import numpy as np
+from pymoo.algorithms.soo.nonconvex.pso import PSO
+from pymoo.core.problem import Problem
+from pymoo.optimize import minimize
+
+from hetenv.compiled import kernel
+from hetenv.numerics import clip, norm, put
+from hetenv.settings import Settings, setting
+from hetenv.terrain.airspace import Airspace
+from hetenv.terrain.heights import height_at, least_gap
+from hetenv.terrain.tours import at, distance
+from planners.terrain.chart import Chart
+from planners.terrain.pilot import PathPilot
+from planners.terrain.routing import Route, joined
+from planners.terrain.taut import taut
+
+_ASIDE, _ALONG = 0.6, 0.2  # of a leg's length: how far a waypoint may move
+_BREACH = 20.0  # m of path that a metre outside the limits weighs
+
+
+class SwarmSettings(Settings):
+    waypoints: int = setting(3, "Per leg", ge=1, le=20)
+    particles: int = setting(40, "Of the swarm", ge=5, le=10_000)
+    generations: int = setting(40, "For each leg that cannot be flown straight", ge=1, le=100_000)
+
+
+@kernel
+def _path(chart: Chart, ends: np.ndarray, genes: np.ndarray) -> np.ndarray:
+    """Per waypoint, three genes in [−1, 1]: along the leg, aside of it, and from the floor to the ceiling."""
+    (x, y, _), (east, north, _), airspace, area = ends[0], ends[1] - ends[0], chart.airspace, chart.area
+    path = np.empty((len(genes) // 3 + 2, 3))
+    path[0], path[-1] = ends[0], ends[1]
+    for index in range(1, len(path) - 1):
+        along, aside = index / (len(path) - 1) + _ALONG * genes[3 * index - 3], _ASIDE * genes[3 * index - 2]
+        place = (
+            clip(x + along * east - aside * north, area.x_min, area.x_max),
+            clip(y + along * north + aside * east, area.y_min, area.y_max),
+        )
+        floor = height_at(airspace.floor, airspace.per_metre, place[0], place[1])
+        ceiling = height_at(airspace.ceiling, airspace.per_metre, place[0], place[1])
+        put(path[index], (place[0], place[1], min(floor + (genes[3 * index - 1] + 1) / 2 * (ceiling - floor), ceiling)))
+    return path
+
+
+@kernel
+def _costs(chart: Chart, ends: np.ndarray, swarm: np.ndarray) -> np.ndarray:
+    costs, airspace = np.zeros(len(swarm)), chart.airspace
+    for particle in range(len(swarm)):
+        path = _path(chart, ends, swarm[particle])
+        for leg in range(len(path) - 1):
+            a, b = at(path, leg), at(path, leg + 1)
+            breach = max(abs(b[2] - a[2]) - chart.gradient * norm(b[0] - a[0], b[1] - a[1]), 0.0)
+            for grid, side in ((airspace.floor, 1.0), (airspace.ceiling, -1.0)):
+                breach += clip(
+                    chart.margin - least_gap(grid, airspace.per_metre, a, b, side, -np.inf), 0.0, chart.ceiling
+                )
+            costs[particle] += distance(a, b) + _BREACH * breach
+    return costs
+
+
+class _Leg(Problem):
+    def __init__(self, chart: Chart, ends: np.ndarray, waypoints: int) -> None:
+        super().__init__(n_var=3 * waypoints, xl=-1.0, xu=1.0)
+        self._chart, self._ends = chart, ends
+
+    def _evaluate(self, swarm: np.ndarray, out: dict[str, Any], *_: Any, **__: Any) -> None:
+        out["F"] = _costs(self._chart, self._ends, np.ascontiguousarray(swarm))
+
+
+class Swarm(PathPilot):
+    """It flies the best path that it found, even if that breaks a limit."""
+
+    keeps_clearance = False
+
+    def __init__(self, world: Any, airspace: Airspace, **settings: Any) -> None:
+        self.settings = SwarmSettings(**settings)
+        super().__init__(world, airspace)
+
+    def _way(self, chart: Chart, ends: np.ndarray) -> np.ndarray:
+        own = self.settings
+        if _costs(chart, ends, np.empty((1, 0)))[0] <= distance(at(ends, 0), at(ends, 1)) + 1e-9:
+            return ends
+        found = minimize(
+            _Leg(chart, ends, own.waypoints),
+            PSO(own.particles),
+            ("n_gen", own.generations),
+            seed=0,
+            copy_algorithm=False,
+        )
+        return _path(chart, ends, found.X)
+
+    def route(self, chart: Chart, places: np.ndarray) -> Route:
+        whole = joined(list(range(len(places))), lambda a, b: self._way(chart, places[[a, b]]))
+        return Route(*taut(chart, *whole, places, self.reach, 12, False))
