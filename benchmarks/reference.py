@@ -82,7 +82,8 @@ def reference() -> str:
         "`state()` holds these per UAV, each followed by its flat observation without the entries above.",
         _entries(STATE, indexed=True),
         "## Terrain's `vector` observation",
-        "Mapped to [−1, 1] likewise. The `state` of `grid` ends with `points`. `movers` is there only if there are some.",
+        "Mapped to [−1, 1] likewise. The `state` of `grid` ends with `points`. "
+        "`movers` is there only if there are some.",
         _entries(TerrainSettings(movers=1).entries(), indexed=True),
         "## Terrain's `scene` observation",
         _entries(terrain_layout.SCENE, indexed=False),

@@ -32,8 +32,8 @@ def hills_in(path, crs=UTM, cells=120, factor=1.0, turn=0.0, **profile):
     )
     transform = rasterio.Affine(
         (east - west) / cells, 0, west, 0, (south - north) / cells, north
-    ) * rasterio.Affine.rotation(turn)
-    places = transform * np.meshgrid(np.arange(cells) + 0.5, np.arange(cells) + 0.5)
+    ) @ rasterio.Affine.rotation(turn)
+    places = transform @ np.meshgrid(np.arange(cells) + 0.5, np.arange(cells) + 0.5)
     heights = hills(*pyproj.Transformer.from_crs(crs, UTM, always_xy=True).transform(*places)) / factor
     return write_raster(path, heights.astype(np.float32), transform, crs, **profile)
 

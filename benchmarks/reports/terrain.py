@@ -36,7 +36,10 @@ class TerrainResults(Results):
     @property
     def caveat(self) -> str:
         areas = len(set(self.column(next(iter(self.labels)), "block")))
-        return f"{self.facts['episodes']} scenarios, starting in {areas} separate areas. Lengths are of completed missions."
+        return (
+            f"{self.facts['episodes']} scenarios, starting in {areas} separate areas. "
+            "Lengths are of completed missions."
+        )
 
     def excess(self, agent: str) -> np.ndarray:
         """Per scenario, the length over the reference as a share of it; NaN where the mission failed."""

@@ -195,7 +195,8 @@ def reproduce(folder: Path, retrain: bool, progress: Callable[[int, int], None])
     study = terrain_runs.load_study(folder / terrain_runs.STORED.name if retrain else terrain_runs.STORED)
     table = claims_table(claims(study))
     blocks: list[Block] = [
-        f"hetenv {hetenv.__version__}. The paper is Liu et al. (2026), “Path planning for UAVs in complex terrain based "
+        f"hetenv {hetenv.__version__}. The paper is Liu et al. (2026), "
+        "“Path planning for UAVs in complex terrain based "
         "on the PGD model”. Its data are image collections and its paths about 20 m long, so only rates compare. "
         f"Each run trained for {MINUTES:g} minutes on one core, on the training splits of the generated canyon and "
         f"suburb, and flew {EPISODES} scenarios of each test split ({PLANNERS['swarm']} for rrt-star and swarm). "

@@ -110,11 +110,8 @@ def _waypoint_list(mission: Mission) -> str:
     """Its first line is the home position, which is always above sea level."""
     rows = [(0, _WAYPOINT, mission.latitudes[0], mission.longitudes[0], mission.home)]
     rows += [(_FRAMES[mission.frame][0], *item) for item in mission.items]
-    lines = (
-        f"{number}\t{int(number == 0)}\t{frame}\t{command}\t0\t0\t0\t0\t{latitude:.9f}\t{longitude:.9f}\t{altitude:.3f}\t1\n"
-        for number, (frame, command, latitude, longitude, altitude) in enumerate(rows)
-    )
-    return "QGC WPL 110\n" + "".join(lines)
+    line = "{}\t{:d}\t{}\t{}\t0\t0\t0\t0\t{:.9f}\t{:.9f}\t{:.3f}\t1\n"
+    return "QGC WPL 110\n" + "".join(line.format(number, number == 0, *row) for number, row in enumerate(rows))
 
 
 def _geojson(mission: Mission) -> dict[str, Any]:

@@ -66,7 +66,8 @@ def vector_entries(nearest: int, movers: int) -> list[Entry]:
         ),
         signed(
             "obstacles",
-            f"The k nearest obstacle points, the nearest first. Each: {', '.join(TOKEN)}; lengths in 20 scales × √(k/32)",
+            f"The k nearest obstacle points, the nearest first. Each: {', '.join(TOKEN)}; "
+            "lengths in 20 scales × √(k/32)",
             "",
             1,
             nearest * len(TOKEN),

@@ -175,6 +175,7 @@ def laid_out(terrain: Terrain, settings: Any, site: Site) -> Layouts:
         raise TerrainError(
             f"No mission of {settings.points} points fits into the {settings.split!r} split of {terrain.name}, "
             f"{max(area.x_max - area.x_min, 0):.0f} × {max(area.y_max - area.y_min, 0):.0f} m, between a clearance of "
-            f"{settings.clearance:g} m and a ceiling of {settings.ceiling:g} m. Raise ceiling, or lower scale or points."
+            f"{settings.clearance:g} m and a ceiling of {settings.ceiling:g} m. Raise ceiling, "
+            "or lower scale or points."
         )
     return layouts

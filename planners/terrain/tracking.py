@@ -42,11 +42,8 @@ def towards(limits: Limits, motion: Vector, wind: tuple[float, float], offset: V
     most = lesser(motion[0] / limits.speed + SPEED_CHANGE, 1.0)
     top = tail + math.sqrt(max(tail * tail + most * most - wind_x**2 - wind_y**2, 0.0))  # over the ground
     steps = length / (STEP * limits.scale)
-    pace = (
-        steps / math.ceil(steps / max(top, 1.0) - 1e-4)
-        if flowing and steps > 0.01
-        else lesser(steps, (steps + SPEED_CHANGE) / 2)
-    )
+    even = steps / max(math.ceil(steps / max(top, 1.0) - 1e-4), 1)
+    pace = even if flowing and even <= top + 1e-4 else lesser(steps, (steps + SPEED_CHANGE) / 2)
     pace = max(lesser(pace, top), 1e-6)
     air_x, air_y, air_z = pace * x - wind_x, pace * y - wind_y, pace * z
     heading, climb = _angles(air_x, air_y, air_z)

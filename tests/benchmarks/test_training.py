@@ -174,7 +174,10 @@ def test_the_shipped_policy_uses_what_it_sees_of_the_traffic(us101):
 
 
 def test_policies_fly_without_torch():
-    code = "import sys, benchmarks; benchmarks.evaluate('ppo', episodes=1); benchmarks.evaluate('pgd', 'Terrain', episodes=1)"
+    code = (
+        "import sys, benchmarks; benchmarks.evaluate('ppo', episodes=1); benchmarks.evaluate('pgd', "
+        "'Terrain', episodes=1)"
+    )
     subprocess.run([sys.executable, "-c", f"{code}; assert 'torch' not in sys.modules"], check=True)
 
 

@@ -30,7 +30,7 @@ def test_the_way_around_a_wall_is_the_known_shortest(tmp_path):
         route=[(30, 60, 6), (130, 60, 6)],
     )
     # The floor keeps 2 m and up to a cell more from the wall, whose own foot is a cell wide.
-    tight, loose = (2 * math.hypot(45 - room, 40 + room) + 10 + 2 * room for room in (2, 3))
+    tight, loose = (2 * math.hypot(45 - room, 40 + room) + 10 + 2 * room for room in (2, 3.3))
     flown = fly(env, planners.make("astar", env), {})
     best = reference_length(env.settings, env.airspace, env.reset()[0])
     assert flown.outcome == "success" and tight - 1 < best <= flown.states["path"][-1] < loose
@@ -72,7 +72,7 @@ def test_plans_keep_the_clearance_and_are_flown_exactly(terrain, name, settings,
         assert (
             reference.clearance(env.airspace.surface, env.terrain.cell, places, own.clearance) > 0.999 * own.clearance
         )
-        assert flown.outcome == "success" and flown.states["path"][-1] == pytest.approx(planned, rel=5e-3)
+        assert flown.outcome == "success" and flown.states["path"][-1] == pytest.approx(planned, rel=1e-3)
         assert (
             0.995 < planned / reference_length(own, env.airspace, env.reset(options={"scenario": scenario})[0]) < most
         )

@@ -18,7 +18,7 @@ def perceptron(*widths: int) -> Any:
 
 
 class Encoder(nn.Module):  # type: ignore[name-defined]
-    """Hands the standardised observation on as it is. `tokens` is where the inspection and obstacle points lie in it."""
+    """Hands the standardised observation on. `tokens` is where the inspection and obstacle points lie in it."""
 
     learns_from_heads = True
 

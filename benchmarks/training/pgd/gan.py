@@ -51,7 +51,7 @@ def pull_towards(judge: Callable[[Any], Any], proposal: Any) -> Any:
     return (torch.autograd.grad(judge(tried), tried)[0] * proposal).sum()
 
 
-class _Conditioned(nn.Module):  # type: ignore[name-defined]
+class _Conditioned(nn.Module):
     """A perceptron of the compressed state and each of its candidates. The state's share is worked out once."""
 
     def __init__(self, code: int, inputs: int, outputs: int) -> None:
@@ -63,7 +63,7 @@ class _Conditioned(nn.Module):  # type: ignore[name-defined]
         return self.rest(self.state(code)[:, None] + self.own(inputs))
 
 
-class Gan(nn.Module):  # type: ignore[name-defined]
+class Gan(nn.Module):
     def __init__(self, code: int, body: Body) -> None:
         super().__init__()
         self.body = body

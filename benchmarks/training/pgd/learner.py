@@ -29,7 +29,7 @@ _STALLED = -0.6  # as observed: six steps
 _CRITIC_WEIGHT = 0.5
 
 
-class Networks(nn.Module):  # type: ignore[name-defined]
+class Networks(nn.Module):
     """Called, it is the policy."""
 
     def __init__(self, settings: PgdSettings, world: Any, inputs: np.ndarray) -> None:
@@ -93,7 +93,7 @@ class PgdLearner:
         # Some flights explore little: noise would hide the places where the policy itself gets stuck.
         self._boldness = (1.7 * torch.rand(_FLIGHTS, 1, device=device) - 0.3).relu()
         self.arena.seed(seed)
-        self._observations = self.arena.reset()
+        self._observations: Any = self.arena.reset()
         for _ in range(_FIRST_STEPS):
             self._collect(0.0, taught=1.0)
         nets.encoder.calibrate(self._tensor(self._replay.observations[: self._replay.added]))

@@ -1,6 +1,6 @@
 """Prioritised experience replay over a batch of flights that step together."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,13 +10,15 @@ _PRIORITY, _CORRECTION = 0.5, 0.5  # the exponents α and β
 
 
 class Batch(NamedTuple):
-    observations: np.ndarray
-    actions: np.ndarray
-    segments: np.ndarray  # the teacher's; NaN where it had none
-    returns: np.ndarray  # over the lookahead
-    onward: np.ndarray  # the discount after it; 0 past an episode's end
-    later: np.ndarray  # the observations then
-    weights: np.ndarray  # that undo the priorities' bias
+    """Arrays, or tensors of them."""
+
+    observations: Any
+    actions: Any
+    segments: Any  # the teacher's; NaN where it had none
+    returns: Any  # over the lookahead
+    onward: Any  # the discount after it; 0 past an episode's end
+    later: Any  # the observations then
+    weights: Any  # that undo the priorities' bias
 
 
 class Replay:

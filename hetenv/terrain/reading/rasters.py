@@ -39,7 +39,7 @@ def read_raster(options: TerrainOptions, driver: str) -> cache.Entry:
 
 
 def _bounds(transform: Any, shape: tuple[int, ...]) -> frames.Bounds:
-    x, y = transform * np.array([[0, shape[1], 0, shape[1]], [0, 0, shape[0], shape[0]]])
+    x, y = transform @ np.array([[0, shape[1], 0, shape[1]], [0, 0, shape[0], shape[0]]])
     return float(x.min()), float(y.min()), float(x.max()), float(y.max())
 
 
@@ -59,7 +59,7 @@ def _read(raster: Any, options: TerrainOptions) -> cache.Entry:
     crs = frames.system_of(raster.crs and raster.crs.to_wkt(), bounds, max(pixel), options, notes)
     side = 0.99 * math.sqrt(MAX_NODES)
     west, south, east, north = frames.part_to_read(crs, bounds, (side * pixel[0], side * pixel[1]), options, notes)
-    columns, rows = ~transform * np.array([[west, east, west, east], [south, south, north, north]])
+    columns, rows = ~transform @ np.array([[west, east, west, east], [south, south, north, north]])
     spans = [
         (max(round(at.min()), 0), min(round(at.max()), most))
         for at, most in zip((rows, columns), raster.shape, strict=True)
@@ -80,7 +80,7 @@ def _read(raster: Any, options: TerrainOptions) -> cache.Entry:
         raise TerrainError("There are no heights here: it is all holes, or less than two cells across.")
 
     surface, cell, placing = _in_true_metres(
-        heights, transform * rasterio.Affine.translation(window.col_off, window.row_off), crs
+        heights, transform @ rasterio.Affine.translation(window.col_off, window.row_off), crs
     )
     facts = {"min_m": float(np.nanmin(heights)), "max_m": float(np.nanmax(heights)), "format": raster.driver}
     return stored(
@@ -93,11 +93,11 @@ def _in_true_metres(heights: np.ndarray, transform: Any, crs: Any) -> tuple[np.n
     sides = np.multiply(_pixel(transform), plane.stretch)
     upright = transform.is_rectilinear and transform.a > 0 > transform.e
     if plane.own and upright and math.isclose(transform.a, -transform.e, rel_tol=1e-6) and sides[0] > 0.9 * FINEST:
-        x, y = transform * (0.5, len(heights) - 0.5)
+        x, y = transform @ (0.5, len(heights) - 0.5)
         return heights[::-1], transform.a * plane.unit, Placing(plane.crs, x, y, plane.unit, file_crs)
 
     def to_plane(rows: Any, columns: Any) -> Any:
-        x, y = transform * (columns + 0.5, rows + 0.5)
+        x, y = transform @ (columns + 0.5, rows + 0.5)
         return (x, y) if plane.own else frames.converted(crs, plane.crs, x, y)
 
     x, y = to_plane(*np.meshgrid(*(np.linspace(0, size - 1, 9) for size in heights.shape)))
@@ -107,7 +107,7 @@ def _in_true_metres(heights: np.ndarray, transform: Any, crs: Any) -> tuple[np.n
 
     def to_file(rows: Any, columns: Any) -> Any:
         x, y = west + columns * step, south + rows * step
-        column, row = ~transform * ((x, y) if plane.own else frames.converted(plane.crs, crs, x, y))
+        column, row = ~transform @ ((x, y) if plane.own else frames.converted(plane.crs, crs, x, y))
         return row - 0.5, column - 0.5
 
     def to_grid(rows: Any, columns: Any) -> Any:

@@ -36,9 +36,8 @@ def placed(env, *states):
     env.reset(seed=0)
     flights = env.flights.state.flights
     start = flights["x"][0]
-    for flight, (x, y, z, vx, vy) in zip(flights, states, strict=True):
-        flight[["x", "y", "z", "vx", "vy"]] = (start + x, y, z, vx, vy)
-        flight[["x_min", "x_max", "y_min", "y_max"]] = (-1e4, 1e4, -1e4, 1e4)
+    flights[["x", "y", "z", "vx", "vy"]] = [(start + x, *rest) for x, *rest in states]
+    flights[["x_min", "x_max", "y_min", "y_max"]] = (-1e4, 1e4, -1e4, 1e4)
     return {name: np.array([*state[3:], 0]) / 16 for name, state in zip(env.agents, states, strict=True)}
 
 

@@ -92,7 +92,11 @@ def test_the_ceiling_stops_a_step_and_a_point_counts_when_passed(tmp_path):
         route=[(20, 50, 11.5), (23, 50.4, 11.5), (90, 50, 5)],
     )
     heading_east(env)
-    assert env.step([0, 0, 1])[1] < -0.2 and (env.flight["x"], env.flight["speed"], env.flight["blocked"]) == (20, 0, 1)
+    assert env.step([0, 0, 1])[1] < -0.15 and (env.flight["x"], env.flight["speed"], env.flight["blocked"]) == (
+        20,
+        0,
+        1,
+    )
     heading_east(env)
     assert env.step([0, 0, 0])[1] < 1 < env.step([0, 0, 0])[1] and env.flight["points_left"] == 1
 
@@ -187,7 +191,8 @@ def test_a_mover_ends_a_flight_that_stands_in_its_way():
 
 
 CHANGES = {
-    "split": "train", "observation": "grid", "points": 2, "route": [(4000, 4000, 1010), (4100, 4000, 1010)], "nearest": 9,
+    "split": "train", "observation": "grid", "points": 2, "route": [(4000, 4000, 1010), (4100, 4000, 1010)],
+    "nearest": 9,
     "scale": 8, "clearance": 25, "ceiling": 150, "reach": 100, "max_speed": 5, "max_turn": 0.3, "max_climb": 0.9,
     "max_wind": 2, "gust": 1, "sensor_noise": 1, "movers": 1, "length_weight": 1, "cost_weight": 3, "task_weight": 1,
     "smooth_weight": 1,

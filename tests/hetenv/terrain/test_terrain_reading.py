@@ -78,7 +78,7 @@ def test_a_large_raster_is_read_by_window(tmp_path):
     path, side = tmp_path / "large.tif", 40_000
     profile = {"driver": "GTiff", "count": 1, "dtype": "int16", "tiled": True, "sparse_ok": True, "nodata": 0}
     with rasterio.open(
-        path, "w", height=side, width=side, crs=UTM, transform=GRID * rasterio.Affine.scale(0.2), **profile
+        path, "w", height=side, width=side, crs=UTM, transform=GRID @ rasterio.Affine.scale(0.2), **profile
     ) as file:
         file.write(np.full((256, 256), 700, np.int16), 1, window=((256, 512), (256, 512)))
     terrain = hetenv.load_terrain(path, window=(EAST + 1800, NORTH - 3000, EAST + 3000, NORTH - 1800))
@@ -157,7 +157,8 @@ def test_the_real_files_are_described_and_fly(data, command, name, width, height
     "text",
     [
         "lat,lon,height\n34.25,-118.5,30.48\n34.5,-118.25,\n",
-        "\ufeffTowers\r\n\r\nName;Longitude (deg);LATITUDE;Height [ft]\r\nA;-118,5;34,25;100\r\n;;;\r\nB;−118,25;34,5\r\n",
+        "\ufeffTowers\r\n\r\nName;Longitude (deg);LATITUDE;Height "
+        "[ft]\r\nA;-118,5;34,25;100\r\n;;;\r\nB;−118,25;34,5\r\n",
         'lat\tlon\tAGL_m\r"34.25"\t-118.5\t30.48\r# then\r34.5°\t-118.25°\t\r',
         "  lon  lat  height\n -118.5  34.25  3.048e1\n -118.25  34.5\n",
     ],
