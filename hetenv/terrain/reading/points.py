@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from pathlib import Path
 from typing import NamedTuple
 
@@ -67,12 +68,15 @@ def _header(lines: list[str]) -> tuple[int, str, list[tuple[str | None, float]]]
 
 
 def _number(cell: str, role: str, line: int) -> float:
-    text = cell.strip().lower().replace("−", "-").replace("°", "")
+    text = unicodedata.normalize("NFKC", cell).strip().lower().replace("−", "-").replace("°", "")
+    text = re.sub(r"(?<=\d) (?=\d{3}\b)", "", text)
     if not text and role in ("height", "altitude"):
         return math.nan
     if role not in ("lat", "lon") and re.fullmatch(r"[-+]?[1-9]\d{0,2},\d{3}", text):
         raise TerrainError(f"Line {line}: the comma in {role} {cell!r} could mark thousands or decimals. Leave it out.")
-    text = text.replace(",", ".") if "." not in text else text
+    if "," in text and "." in text:  # the last is the decimal mark
+        text = text.replace(min(",.", key=text.rfind), "")
+    text = text.replace(",", ".")
     if not _NUMBER.fullmatch(text) or not abs(float(text)) < {"lat": 90.0001, "lon": 360.0001}.get(role, 1e9):
         raise TerrainError(f"Line {line}: {cell!r:.40} is no {role}. Write a plain decimal number.")
     return float(text)
@@ -90,13 +94,14 @@ def read_points(path: Path) -> Points:
 def _parsed(text: str) -> Points:
     if "\0" in text:
         raise TerrainError("It is not UTF-8 text. Save it as CSV in UTF-8.")
-    lines = text.split("\n")
+    lines = re.sub(r'"[^"]*"', lambda quoted: quoted[0].replace("\n", " "), text).split("\n")
     first, separator, columns = _header(lines)
     degrees = {"lat", "lon"} <= {role for role, _ in columns}
     wanted, rows = (*(("lon", "lat") if degrees else ("x", "y")), "height", "altitude"), []
     for number, line in enumerate(lines[first + 1 :], first + 2):
         cells = cells_of(line, separator)
-        if not any(cells) or line.lstrip().startswith("#"):
+        coordinates = sum(bool(re.search(r"\d[.,]\d|\d{3}", cell)) for cell in cells)  # a name may be #1
+        if not any(cells) or (line.lstrip().startswith(("#", "```")) and coordinates < 2):
             continue
         if any(cells[len(columns) :]):
             raise TerrainError(f"Line {number} has {len(cells)} cells, and the header has {len(columns)}.")

@@ -1,6 +1,7 @@
 """Read GeoTIFF, SRTM `.hgt` and ESRI ASCII."""
 
 import math
+import re
 import warnings
 from pathlib import Path
 from typing import Any
@@ -20,6 +21,8 @@ with needs("terrain"):
     import rasterio.windows
 
 _UNIT_NAMES = {"us": "us-ft", "f": "ft", "int": "ft", "m": "m"}  # by how they begin
+_HEADER = re.compile(r"\s*(ncols|nrows|[xy]ll|cellsize|nodata|d[xy])", re.IGNORECASE)
+_NO_NUMBER = re.compile(r"[^\d\s.,e+-]+|(?<![\d.])e|[-.,](?=\s)(?<!\d\.)")
 _BLOCK = 256  # rows converted at once
 _MESH = 16  # nodes between those whose place is converted exactly
 
@@ -30,12 +33,28 @@ def read_raster(options: TerrainOptions, driver: str) -> cache.Entry:
         with warnings.catch_warnings(), rasterio.Env(PROJ_NETWORK="OFF"):
             warnings.simplefilter("ignore", rasterio.errors.NotGeoreferencedWarning)
             with rasterio.open(Path(options.path), driver=driver) as raster:
+                if driver == "AAIGrid":
+                    _check_text(Path(options.path), raster.width * raster.height)
                 return _read(raster, options)
     except rasterio.errors.RasterioError as error:
         hint = " An SRTM tile is placed by its name, as in N44W072.hgt, and has 1201² or 3601² heights."
         raise TerrainError(
             f"It is damaged or cut short: {error.__cause__ or error}" + hint * (driver == "SRTMHGT")
         ) from None
+
+
+def _check_text(path: Path, expected: int) -> None:
+    """GDAL reads a word or a missing value as 0, and lets a spare one shift all the rest."""
+    found = 0
+    with path.open(encoding="utf-8", errors="replace") as file:
+        for number, line in enumerate(file, 1):
+            if not found and _HEADER.match(line):
+                continue
+            if odd := _NO_NUMBER.search(line.lower().replace("nan", "0")):
+                raise TerrainError(f"Line {number} holds {odd[0]!r:.30}. Heights must be numbers between blanks.")
+            found += len(line.split())
+    if found != expected:
+        raise TerrainError(f"It is damaged or cut short: it holds {found:,} heights, and its header says {expected:,}.")
 
 
 def _bounds(transform: Any, shape: tuple[int, ...]) -> frames.Bounds:

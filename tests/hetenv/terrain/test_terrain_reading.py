@@ -128,6 +128,18 @@ def test_an_ambiguous_or_damaged_file_names_what_to_supply(tmp_path):
         assert remedy is None or hetenv.load_terrain(path, **remedy).cell > 1
 
 
+@pytest.mark.parametrize(
+    ("row", "cause"), [("7 8", "5 heights"), ("7 8 9 9", "7 heights"), ("7 n/a 9", "Line 7"), ("7 - 9", "Line 7")]
+)
+def test_a_slip_in_a_text_grid_never_becomes_low_ground(tmp_path, row, cause):
+    text = "ncols 3\nnrows 2\nxllcorner 4000\nyllcorner 9000\ncellsize 30\n4. 5,5 6e0\n{}\n"
+    (tmp_path / "good.asc").write_text(text.format("7 NaN 9"))
+    np.testing.assert_equal(hetenv.load_terrain(tmp_path / "good.asc").surface, [[7, np.nan, 9], [4, 5.5, 6]])
+    (tmp_path / "bad.asc").write_text(text.format(row))
+    with pytest.raises(hetenv.TerrainError, match=cause):
+        hetenv.load_terrain(tmp_path / "bad.asc")
+
+
 def test_a_changed_companion_file_is_noticed(tmp_path):
     path = write_raster(tmp_path / "grid.asc", np.full((40, 40), 50, np.int32), GRID, None, driver="AAIGrid")
     assert hetenv.load_terrain(path).placing.crs is None
@@ -160,6 +172,7 @@ def test_the_real_files_are_described_and_fly(data, command, name, width, height
         "\ufeffTowers\r\n\r\nName;Longitude (deg);LATITUDE;Height "
         "[ft]\r\nA;-118,5;34,25;100\r\n;;;\r\nB;−118,25;34,5\r\n",
         'lat\tlon\tAGL_m\r"34.25"\t-118.5\t30.48\r# then\r34.5°\t-118.25°\t\r',
+        'name,lat,lon,height\n#1,34.25,-118.5,30.48\n"two\nlines",３４.５,-118.25,\n',
         "  lon  lat  height\n -118.5  34.25  3.048e1\n -118.25  34.5\n",
     ],
 )
