@@ -12,8 +12,10 @@ from planners.terrain.routing import Route, best_route, joined
 
 
 class SearchSettings(Settings):
-    spacing: float = setting(2.0, "Between the lattice's columns, in scales", ge=0.25, le=10)
-    rounds: int = setting(36, "Of pulling the path taut", ge=0, le=10_000)
+    spacing: float = setting(
+        1.0, "Between the lattice's columns, in scales; more on legs over 100 times as long", ge=0.25, le=10
+    )
+    rounds: int = setting(60, "Of pulling the path taut", ge=0, le=10_000)
 
 
 class AStar(PathPilot):
@@ -42,4 +44,4 @@ def reference_length(world: Any, airspace: Airspace, observation: Any) -> float:
     """The shortest path found that keeps the clearance and comes within reach of every point, m."""
     chart, places = AStar(world, airspace).problem(observation)
     chart = chart._replace(margin=min(chart.margin, 0.0))
-    return min(best_route(chart, places, world.reach, spacing, 150).length for spacing in (0.75, 2.0))
+    return min(best_route(chart, places, world.reach, spacing, 150).length for spacing in (0.6, 1.0))

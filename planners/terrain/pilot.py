@@ -17,7 +17,7 @@ from planners.terrain.routing import Route
 from planners.terrain.tracking import Tracker
 
 _MARGIN, _WINDY_MARGIN = 0.02, 0.4  # scales that plans keep from the floor and the ceiling
-_TOUCH = 0.97  # of the reach: how far from a point plans pass
+_TOUCH = 0.99  # of the reach: how far from a point plans pass
 _LOOKS_AHEAD = 6  # steps, for moving obstacles
 
 

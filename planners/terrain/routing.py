@@ -15,6 +15,7 @@ from planners.terrain.taut import FREE, taut
 
 _NO_WAY = 1e9  # m
 _REORDERINGS = 12
+_LONG_LEG = 100.0  # scales
 _DETOUR = 70.0  # scales around a leg that its first searches cover
 
 
@@ -63,7 +64,8 @@ def _way(chart: Chart, places: np.ndarray, spacing: float, rounds: int) -> np.nd
     (west, south, _), (east, north, _), area = places.min(axis=0) - room, places.max(axis=0) + room, chart.area
     sides = (max(west, area.x_min), min(east, area.x_max), max(south, area.y_min), min(north, area.y_max))
     near = chart._replace(area=Area(*map(float, sides)))
-    for within, step in ((near, spacing), (near, spacing / 2), (chart, 2 * spacing), (chart, spacing / 4)):
+    spacing *= max(path_length(places) / chart.scale / _LONG_LEG, 1)
+    for within, step in ((near, spacing), (near, spacing / 2), (chart, 2 * spacing), (chart, 6 * spacing)):
         if len(corners := search(within, start, goal, step * chart.scale)):
             return taut(chart, corners, np.r_[np.full(len(corners) - 1, FREE), 1], places, 0.0, rounds // 3, True)[0]
     return corners

@@ -90,7 +90,7 @@ def search(chart: Chart, start: Vector, goal: Vector, spacing: float) -> np.ndar
     if not 0 <= -lattice.lowest[south * width + west] < levels:
         return np.empty((0, 3))
     first = (south * width + west) * levels - lattice.lowest[south * width + west]
-    # Zeros cost nothing until they are touched, so 0 stands for a node that has not been reached.
+    # A length of 0 stands for a node that has not been reached.
     flown, parent, closed = (
         np.zeros(columns * levels),
         np.zeros(columns * levels, np.int32),
