@@ -13,7 +13,7 @@ from planners.terrain.routing import Route, best_route, joined
 
 class SearchSettings(Settings):
     spacing: float = setting(
-        1.0, "Between the lattice's columns, in scales; more on legs over 100 times as long", ge=0.25, le=10
+        1.0, "Between the lattice's columns, in scales; wider on legs over 100 scales", ge=0.25, le=10
     )
     rounds: int = setting(60, "Of pulling the path taut", ge=0, le=10_000)
 

@@ -73,6 +73,7 @@ def _way(chart: Chart, ends: np.ndarray, planner: str, seconds: float) -> np.nda
         setup.solve(seconds / 4)
     found = _corners(setup)
     setup.simplifySolution(_SIMPLIFYING * seconds)
+    geometric.PathSimplifier(information).reduceVertices(setup.getSolutionPath())  # each corner takes the UAV a step
     simplified = _corners(setup)
     # Its smoothing checks legs that it then replaces by parts of others, so what it returns is checked again.
     return simplified if all(map(legs.checkMotion, simplified, simplified[1:])) else found

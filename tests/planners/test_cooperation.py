@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 
 import benchmarks
+import hetenv
+import planners
 from benchmarks.results import Results
 from hetenv.flight.aircraft import Aircraft
 from hetenv.flight.motion import closest_approach
@@ -37,6 +39,16 @@ def test_cooperating_planners_keep_apart_where_independent_ones_do_not(planner):
     together, alone = (results.column(name, "separation_losses").sum() for name in results.labels)
     assert together <= alone / 4 and alone >= 4 and results.summary(planner).collided == 0
     assert results.summary(planner).success >= 0.95
+
+
+@pytest.mark.parametrize("name", ["impact-mpc", "risk-adaptive", "fixed-offset", "oracle", "straight"])
+def test_a_team_takes_the_observations_as_the_environment_gives_them(name):
+    fleet = hetenv.parallel_env(3, "mixed", SHORT, observation="scene")
+    team, (seen, _), outcomes = planners.make(name, fleet), fleet.reset(seed=0), []
+    while fleet.agents:  # `seen` still holds the UAVs that have just finished
+        seen, _, _, _, infos = fleet.step(team.act(seen))
+        outcomes += [info["outcome"] for info in infos.values() if "outcome" in info]
+    assert outcomes == ["success"] * 3
 
 
 class Counting:

@@ -1,6 +1,8 @@
 """Read lidar: LAS and LAZ."""
 
 import math
+import struct
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -16,7 +18,7 @@ with needs("terrain"):
     import laspy
 
 MAX_POINTS = 500_000_000
-_CHUNK = 1_000_000
+_CHUNK = 2**25  # bytes
 _GROUND, _NOISE = 2, (7, 18)  # ASPRS classes
 _SPACINGS_PER_CELL = 1.3  # so that a node with no point around it means a hole, and not chance
 _VERTICAL_UNIT_KEY, _VERTICAL_UNITS = 4099, {9001: 1.0, 9002: 0.3048, 9003: 1200 / 3937}  # GeoTIFF's
@@ -24,6 +26,7 @@ _VERTICAL_UNIT_KEY, _VERTICAL_UNITS = 4099, {9001: 1.0, 9002: 0.3048, 9003: 1200
 
 def read_cloud(options: TerrainOptions) -> cache.Entry:
     try:
+        _check_counts(Path(options.path))
         # The parallel decoder's threads would not survive a fork.
         with laspy.open(options.path, laz_backend=laspy.LazBackend.Lazrs) as cloud:
             return _read(cloud, options)
@@ -31,6 +34,16 @@ def read_cloud(options: TerrainOptions) -> cache.Entry:
         raise
     except Exception as error:  # the errors of laspy and its decoder share no base class
         raise TerrainError(f"It is damaged or cut short: {error}") from None
+
+
+def _check_counts(path: Path) -> None:
+    """laspy makes as many records as a header claims, until memory runs out."""
+    with path.open("rb") as file:
+        header, size = file.read(247), path.stat().st_size
+    points_at, records = struct.unpack_from("<II", header, 96)
+    extended_at, extended = struct.unpack_from("<QI", header, 235) if header[25] >= 4 else (0, 0)
+    if points_at > size or 54 * records > points_at or (extended and extended_at + 60 * extended > size):
+        raise ValueError("its header claims more than the file holds")
 
 
 def _stated_height_unit(header: Any) -> float | None:
@@ -59,7 +72,7 @@ def _read(cloud: Any, options: TerrainOptions) -> cache.Entry:
     step, west, south = cell / plane.unit, float(x.min()), float(y.min())
     surface, ground = np.full((2, round(np.ptp(y) / step) + 1, round(np.ptp(x) / step) + 1), -np.inf, np.float32)
     read, kept, lowest = 0, 0, np.inf
-    for points in cloud.chunk_iterator(_CHUNK):
+    for points in cloud.chunk_iterator(_CHUNK // header.point_format.size):
         (x, y), z = in_plane(np.asarray(points.x), np.asarray(points.y)), np.asarray(points.z) * factor
         kind = np.asarray(points.classification)
         good = ~np.isin(kind, _NOISE) & (np.asarray(points.withheld) == 0) & (z > LOWEST) & (z < HIGHEST)

@@ -36,7 +36,9 @@ def read_raster(options: TerrainOptions, driver: str) -> cache.Entry:
                 if driver == "AAIGrid":
                     _check_text(Path(options.path), raster.width * raster.height)
                 return _read(raster, options)
-    except rasterio.errors.RasterioError as error:
+    except TerrainError:
+        raise
+    except Exception as error:  # the errors of rasterio and GDAL share no base class
         hint = " An SRTM tile is placed by its name, as in N44W072.hgt, and has 1201² or 3601² heights."
         raise TerrainError(
             f"It is damaged or cut short: {error.__cause__ or error}" + hint * (driver == "SRTMHGT")

@@ -105,6 +105,7 @@ def test_an_ambiguous_or_damaged_file_names_what_to_supply(tmp_path):
         "a.txt": b"x",
         "empty.asc": b"",
     }
+    contents["boastful.las"] = cloud[:100] + b"\xff" * 4 + cloud[104:]  # four billion records before the points
     contents["remote.tif"] = b"<VRTDataset rasterXSize='9' rasterYSize='9'><VRTRasterBand band='1'/></VRTDataset>"
     for name, content in contents.items():
         (tmp_path / name).write_bytes(content)
@@ -119,7 +120,10 @@ def test_an_ambiguous_or_damaged_file_names_what_to_supply(tmp_path):
         (write_raster(tmp_path / "photo.tif", np.zeros((3, 9, 9), np.uint8), GRID), "picture", None),
         (write_raster(tmp_path / "void.tif", heights, GRID, nodata=50), "all holes", None),
         (write_raster(tmp_path / "mislabelled.tif", heights, GRID, "EPSG:4326"), "option crs", {"crs": UTM}),
-        *((tmp_path / name, "cut short", None) for name in ("cut.tif", "cut.las", "remote.tif", "empty.asc")),
+        *(
+            (tmp_path / name, "cut short", None)
+            for name in ("cut.tif", "cut.las", "boastful.las", "remote.tif", "empty.asc")
+        ),
         (tmp_path / "tile.hgt", "placed by its name", None),
         (tmp_path / "a.txt", "not GeoTIFF", None),
     ]:
