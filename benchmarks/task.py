@@ -56,9 +56,7 @@ class Task:
     @staticmethod
     def of(env: str | None, traffic: Source | None, select: Selection, settings: Mapping[str, Any]) -> "Task":
         """The setting `uavs` makes it a fleet, whose `env` may also be `mixed` or several missions."""
-        settings = {
-            name: value for name, value in settings.items() if value is not None or name not in ("terrain", "uavs")
-        }
+        settings = {name: v for name, v in settings.items() if v is not None or name not in ("terrain", "uavs")}
         env = env or ("Terrain" if "terrain" in settings else "Inspection")
         if "terrain" in settings or env.lower().removeprefix("hetenv/").startswith("terrain"):
             return TerrainTask.over(env, traffic, select, dict(settings))
