@@ -1,6 +1,5 @@
 """Users' own Stable-Baselines3 models as agents."""
 
-import copy
 import pickle
 from pathlib import Path
 from typing import Any
@@ -15,7 +14,8 @@ class StableAgent:
     """Acts without exploration, and normalises observations as `normaliser`, a `VecNormalize`, did in training."""
 
     def __init__(self, policy: Any, normaliser: Any = None) -> None:
-        self._policy, self._normaliser = policy, copy.copy(normaliser)  # a copy leaves its environments behind
+        self._policy, self._statistics = policy, normaliser.obs_rms if normaliser and normaliser.norm_obs else None
+        self._limits = normaliser and (normaliser.epsilon, normaliser.clip_obs)
         keys = policy.observation_space.keys() if isinstance(policy.observation_space, spaces.Dict) else ()
         self.observation = "grid" if "grid" in keys else "scene" if keys else "vector"
 
@@ -48,7 +48,14 @@ class StableAgent:
     def reset(self) -> None:
         self._memory = None
 
+    def _normalised(self, values: np.ndarray, statistics: Any) -> np.ndarray:
+        epsilon, most = self._limits
+        return np.clip((values - statistics.mean) / np.sqrt(statistics.var + epsilon), -most, most).astype(np.float32)
+
     def act(self, observation: Any) -> np.ndarray:
-        seen = observation if self._normaliser is None else self._normaliser.normalize_obs(observation)
+        if isinstance(self._statistics, dict):
+            seen = observation | {key: self._normalised(observation[key], own) for key, own in self._statistics.items()}
+        else:
+            seen = self._normalised(observation, self._statistics) if self._statistics else observation
         action, self._memory = self._policy.predict(seen, self._memory, deterministic=True)
         return action

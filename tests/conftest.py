@@ -12,6 +12,14 @@ for _library in ("OMP", "OPENBLAS", "MKL"):
     os.environ.setdefault(f"{_library}_NUM_THREADS", "1")
 
 
+@pytest.fixture(autouse=True)
+def own_proj_database():
+    """Importing SUMO points PROJ at a database that is too old for rasterio."""
+    for name in ("PROJ_LIB", "PROJ_DATA"):
+        if "sumo" in os.environ.get(name, ""):
+            del os.environ[name]
+
+
 @pytest.fixture(scope="session")
 def data():
     folder = Path(os.environ.get("HETENV_TEST_DATA", Path(__file__).parents[2] / "shared" / "data"))

@@ -11,6 +11,7 @@ PROGRESS = 10.0  # over a whole mission
 COMPLETION = 10.0
 FAILURE = 5.0  # s of exposure that it is charged as, so that giving up never pays whatever cost_weight is
 _COMFORTABLE, _FROM_REST = 2.5, 2.0  # s of spare time; and more where the UAV may have stopped to wait
+_WEAVING = 0.06  # of the road's cover, per (m/s²)² across it: flinging the impact point off the road must not pay
 _HARD_PUSH = 3.0  # m/s
 
 
@@ -34,7 +35,8 @@ def reward(weights: Weights, flight: Record, route: Record, gained: float, refus
     roughness = flight.ax**2 + flight.ay**2 + flight.az**2
     pushing = lesser(refused / _HARD_PUSH, 1.0) ** 2  # squared, so that exploration along an edge costs little
     running = weights.roughness * roughness + weights.fence * pushing + route.time_weight
-    charged = flight.cost + FAILURE * (flight.outcome == DEADLINE)
+    weaving = _WEAVING * route.cover * flight.ay**2 * DT * route.gates
+    charged = flight.cost + weaving + FAILURE * (flight.outcome == DEADLINE)
     # Told as it happens: the deadline alone comes too late to learn from.
     later = _shortfall(flight, route, flight.step, flight.progress + gained)
     later -= _shortfall(flight, route, flight.step - 1, flight.progress)

@@ -7,6 +7,7 @@ import benchmarks
 import planners
 from benchmarks.episodes import fly
 from hetenv.highway.missions import goal
+from planners.cooperation import ALONE
 from planners.exposure import hazard, optimiser
 from planners.exposure.piloting import INTENTION, Errand, path
 from planners.scene import Scene
@@ -88,7 +89,7 @@ def test_reusing_the_start_of_a_plan_gives_the_cost_of_flying_it_whole(mission):
     scene, agent = Scene.of(env.reset(seed=1)[0]), planners.make("impact-mpc", env)
     errand = Errand.of(scene, goal(env.settings), env.settings.aircraft.limits)
     fall, prices = env.flights.world.judge.fall.condensed(), optimiser.Prices(1e-4, 1e-3, 1e-4)
-    problem = optimiser.Problem(errand, agent.believe(scene), fall, scene.wind, prices)
+    problem = optimiser.Problem(errand, agent.believe(scene), fall, scene.wind, prices, ALONE)
     intentions = np.array([(16, 0, 0, 90)] * errand.knots, INTENTION)
     before, improved, afresh = (
         optimiser.improve(problem, intentions, optimiser.Desk.of(errand.knots), n, 0) for n in (0, 500, 0)
@@ -143,7 +144,5 @@ def test_tuning_reads_only_the_training_split_and_helps_there(tmp_path):
     ]
     first, second = map(tuned_manners, tasks)
     np.testing.assert_allclose([fit for _, fit in first], [fit for _, fit in second], atol=1e-3)
-    results = benchmarks.evaluate(
-        ["fixed-offset", "fixed-offset+tuned=null"], traffic=tasks[0].recording, split="train"
-    )
+    results = benchmarks.evaluate(["fixed-offset", "fixed-offset+tuned=null"], traffic=tasks[0].ground, split="train")
     assert results.difference("fixed-offset", "fixed-offset+tuned=null").mean < 0

@@ -93,7 +93,7 @@ def test_a_collision_between_two_steps_ends_both_flights_and_no_other():
     _, rewards, ended, _, infos = env.step(actions)
     assert list(ended.values()) == [True, True, False] and env.agents == ["uav_2"]
     assert infos["uav_0"]["outcome"] == "collision" and infos["uav_1"]["is_success"] is False
-    assert rewards["uav_0"] < -45 < -1 < rewards["uav_2"] and set(env.step(actions)[0]) == {"uav_2"}
+    assert rewards["uav_0"] < -45 < -9 < rewards["uav_2"] and set(env.step(actions)[0]) == {"uav_2"}
     assert not env.state().reshape(3, -1)[:2].any()
 
 
