@@ -54,6 +54,11 @@ _PRINTED = {  # what the paper's text gives of its tables; its AirSim is our can
 }
 
 
+def _held(study: Study, names: tuple[str, ...]) -> tuple[str, ...]:
+    """Those of `names` that the study has."""
+    return tuple(name for name in names if name in study)
+
+
 def _values(study: Study, name: str, measure: str, grounds: tuple[str, ...] = GROUNDS) -> np.ndarray:
     """Per seed, the mean over `grounds`; NaN where no mission was completed."""
     return np.array([[row[ground][measure] for ground in grounds] for row in study[name]], float).mean(axis=1)
@@ -81,7 +86,7 @@ def _tables(study: Study, names: tuple[str, ...]) -> list[Block]:
                 *(cell(_values(study, name, measure, (ground,)), spec) for measure, spec in _MEASURES.values()),
                 *(own(name, "compression", ".1%"), own(name, "retention", ".2f"), _PRINTED[ground].get(name, "")),
             ]
-            for name in names
+            for name in _held(study, names)
         ]
         blocks.append(Table([ground.title(), "Seeds", "Steps", *_MEASURES, "Se", "Retention", "Paper"], rows))
     return blocks
@@ -91,7 +96,7 @@ def _best_claim(
     study: Study, statement: str, paper: str, measure: str, spec: str, others: tuple[str, ...], sign: int = 1
 ) -> Claim:
     """It holds if PGD's mean is the best. `sign` is 1 where less is better."""
-    means = {name: _mean(study, name, measure) for name in others}
+    means = {name: _mean(study, name, measure) for name in _held(study, others)}
     rival, own = (
         min(means, key=lambda name: np.nan_to_num(sign * means[name], nan=np.inf)),
         _mean(study, "pgd", measure),
@@ -103,8 +108,8 @@ def _best_claim(
 
 def claims(study: Study) -> list[Claim]:
     baselines, suburb = (*_RL, "swarm"), ("suburb",)
-    retention = {name: np.mean([row["retention"] for row in study[name]]) for name in ("pgd", *_ENCODERS)}
-    rival = max(_ENCODERS, key=retention.__getitem__)
+    retention = {name: np.mean([row["retention"] for row in study[name]]) for name in _held(study, ("pgd", *_ENCODERS))}
+    rival = max(_held(study, _ENCODERS), key=retention.__getitem__)
     home, away = (_mean(study, "canyon-only", "feasible", grounds) for grounds in (("canyon",), suburb))
     crashes = _mean(study, "canyon-only", "collisions", suburb)
     return [
@@ -150,7 +155,7 @@ def claims(study: Study) -> list[Claim]:
 def _curves(study: Study) -> Picture:
     figure, axes = panels(1, 2, 3.6)
     for axis, names in zip(axes, (("pgd", "imitation", *_RL), ("pgd", *_ABLATIONS, *_ENCODERS)), strict=True):
-        for index, name in enumerate(names):
+        for index, name in enumerate(_held(study, names)):
             for seed, row in enumerate(study[name]):
                 axis.plot(
                     np.array(row["curve"][0]) / 60, row["curve"][1], color=colour(index), label=None if seed else name
@@ -193,7 +198,7 @@ def reproduce(folder: Path, retrain: bool, progress: Callable[[int, int], None])
             policies[name].append(terrain_runs.train_missing(folder / "runs", name, seed))
         terrain_runs.save_study(terrain_runs.study(policies, progress), folder / terrain_runs.STORED.name)
     study = terrain_runs.load_study(folder / terrain_runs.STORED.name if retrain else terrain_runs.STORED)
-    table = claims_table(claims(study))
+    table, missing = claims_table(claims(study)), ", ".join(name for name in RUNS if name not in study)
     blocks: list[Block] = [
         f"hetenv {hetenv.__version__}. The paper is Liu et al. (2026), "
         "“Path planning for UAVs in complex terrain based "
@@ -208,6 +213,7 @@ def reproduce(folder: Path, retrain: bool, progress: Callable[[int, int], None])
         "complete without being stopped by the airspace. Se is the share of the state's numbers that are saved, times "
         "retention (at most 1): how well a linear probe recovers astar's decisions, against the raw state. ± is a 95% "
         "t-interval across seeds. A claim holds if PGD's mean is the best; with one seed, a small gap may be chance.",
+        *([f"The stored figures lack these runs: {missing}."] if missing else []),
         *(Heading("Its claims"), table),
         *(Heading("Comparison"), *_tables(study, ("pgd", *_RL, "imitation", "swarm", "rrt-star", "astar"))),
         *(Heading("PGD without each of its parts"), *_tables(study, ("pgd", *_ABLATIONS))),

@@ -25,6 +25,7 @@ _FLIGHTS, _ROUND, _FIRST_STEPS = 256, 16, 120  # steps and updates in a round; s
 _GUIDED, _KEPT = 8, 8  # flights that fly one of the GAN's candidates; candidates that pass its filter
 _GAN_BATCH, _HIDDEN = 128, 192
 _CLIP, _DECAY = 1.0, 1e-5  # of gradients; of the critic's last layer
+_TAUGHT = 0.7  # of the steps, without a critic: left to itself, an imitator stalls and fills the replay with that
 _STALLED = -0.6  # as observed: six steps
 _CRITIC_WEIGHT = 0.5
 
@@ -68,8 +69,9 @@ class Networks(nn.Module):
         if not self.flies_candidates:
             return self.actor(code)
         segments = self.gan.propose(code, self.gan.seeds)
-        best = self.gan.merits(observations, code, segments).argmax(1)
-        return segments[:, :, 0].gather(1, best[:, None, None].expand(-1, 1, 3))[:, 0]
+        # The discriminator's one favourite is often a segment that has fooled it.
+        better = self.gan.merits(observations, code, segments).topk(CANDIDATES // 2, 1).indices
+        return segments[:, :, 0].gather(1, better[..., None].expand(-1, -1, 3)).mean(1)
 
     def forward(self, observation: Any) -> Any:
         observations = observation[:, self.inputs]
@@ -171,7 +173,7 @@ class PgdLearner:
         ):
             group["lr"] = rate * (1.01 - done * own.anneal)
         for _ in range(_ROUND):
-            self._collect(done, taught=max(1 - 2 * done / max(own.pretraining, 1e-9), 0.0))
+            self._collect(done, taught=max(1 - 2 * done / max(own.pretraining, 1e-9), 0.0 if own.ddpg else _TAUGHT))
         for rows in self._replay.draw(_ROUND, own.batch):
             self._update(rows, done)
         return _ROUND * _FLIGHTS

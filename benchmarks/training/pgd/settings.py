@@ -16,7 +16,7 @@ class PgdSettings(Settings):
     head_width: int = setting(24, "Numbers in each", ge=4, le=128)
     feed_forward: int = setting(256, "Width of the encoder's feed-forward layer", ge=8, le=4096)
     gan: bool = setting(True, "Whether the GAN guides exploration and trains the encoder")
-    ddpg: bool = setting(True, "Without it, the GAN's best candidate is flown; without both, plain imitation")
+    ddpg: bool = setting(True, "Without it, the GAN's better candidates are averaged; without both, plain imitation")
     pretraining: float = setting(0.15, "Share of the budget before the critic steers the actor", ge=0, le=1)
     imitation: float = setting(0.2, "Weight of `astar`'s action in the actor's loss after that", ge=0, le=100)
     capacity: int = setting(600_000, "Of the replay buffer", ge=10_000, le=5_000_000)
