@@ -16,6 +16,7 @@ from benchmarks.statistics import across_seeds
 from benchmarks.tables import Table
 
 Study = dict[str, list[dict[str, Any]]]
+_SOUGHT = 10  # scales from the surface at which the figure's nearness is 0
 _RL = ("ddpg", "td3", "sac", "ppo")
 _ABLATIONS, _ENCODERS = ("no-transformer", "no-gan", "no-ddpg"), ("pca", "autoencoder", "cnn", "vit")
 _MEASURES = {
@@ -128,7 +129,7 @@ def claims(study: Study) -> list[Claim]:
             ("imitation",),
             -1,
         ),
-        _best_claim(study, "It beats a classical planner (Ge)", "implied", "over_reference", ".1%", ("astar",)),
+        _best_claim(study, "It beats a classical planner (Ge)", "not tried", "over_reference", ".1%", ("astar",)),
         *(
             _best_claim(study, f"It needs its {part} (return)", "yes", "mean_return", ".2f", (name,), -1)
             for name, part in zip(_ABLATIONS, ("Transformer", "GAN", "DDPG"), strict=True)
@@ -173,10 +174,14 @@ def _height_and_nearness() -> Picture:
     figure, axes = panels(1, 2, 3.4)
     for axis, ground in zip(axes, GROUNDS, strict=True):
         rows, terrain = evaluate("pgd", terrain=ground, split="test", episodes=30).episodes, hetenv.load_terrain(ground)
-        x, y, z, nearness = np.concatenate([row["track"] for row in rows], axis=1)
+        x, y, z, _ = np.concatenate([row["track"] for row in rows], axis=1)
+        dx, dy = _SOUGHT * terrain.scale * np.mgrid[-1:1:25j, -1:1:25j].reshape(2, -1, 1)
+        below = z - heights_at(terrain.surface, 1 / terrain.cell, x + dx, y + dy)
+        distance = np.nanmin(np.sqrt(dx**2 + dy**2 + below.clip(0) ** 2), axis=0)
+        nearness = np.clip(1 - distance / (_SOUGHT * terrain.scale), 0, 1)
         along = np.concatenate([np.linspace(0, 1, len(row["track"][0])) for row in rows])
         height, order = z - heights_at(terrain.ground, 1 / terrain.cell, x, y), np.argsort(nearness)
-        dots = axis.scatter(along[order], height[order], c=nearness[order], s=7, cmap="YlOrRd", vmin=-0.15, vmax=1)
+        dots = axis.scatter(along[order], height[order], c=nearness[order], s=7, cmap="YlOrRd", vmin=0, vmax=1)
         axis.set(
             title=f"{ground}: correlation {np.corrcoef(height, nearness)[0, 1]:+.2f}",
             xlabel="Share of the flight",
@@ -184,7 +189,7 @@ def _height_and_nearness() -> Picture:
         )
     figure.colorbar(dots, ax=list(axes), label="Nearness to obstacles")
     return Picture(
-        figure, "The paper's Figure 5, from 30 flights of the shipped pgd. It finds lower points nearer to obstacles."
+        figure, "The paper's Figure 5, from 30 flights of the shipped pgd. Nearness is 0 at 10 scales from the surface."
     )
 
 
