@@ -35,7 +35,7 @@ def env_id(name: str) -> str:
 
 
 def suite(episodes: int, seed: int) -> range:
-    """The scenario numbers of a run. A longer run begins with a shorter one, and seeds share no scenario."""
+    """The scenario numbers of a run. A longer run begins with a shorter one, and seeds share no number."""
     if not 1 <= episodes <= MAX_EPISODES or not 0 <= seed <= MAX_SEED:
         raise ValueError(
             f"episodes must be from 1 to {MAX_EPISODES:,} and seed from 0 to 2**40, not {episodes} and {seed}."

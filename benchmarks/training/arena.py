@@ -12,7 +12,7 @@ from hetenv.sb3 import NativeVecEnv, VecEnv
 
 
 class Arena(NativeVecEnv):
-    """Only the course's `inputs` are observed. The trainer may change two things at any time:
+    """Only the course's `inputs` are observed. The trainer may change `least_reward` and these at any time:
 
     `price`, times the course's `charge`, is taken from the reward. `weaned` is the share of the reward for progress and
     completion that is withheld: once discounted, it pays more for haste than any cost saves, and drowns that in noise.
