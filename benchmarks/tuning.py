@@ -27,11 +27,9 @@ def _exposures(envs: Any, manner: Manner) -> tuple[np.ndarray, list[Scene]]:
     velocities = np.zeros((max(map(len, paths)), envs.num_envs, 3))
     for index, points in enumerate(paths):
         velocities[: len(points) - 1, index] = np.diff(points, axis=0) / DT
-    exposures, flights, flying = (
-        np.full(envs.num_envs, np.inf),
-        envs.flights.state.flights,
-        np.ones(envs.num_envs, bool),
-    )
+    exposures = np.full(envs.num_envs, np.inf)
+    flights = envs.flights.state.flights
+    flying = np.ones(envs.num_envs, bool)
     for actions in to_action(velocities, envs.settings.aircraft):
         envs.step(actions)
         np.copyto(exposures, flights["exposure"], where=flying & (flights["outcome"] == SUCCESS))

@@ -43,10 +43,8 @@ for round_ in range(int(sys.argv[1]) if len(sys.argv) > 1 else 200):
             steps.append(step)
             seen, cost, episodes = torch.from_numpy(after), cost + info["cost"].sum(), episodes + ended.sum()
             if ended.any():
-                cost, successes = (
-                    cost + info["final_info"]["cost"].sum(),
-                    successes + info["final_info"]["is_success"].sum(),
-                )
+                cost = cost + info["final_info"]["cost"].sum()
+                successes = successes + info["final_info"]["is_success"].sum()
         states, actions, log_chances, rewards, going_on = map(torch.stack, zip(*steps, strict=True))
         values, advantages, running = critic(torch.cat([states, seen[None]]))[..., 0], torch.empty_like(rewards), 0
         for t in reversed(range(STEPS)):

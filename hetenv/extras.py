@@ -9,11 +9,10 @@ class MissingExtraError(ImportError):
 
 
 @contextmanager
-def needs(extra: str) -> Iterator[None]:
+def needs(extra: str, caveat: str = "") -> Iterator[None]:
     """Around imports: a missing one names the command that installs it."""
     try:
         yield
     except ModuleNotFoundError as error:
-        raise MissingExtraError(
-            f'This needs {error.name}. In hetenv\'s folder, run: pip install ".[{extra}]"'
-        ) from None
+        remedy = f'In hetenv\'s folder, run: pip install ".[{extra}]"'
+        raise MissingExtraError(f"This needs {error.name}{caveat}. {remedy}") from None

@@ -9,6 +9,7 @@ from pathlib import Path
 
 BLANKS = " "
 SEPARATORS = (",", ";", "\t", "|", BLANKS)
+SUMMARY_LABEL = r"(?i)^((grand |sub)?totals?|sum|mean|average):?$"  # of a row that a spreadsheet adds
 
 
 @contextmanager

@@ -18,3 +18,9 @@ class Agent(Protocol):
 
     def act(self, observation: Any) -> np.ndarray:
         """The action for this observation."""
+
+
+def require_observation(world: Any, form: str) -> None:
+    """`world` is an environment's settings."""
+    if world.observation != form:
+        raise ValueError(f"This agent needs an environment made with observation={form!r}, not {world.observation!r}.")

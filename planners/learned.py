@@ -8,6 +8,7 @@ import numpy as np
 
 from hetenv.settings import Settings, setting
 from hetenv.shells.entries import Entry
+from planners.agent import require_observation
 from planners.networks import SHIPPED, Network
 
 KIND = "policy"
@@ -33,10 +34,7 @@ class Policy:
 
     def __init__(self, world: Any, algorithm: str = "", **settings: Any) -> None:
         path = PolicySettings(**settings).network or _shipped(algorithm, world.task_name)
-        if world.observation != "vector":
-            raise ValueError(
-                f"A policy needs an environment made with observation='vector', not {world.observation!r}."
-            )
+        require_observation(world, self.observation)
         self.network = Network(path, KIND)
         expected, offered = self.network.facts["layout"], layout_of(world.entries())
         if offered[len(expected) :] and offered[len(expected)][0] == "mission":  # trained alone: blind to the fleet

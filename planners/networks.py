@@ -7,8 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from hetenv import cache
-
 SHIPPED = Path(__file__).parent / "data"
 FORMAT_VERSION = 1
 FACTS_KEY = "hetenv"
@@ -43,7 +41,6 @@ class Network:
             raise ValueError(f"{path} holds a {found}, not a hetenv-{kind}.")
         if version != FORMAT_VERSION:
             raise ValueError(f"{path} has format version {version}; upgrade hetenv to read it.")
-        self.checksum = cache.file_digest(path)
 
     def __call__(self, **inputs: np.ndarray) -> np.ndarray:
         return _session(self._model).run(None, inputs)[0]

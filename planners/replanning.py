@@ -7,6 +7,7 @@ import numpy as np
 from hetenv.highway.missions import goal
 from hetenv.highway.settings import RoadSettings
 from hetenv.traffic.recording import DT
+from planners.agent import require_observation
 from planners.cooperation import ALONE, MARGIN, Radio, evasion
 from planners.scene import Observation, Scene, step_of
 from planners.steering import to_action
@@ -21,10 +22,7 @@ class Replanner(abc.ABC):
     evades_for = 40  # steps ahead, in which a plan that comes too near another UAV is replaced by an evasion
 
     def __init__(self, world: RoadSettings, period: float) -> None:
-        if world.observation != "scene":
-            raise ValueError(
-                f"This planner needs an environment made with observation='scene', not {world.observation!r}."
-            )
+        require_observation(world, self.observation)
         self.world, self._period = world, round(period / DT)
         self.reset()
 

@@ -27,44 +27,19 @@ def fit(
     units: shared.Units = None,
     options: shared.Options = None,
 ) -> None:
-    """Fit driving styles, FVD parameters and the forecaster to recordings."""
-    from threadpoolctl import threadpool_limits
+    """Fit driving styles, FVD parameters and the forecaster to recordings. The same command resumes it."""
+    from benchmarks.fitting import described_drivers, fit_models
 
-    from hetenv.traffic import models
-    from hetenv.traffic.fitting.drivers import fit_drivers
-    from hetenv.traffic.fitting.forecaster import fit_forecaster
-    from hetenv.traffic.fvd import STYLES, Driver
-
-    wanted = [only] if only else ["drivers", "forecaster"]
+    wanted = [f"{name}.json" for name in ([only] if only else ["drivers", "forecaster"])]
     for name in wanted:
-        shared.refuse_to_replace(out / f"{name}.json", overwrite)
+        shared.refuse_to_replace(out / name, overwrite)
     recordings, named = shared.recordings_of(traffic or ["congested"], select, columns, units, options)
-    command = f"hetenv fit {named} --split {split} --seed {seed} --objective {objective}" + (
-        f" --only {only}" if only else ""
-    )
-    about = {"command": command, "traffic": {recording.label: recording.checksum for recording in recordings}}
-    chosen: Any = split
-    with threadpool_limits(1):
-        if "drivers" in wanted:
-            typer.echo("Fitting styles and FVD parameters…", err=True)
-            drivers, facts = fit_drivers(recordings, chosen, objective, seed)
-            models.save_drivers(out, drivers, about | facts)
-            rows = zip(
-                (*STYLES, "unified"),
-                (*facts["shares"].values(), 1),
-                (*drivers.personalized, drivers.unified[0]),
-                strict=True,
-            )
-            print(
-                Table(
-                    ["Style", "Share", *Driver._fields],
-                    [[name, f"{share:.0%}", *(f"{v:.3f}" for v in row)] for name, share, row in rows],
-                )
-            )
-            print(f"BIC is lowest at K = {min(facts['bic'], key=facts['bic'].get)}; three styles are kept.")
-        if "forecaster" in wanted:
-            typer.echo("Training the forecaster…", err=True)
-            models.save_forecaster(out, fit_forecaster(recordings, chosen, seed), about)
+    command = f"hetenv fit {named} --split {split} --seed {seed} --objective {objective}"
+    command += f" --only {only}" if only else ""
+    choices: Any = (split, objective, seed)
+    fit_models(out, wanted, recordings, choices, command, lambda line: typer.echo(line, err=True))
+    if only != "forecaster":
+        print(described_drivers(out))
     print(f"Wrote {out}. Use it with --set model={out}")
 
 

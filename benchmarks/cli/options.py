@@ -45,6 +45,10 @@ AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace what another run has written there.")]
 
 
+def parts_of(select: str | None) -> list[str | int] | None:
+    return None if select is None else list(select.split(","))
+
+
 def recording_of(
     traffic: str, select: str | None, columns: list[str] | None, units: list[str] | None, options: list[str] | None
 ) -> "Recording":
@@ -52,9 +56,8 @@ def recording_of(
     from hetenv.traffic.sources import load_traffic
 
     named: dict[str, Any] = {"columns": assignments(columns, as_text=True), "units": assignments(units, as_text=True)}
-    selection = None if select is None else list[str | int](select.split(","))
     return load_traffic(
-        traffic, selection, **{name: value for name, value in named.items() if value} | assignments(options)
+        traffic, parts_of(select), **{name: value for name, value in named.items() if value} | assignments(options)
     )
 
 

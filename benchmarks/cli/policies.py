@@ -8,13 +8,8 @@ import typer
 
 from benchmarks.cli import options as shared
 
-ALGORITHMS = {
-    "ppo": 20_000_000,
-    "sac": 3_000_000,
-    "td3": 3_000_000,
-    "ddpg": 3_000_000,
-    "pgd": 8_000_000,
-}  # with their default steps
+# With their default steps.
+ALGORITHMS = {"ppo": 20_000_000, "sac": 3_000_000, "td3": 3_000_000, "ddpg": 3_000_000, "pgd": 8_000_000}
 
 
 def _own_settings(algorithm: str, pairs: list[str]) -> dict[str, Any]:

@@ -24,7 +24,7 @@ def highway(
     options: shared.Options = None,
 ) -> None:
     """Redo the highway paper's section 4 into one HTML page, its printed values beside ours."""
-    from benchmarks.reproduce.highway import reproduce
+    from benchmarks.reproduce.highway.page import reproduce
 
     shared.refuse_to_replace(out / "report.html", overwrite)
     recording = shared.recording_of(traffic, select, columns, units, options)
@@ -42,7 +42,7 @@ def terrain(
     overwrite: shared.Overwrite = False,
 ) -> None:
     """Redo the terrain paper's experiments into one HTML page, its printed values beside ours."""
-    from benchmarks.reproduce.terrain import reproduce
+    from benchmarks.reproduce.terrain.page import reproduce
 
     shared.refuse_to_replace(out / "report.html", overwrite)
     with shared.progress_bar("Runs") as progress:

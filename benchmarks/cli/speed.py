@@ -25,8 +25,7 @@ def speed(
     """Time hetenv beside its peers, in one run."""
     from benchmarks.speed import comparison
 
+    parts, pythons = shared.parts_of(select), (peer_python or []) if peers else None
     with shared.progress_bar("Timing") as progress:
-        figures = comparison.measure(
-            traffic, select, terrain or "canyon", seconds, (peer_python or []) if peers else None, progress
-        )
+        figures = comparison.measure(traffic, parts, terrain or "canyon", seconds, pythons, progress)
     print(json.dumps(figures, indent=1) if as_json else comparison.as_text(figures))

@@ -1,1 +1,1 @@
-"""The highway paper's experiments, a module per section of its page."""
+"""The papers' experiments, each redone into one page."""

@@ -11,7 +11,7 @@ class Claim(NamedTuple):
     statement: str
     paper: str
     ours: str
-    held: bool
+    held: bool | None  # None: unclear
 
 
 class Section(NamedTuple):
@@ -20,4 +20,5 @@ class Section(NamedTuple):
 
 
 def claims_table(claims: Iterable[Claim]) -> Table:
-    return Table(["Claim", "Paper", "Ours", "Held"], [[*claim[:3], "yes" if claim.held else "no"] for claim in claims])
+    verdicts = {True: "yes", False: "no", None: "unclear"}
+    return Table(["Claim", "Paper", "Ours", "Held"], [[*claim[:3], verdicts[claim.held]] for claim in claims])

@@ -15,6 +15,7 @@ from threadpoolctl import threadpool_limits
 from benchmarks.speed.peers import PEERS
 from benchmarks.speed.workloads import Workload, Workloads
 from benchmarks.tables import Table
+from hetenv.traffic.recording import Selection
 from hetenv.traffic.sources import load_traffic
 
 _ONE_THREAD = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL")}
@@ -28,7 +29,7 @@ class Line(NamedTuple):
     cores: int = 1
 
 
-def _lines(own: Workloads, traffic: str, select: str | None) -> list[Line]:
+def _lines(own: Workloads, traffic: str, select: Selection) -> list[Line]:
     single, small, large = "env.step", "vector, 64", "vector, 1024"
     return [
         Line(single, "steps/s", own.single, ("envpool, batch 1", "libsumo", "highway-env")),
@@ -101,18 +102,16 @@ def _time_peer(peer: str, seconds: float, pythons: list[Path]) -> dict[str, Any]
 
 def measure(
     traffic: str,
-    select: str | None,
+    select: Selection,
     terrain: str,
     seconds: float,
     pythons: list[Path] | None,
     progress: Callable[[int, int], None],
 ) -> dict[str, Any]:
     """`pythons` are further interpreters to look for peers in; None leaves the peers out."""
-    recording = load_traffic(traffic, None if select is None else list[str | int](select.split(",")))
-    lines, wanted = (
-        _lines(Workloads(recording, seconds, terrain), traffic, select),
-        [] if pythons is None else list(PEERS),
-    )
+    recording = load_traffic(traffic, select)
+    lines = _lines(Workloads(recording, seconds, terrain), traffic, select)
+    wanted = [] if pythons is None else list(PEERS)
     rates: dict[str, float] = {}
     peers, figures = {}, []
     for done, peer in enumerate(wanted):

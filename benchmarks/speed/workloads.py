@@ -2,6 +2,7 @@
 
 import importlib.util
 import itertools
+import json
 import subprocess
 import sys
 from collections.abc import Callable
@@ -17,7 +18,7 @@ from hetenv.risk import fuzzy
 from hetenv.risk.rules import principled
 from hetenv.traffic.models import load_forecaster
 from hetenv.traffic.presets import SimulatedTraffic
-from hetenv.traffic.recording import Recording
+from hetenv.traffic.recording import Recording, Selection
 from hetenv.traffic.simulation import simulate
 from planners.scene import Scene
 
@@ -137,22 +138,20 @@ class Workloads:
 
     def inferences(self) -> float:
         rules = principled()
-        engine, features = (
-            rules.engine(),
-            np.random.default_rng(0).uniform(rules.peaks[:, 0], rules.peaks[:, 2], (10_000, 6)),
-        )
+        engine = rules.engine()
+        features = np.random.default_rng(0).uniform(rules.peaks[:, 0], rules.peaks[:, 2], (10_000, 6))
         return rate(lambda: fuzzy.scores(engine, features), len(features), self.seconds)
 
     def vehicle_updates(self) -> float:
         traffic = SimulatedTraffic()
         return rate(lambda: simulate(traffic), simulate(traffic)[1], self.seconds)
 
-    def starts(self, traffic: str, select: str | None) -> float:
+    def starts(self, traffic: str, select: Selection) -> float:
         code = (
-            "import sys, gymnasium, hetenv; env = gymnasium.make('hetenv/Inspection-v0', traffic=sys.argv[1], "
-            "select=sys.argv[2].split(',') if sys.argv[2] else None); env.reset(); env.step(env.action_space.sample())"
+            "import json, sys, gymnasium, hetenv; env = gymnasium.make('hetenv/Inspection-v0', traffic=sys.argv[1], "
+            "select=json.loads(sys.argv[2])); env.reset(); env.step(env.action_space.sample())"
         )
-        return rate(lambda: subprocess.run([sys.executable, "-c", code, traffic, select or ""], check=True), 1, 0)
+        return rate(lambda: subprocess.run([sys.executable, "-c", code, traffic, json.dumps(select)], check=True), 1, 0)
 
 
 Workload = Callable[[], float | None]

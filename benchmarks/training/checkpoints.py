@@ -44,7 +44,7 @@ def load(path: Path) -> Any:
             index = json.loads(str(arrays["index"]))
             version, tree = index["version"], unpacked(index["tree"])
     except Exception as error:  # damage can surface as almost any error of the parsers
-        raise ValueError(f"The checkpoint {path} is damaged ({error}). --overwrite starts again.") from None
+        raise ValueError(f"The checkpoint {path} is damaged ({error}). Delete it to start again.") from None
     if version != FORMAT_VERSION:
         raise ValueError(f"{path} has format version {version}; upgrade hetenv to read it.")
     return tree

@@ -8,9 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from benchmarks.maneuvers import Lessons, lessons
+from benchmarks.training import checkpoints
 from benchmarks.training.export import device_of, export
 from benchmarks.training.maneuver_net import Design, ManeuverNet
-from hetenv import cache, files
+from hetenv import cache
 from hetenv.extras import needs
 from hetenv.traffic.recording import Recording
 
@@ -69,9 +70,9 @@ def train(design: Design, plan: Course, progress: Progress) -> tuple[ManeuverNet
     optimiser = torch.optim.Adam(net.parameters(), fused=True)
     batches = -(-len(targets) // _BATCH)
     key = cache.digest(cache.code_digest(__name__), design, *plan.training, plan.epochs, plan.seed)
-    checkpoint, losses = cache.folder() / "checkpoints" / f"{key}.pt", []
+    checkpoint, losses = cache.folder() / "checkpoints" / f"{key}.npz", []
     if checkpoint.exists():
-        weights, moments, losses = torch.load(checkpoint, plan.device, weights_only=True)
+        weights, moments, losses = checkpoints.load(checkpoint)
         net.load_state_dict(weights)
         optimiser.load_state_dict(moments)
     for epoch in range(len(losses), plan.epochs):
@@ -86,8 +87,7 @@ def train(design: Design, plan: Course, progress: Progress) -> tuple[ManeuverNet
             optimiser.step()
             total += loss.item() / batches
         losses.append([round(total, 5), round(float(squared_errors(net, plan.validation, plan.device).sum()), 5)])
-        with files.atomic(checkpoint) as scratch:
-            torch.save((net.state_dict(), optimiser.state_dict(), losses), scratch)
+        checkpoints.save(checkpoint, (net.state_dict(), optimiser.state_dict(), losses))
         progress(epoch + 1, plan.epochs)
     checkpoint.unlink(missing_ok=True)
     return net, losses

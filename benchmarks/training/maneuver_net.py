@@ -51,9 +51,8 @@ class _HistoryEncoder(nn.Module):
     def forward(self, history: Any) -> Any:
         states = self.embed(history)
         encoded = self.stack(states)[0] if self.recurrent else self.stack(states + self.places)
-        return encoded.amax(dim=1) + self.present(
-            history[:, -1]
-        )  # five layers blur the present state, which matters most
+        # Five layers blur the present state, which matters most.
+        return encoded.amax(dim=1) + self.present(history[:, -1])
 
 
 class _GraphAttention(nn.Module):

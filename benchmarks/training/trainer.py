@@ -15,9 +15,13 @@ from benchmarks.journal import locked
 from benchmarks.training import checkpoints
 from benchmarks.training.course import Batched, Course, Examiner, Score
 from benchmarks.training.curves import Point, write_curves
-from benchmarks.training.export import device_of, export, torch
+from benchmarks.training.export import device_of, export
 from hetenv import cache
+from hetenv.extras import needs
 from planners.learned import KIND, layout_of
+
+with needs("learn"):
+    import torch
 
 _EXAMS, _EXAMS_UNDER_LIMIT, _EXAMS_A_MINUTE = 20, 80, 2
 _SCENARIOS = 384  # of an exam; a quarter of that on the training part, unless a limit on cost is judged there

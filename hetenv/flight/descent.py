@@ -89,12 +89,10 @@ def _refined(powers: np.ndarray, membership: np.ndarray, rounds: int) -> np.ndar
     """(components, falls): how much each landing belongs to each component, after more rounds of EM."""
     for _ in range(rounds):
         m = _moments(powers, membership)
-        aa, cc, tt, at = (
-            m.along_variance + _BLUR[0],
-            m.across_variance + _BLUR[1],
-            m.time_variance + _BLUR[2],
-            m.along_time,
-        )
+        aa = m.along_variance + _BLUR[0]
+        cc = m.across_variance + _BLUR[1]
+        tt = m.time_variance + _BLUR[2]
+        at = m.along_time
         area = aa * tt - at**2
         per_along, per_time = (tt * m.along - at * m.time) / area, (aa * m.time - at * m.along) / area
         constant = np.log(m.share) - (np.log(area * cc) + per_along * m.along + per_time * m.time) / 2

@@ -11,8 +11,8 @@ from hetenv import cache
 from hetenv.highway import batch, kernel, layout
 from hetenv.highway.scenarios import Placement, Scenario
 from hetenv.highway.settings import RoadSettings
-from hetenv.highway.world import State, World, build_world, fall_of, new_state, with_state
-from hetenv.shells.entries import spans
+from hetenv.highway.world import State, World, build_world, fall_of, new_state
+from hetenv.shells.entries import flat, space_of, spans
 from hetenv.shells.flights import Flights, Observation
 from hetenv.traffic import models
 from hetenv.traffic.recording import Recording
@@ -40,9 +40,6 @@ class RoadFlights(Flights):
     def road(self) -> World:
         return self.world
 
-    def _with_state(self, state: State) -> Any:
-        return with_state(self.world, state)
-
     def _begin(self, index: int, number: int, options: Mapping[str, Any]) -> float:
         return self._begin_scenario(self.address, index, self.placement.choose(number, options))
 
@@ -52,14 +49,14 @@ class RoadFlights(Flights):
         return Viewer(self.road, self.recording.label)
 
     def observation_space(self) -> spaces.Space:
-        return layout.observation_space(self.settings)
+        own = self.settings
+        scene = [*layout.SCENE_STATE, *layout.scene_vehicle_entries(own)]
+        return space_of(own.observation, layout.vector_entries(own), layout.state_entries(own), scene)
 
     def observer(self, which: int | slice) -> Callable[[], Observation]:
         if self.settings.observation != "scene":
-            return self._flat_observer(which, layout.GRID_SIDE)
-        state = self.state
-        count = len(state.flights)
-        own, vehicles = state.scene.view(np.float32).reshape(count, -1)[which], state.vehicles.reshape(count, -1)[which]
+            return self._flat_observer(which)
+        own, vehicles = flat(self.state.scene)[which], flat(self.state.vehicles)[which]
         tables = (spans(layout.SCENE_STATE), spans(layout.scene_vehicle_entries(self.settings)))
         split_own, split_vehicles = (
             operator.itemgetter(*(span if own.ndim == 1 else (which, span) for span in table.values()))

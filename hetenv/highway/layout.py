@@ -1,16 +1,14 @@
 """What each observation holds: names, units and bounds, from which the spaces and the docs' tables derive."""
 
 import numpy as np
-from gymnasium import spaces
 
 from hetenv.highway.settings import MAX_WAYPOINTS, RoadSettings
-from hetenv.shells.entries import Entry, signed, unit_box
+from hetenv.shells.entries import Entry, signed
 from hetenv.traffic.recording import MAX_SPEED, Vehicles
 
 NEAREST = 8
 FIELD_GRID = (np.array([-25.0, 25.0, 75.0]), np.array([-6.0, 0.0, 6.0]))  # offsets from the UAV: along, across
 FIELD_POINTS = len(FIELD_GRID[0]) * len(FIELD_GRID[1])
-GRID_SIDE = 36
 COVER_TIMES = (0.0, 2.0, 4.0)  # s until the power fails
 COVER_SPACING, COVER_PLACES, COVER_STRIPS = 12.0, 3, 5  # m between places along the road; places; strips across it
 FAR_COVER_TIME, FAR_COVER_REACH = 7.0, 30.0  # s, m
@@ -116,13 +114,3 @@ def scene_vehicle_entries(settings: RoadSettings) -> list[Entry]:
         signed("vehicle_behaviour", f"One after another: {', '.join(BEHAVIOUR)}", "SI", _FAR, len(BEHAVIOUR) * slots),
         Entry("vehicle_style", "Their styles: 0 conservative, 1 standard, 2 aggressive", "", 0, 2, slots),
     ]
-
-
-def observation_space(settings: RoadSettings) -> spaces.Space:
-    if settings.observation == "vector":
-        return unit_box(vector_entries(settings))
-    if settings.observation == "grid":
-        image = spaces.Box(0, 255, (GRID_SIDE, GRID_SIDE, 1), np.uint8)
-        return spaces.Dict({"grid": image, "state": unit_box(state_entries(settings))})
-    vehicles = scene_vehicle_entries(settings)
-    return spaces.Dict({e.name: spaces.Box(e.low, e.high, (e.size,), np.float32) for e in (*SCENE_STATE, *vehicles)})

@@ -1,8 +1,9 @@
 """Guess which rows of the recording a flight's next step will read, and prefetch them."""
 
 from hetenv.compiled import inline
-from hetenv.highway.world import SCENE, World
+from hetenv.highway.world import World
 from hetenv.prefetch import prefetch
+from hetenv.shells.entries import SCENE
 from hetenv.traffic.recording import Frames
 
 _SEARCHED = 40  # rows beyond those in use that the search for them touches

@@ -105,9 +105,8 @@ def _between_points(settings: DeliverySettings, part: Part, points: np.ndarray) 
         if points[-1, 2] > settings.view_range - 2:
             raise ValueError(f"From the route's height of {points[-1, 2]:g} m the incident is beyond view_range.")
         direct_time += settings.view_time
-    leeway = max(
-        aircraft.max_speed**2 / aircraft.max_acceleration, 40.0
-    )  # so that no arrival has to brake for the fence
+    # So that no arrival has to brake for the fence.
+    leeway = max(aircraft.max_speed**2 / aircraft.max_acceleration, 40.0)
     sides = (min(low[1], part.right_edge) - leeway, max(high[1], part.left_edge) + leeway)
     fence = (low[0] - leeway, high[0] + leeway, *sides, settings.min_height, settings.max_height)
     return Route(points, fence, 0.0, direct_time, direct_time + settings.spare_time)

@@ -7,12 +7,12 @@ from hetenv.highway.cover import forecast_cover
 from hetenv.highway.layout import NEAREST
 from hetenv.highway.lookahead import rows_one_frame_on
 from hetenv.highway.progress import time_needed
-from hetenv.highway.world import GRID, SCENE, Traffic, World
+from hetenv.highway.world import Traffic, World
 from hetenv.numerics import clip, f32, first_at_least, greater, lesser, norm, put, u32, u64
 from hetenv.risk.features import MAX_IN_VIEW, Features, Probe, View, lane_km, nearest_key, present_features, row_of
 from hetenv.risk.field import risk_field
 from hetenv.risk.fuzzy import infer
-from hetenv.shells.entries import scale_into
+from hetenv.shells.entries import GRID, SCENE, scale_into
 from hetenv.traffic.fvd import DEFAULT_STYLE
 from hetenv.traffic.recording import DT
 
@@ -44,11 +44,9 @@ def _read_state(world: World, flight: Record, route: Record, features: Features,
     out.to_right_edge, out.to_left_edge = route.right_edge - flight.y, route.left_edge - flight.y
     out.vx, out.vy, out.vz, out.ax, out.ay, out.az = flight.vx, flight.vy, flight.vz, flight.ax, flight.ay, flight.az
     point = route.points[flight.waypoint]
-    out.waypoint_dx, out.waypoint_dy, out.waypoint_dz = (
-        flight.origin + point.x - flight.x,
-        point.y - flight.y,
-        point.z - flight.z,
-    )
+    out.waypoint_dx = flight.origin + point.x - flight.x
+    out.waypoint_dy = point.y - flight.y
+    out.waypoint_dz = point.z - flight.z
     out.waypoint_distance = distance = norm(out.waypoint_dx, out.waypoint_dy) + f32(1e-6)
     out.bearing[0], out.bearing[1] = out.waypoint_dx / distance, out.waypoint_dy / distance
     out.view_margin = route.view_range - norm(distance, flight.z) if route.view_steps else 0.0

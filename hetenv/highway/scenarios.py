@@ -115,10 +115,9 @@ class Placement:
         stretch = (frames.x_to - frames.x_from)[self.recording.frames(split)].max()
         length = max(np.ptp(route.points[:, 0]) for route in self._routes[0])
         return (
-            f"The observed road of {name} is too short for this mission: at most {stretch:.0f} m at a time, "
-            "for a route "
-            f"of {length:.0f} m and the throw of a fall. A moving camera may also outrun the UAV. Shorten the route, "
-            "with `distance` or `waypoints`."
+            f"The observed road of {name} is too short for this mission: at most {stretch:.0f} m at a time, for a "
+            f"route of {length:.0f} m and the throw of a fall. A moving camera may also outrun the UAV. Shorten the "
+            "route, with `distance` or `waypoints`."
         )
 
     def choose(self, number: int, options: Mapping[str, Any]) -> Scenario:

@@ -1,7 +1,7 @@
 """Everything that the step kernel reads and writes, as named tuples of arrays."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,15 +16,13 @@ from hetenv.highway.settings import RoadSettings
 from hetenv.risk.fuzzy import Engine
 from hetenv.risk.rules import load_rules
 from hetenv.risk.strike import Judge
-from hetenv.shells.entries import record_of, scaling
+from hetenv.shells.entries import FORMS, GRID_SIDE, record_of, scaling, with_state
 from hetenv.shells.episodes import UNSTARTED, new_results
 from hetenv.traffic.fvd import Forecast
 from hetenv.traffic.models import load_drivers
 from hetenv.traffic.perception import perceive
 from hetenv.traffic.recording import DT, Frames, Recording
 from hetenv.traffic.sensors import through_sensors
-
-VECTOR, GRID, SCENE = range(3)
 
 FLIGHT = np.dtype(
     [
@@ -120,8 +118,8 @@ def new_state(settings: RoadSettings, count: int, repeat: int, company: int = 0)
         falls=np.zeros((count, CELL), np.float32),
         readings=readings,
         vector=np.zeros((count, width), np.float32),
-        field=np.zeros((count, sized("grid", layout.GRID_SIDE**2) or layout.FIELD_POINTS), np.float32),
-        grid=np.zeros((count, sized("grid", layout.GRID_SIDE**2)), np.uint8),
+        field=np.zeros((count, sized("grid", GRID_SIDE**2) or layout.FIELD_POINTS), np.float32),
+        grid=np.zeros((count, sized("grid", GRID_SIDE**2)), np.uint8),
         scene=np.zeros(sized("scene", count), record_of(layout.SCENE_STATE)),
         vehicles=np.zeros((count, len(layout.VEHICLE_COLUMNS), sized("scene", settings.scene_vehicles)), np.float32),
         company=np.zeros((count, company), np.float32),
@@ -130,14 +128,14 @@ def new_state(settings: RoadSettings, count: int, repeat: int, company: int = 0)
 
 def grid_offsets(cell: float) -> tuple[np.ndarray, np.ndarray]:
     """The image's cells from the UAV: x grows to the right, and y upwards."""
-    offsets = (np.arange(layout.GRID_SIDE) - (layout.GRID_SIDE - 1) / 2) * cell
+    offsets = (np.arange(GRID_SIDE) - (GRID_SIDE - 1) / 2) * cell
     return offsets, -offsets
 
 
 def _sensing(settings: RoadSettings) -> Sensing:
     along, across = grid_offsets(settings.grid_cell) if settings.observation == "grid" else layout.FIELD_GRID
     return Sensing(
-        mode={"vector": VECTOR, "grid": GRID, "scene": SCENE}[settings.observation],
+        mode=FORMS[settings.observation],
         radius=settings.perception_radius,
         rules=load_rules(settings.rules).engine(),
         field_weight=settings.field_weight,
@@ -146,11 +144,6 @@ def _sensing(settings: RoadSettings) -> Sensing:
         forecast_time=settings.field_times[-1],
         scales=scaling(layout.vector_entries(settings)),
     )
-
-
-def with_state(world: World, state: State) -> World:
-    flat: Any = state.readings.view(np.float32).reshape(len(state.readings), -1)
-    return world._replace(state=state, flat_readings=flat)
 
 
 def build_world(recording: Recording, each: Sequence[RoadSettings], starts: Starts, state: State) -> World:

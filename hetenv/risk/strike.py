@@ -107,10 +107,8 @@ def strike(
     reach = _REACH * np.sqrt(greater(relative_variance(whole, f32(_FAST)), relative_variance(whole, f32(-_FAST))))
     reach += (ground.longest + judge.span) / 2 + 2
     first, last = judge.frames.start[landing], judge.frames.start[landing + 1]
-    low, high = (
-        first_at_least(cars.x, first, last, whole.x - reach),
-        first_at_least(cars.x, first, last, whole.x + reach),
-    )
+    low = first_at_least(cars.x, first, last, whole.x - reach)
+    high = first_at_least(cars.x, first, last, whole.x + reach)
 
     chance = 0.0
     for row in range(low, high):

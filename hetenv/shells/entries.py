@@ -9,6 +9,10 @@ from gymnasium import spaces
 from hetenv.compiled import inline
 from hetenv.numerics import clip, f32
 
+VECTOR, GRID, SCENE = range(3)
+FORMS = {"vector": VECTOR, "grid": GRID, "scene": SCENE}  # of an observation, as kernels know them
+GRID_SIDE = 36  # pixels
+
 
 class Entry(NamedTuple):
     name: str
@@ -40,6 +44,25 @@ def bounds(entries: list[Entry]) -> tuple[np.ndarray, np.ndarray]:
 
 def unit_box(entries: list[Entry]) -> spaces.Box:
     return spaces.Box(-1, 1, (sum(entry.size for entry in entries),), np.float32)
+
+
+def space_of(form: str, vector: list[Entry], state: list[Entry], scene: list[Entry]) -> spaces.Space:
+    """`state` is what the form `grid` holds beside its image."""
+    if form == "vector":
+        return unit_box(vector)
+    if form == "grid":
+        return spaces.Dict({"grid": spaces.Box(0, 255, (GRID_SIDE, GRID_SIDE, 1), np.uint8), "state": unit_box(state)})
+    return spaces.Dict({entry.name: spaces.Box(entry.low, entry.high, (entry.size,), np.float32) for entry in scene})
+
+
+def flat(records: np.ndarray) -> np.ndarray:
+    """The memory of records made by `record_of`, as a row of floats for each."""
+    return records.view(np.float32).reshape(len(records), -1)
+
+
+def with_state(world: Any, state: Any) -> Any:
+    """A task's `World` around another `State`."""
+    return world._replace(state=state, flat_readings=flat(state.readings))
 
 
 def scaling(entries: list[Entry]) -> tuple[np.ndarray, np.ndarray]:

@@ -11,6 +11,7 @@ from gymnasium import error, spaces
 
 from hetenv.compiled import Pinned
 from hetenv.numerics import GOLDEN
+from hetenv.shells.entries import GRID_SIDE, with_state
 from hetenv.shells.episodes import UNSTARTED, next_number
 
 Observation = Any  # an array, or a dict of them
@@ -23,6 +24,23 @@ class Kernels(NamedTuple):
     begin_next: Any  # (index) → risk
     step_all: Any  # a member of a `Crew`
     restart_finished: Any
+
+
+class Shell(abc.ABC):
+    """An environment that holds on to machine code and views of the state, for speed. A copy binds its own."""
+
+    _bound_names: ClassVar[tuple[str, ...]]
+
+    @abc.abstractmethod
+    def _bind(self) -> None:
+        """Set the attributes in `_bound_names`."""
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name not in self._bound_names}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._bind()
 
 
 class Flights(abc.ABC):
@@ -40,9 +58,8 @@ class Flights(abc.ABC):
     def _seed_by_chance(self) -> None:
         self.streams[:] = np.frombuffer(secrets.token_bytes(8 * len(self.streams)), np.uint64)
 
-    @abc.abstractmethod
     def _with_state(self, state: Any) -> Any:
-        """The same world around another state."""
+        return with_state(self.world, state)
 
     @abc.abstractmethod
     def _begin(self, index: int, number: int, options: Mapping[str, Any]) -> float:
@@ -58,12 +75,12 @@ class Flights(abc.ABC):
     @abc.abstractmethod
     def observation_space(self) -> spaces.Space: ...
 
-    def _flat_observer(self, which: int | slice, side: int) -> Callable[[], Observation]:
-        """Of the forms `vector` and `grid`, whose image has `side` pixels each way."""
+    def _flat_observer(self, which: int | slice) -> Callable[[], Observation]:
+        """Of the forms `vector` and `grid`."""
         vector = self.state.vector[which]
         if self.settings.observation == "vector":
             return vector.copy
-        grid = self.state.grid.reshape(-1, side, side, 1)[which]
+        grid = self.state.grid.reshape(-1, GRID_SIDE, GRID_SIDE, 1)[which]
         return lambda: {"grid": grid.copy(), "state": vector.copy()}
 
     def reset(self, index: int, seed: int | None, options: Mapping[str, Any] | None) -> float:

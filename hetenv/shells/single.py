@@ -7,13 +7,14 @@ import numpy as np
 
 from hetenv.shells.checks import action_space, checked_actions, checked_render_mode
 from hetenv.shells.episodes import BAD_ACTION, ending
-from hetenv.shells.flights import Flights, Observation
+from hetenv.shells.flights import Flights, Observation, Shell
 
 _NUMBERS = (np.dtype(np.float32), np.dtype(np.float64))
 
 
-class SingleEnv(gymnasium.Env[Observation, np.ndarray]):
+class SingleEnv(Shell, gymnasium.Env[Observation, np.ndarray]):
     flights: Any
+    _bound_names = ("_step", "_address", "_observation")
     index = 0  # of its flight among `flights`
 
     def __init__(self, flights: Flights, render_mode: str | None) -> None:
@@ -53,10 +54,3 @@ class SingleEnv(gymnasium.Env[Observation, np.ndarray]):
 
     def render(self) -> Any:
         return None if self.render_mode is None else self.flights.viewer.draw(0)
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name not in ("_step", "_address", "_observation")}
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
-        self._bind()

@@ -15,7 +15,7 @@ from hetenv.settings import unknown
 from hetenv.shells.checks import action_space, checked_actions, checked_count, checked_render_mode
 from hetenv.shells.entries import batched
 from hetenv.shells.episodes import FLYING, OUTCOMES, SUCCESS, UNSTARTED
-from hetenv.shells.flights import Flights, Observation
+from hetenv.shells.flights import Flights, Observation, Shell
 
 MAX_ENVS, MAX_THREADS, MAX_REPEAT = 2**18, 256, 100
 _OUTCOME_NAMES = np.array([OUTCOMES.get(code) for code in range(UNSTARTED)], object)
@@ -38,7 +38,7 @@ def one_of(observations: Observation, index: int) -> Observation:
     )
 
 
-class BatchEnv(VectorEnv, abc.ABC):
+class BatchEnv(Shell, VectorEnv):
     """`num_envs` flights in one compiled call. With the same seeds it equals `SyncVectorEnv`.
 
     `repeat` holds each action for so many steps, or until the episode ends, and sums their rewards and costs. Other
@@ -46,6 +46,7 @@ class BatchEnv(VectorEnv, abc.ABC):
     """
 
     flights: Any
+    _bound_names = ("_crew", "_observations", "_restart_finished", "_columns")
 
     def __init__(
         self,
@@ -75,11 +76,9 @@ class BatchEnv(VectorEnv, abc.ABC):
     def _bind(self) -> None:
         pinned, records = self.flights.pinned, self.flights.state.results
         member = pinned.entry_point(self.flights.kernels.step_all, np.zeros((1, 1), np.int64), 0, 0, 0)
-        self._bound = (
-            Crew(member, pinned, self.num_envs, self.num_threads),
-            self.flights.observer(slice(None)),
-            pinned.entry_point(self.flights.kernels.restart_finished),
-        )
+        self._crew = Crew(member, pinned, self.num_envs, self.num_threads)
+        self._observations = self.flights.observer(slice(None))
+        self._restart_finished = pinned.entry_point(self.flights.kernels.restart_finished)
         self._columns = {name: records[name] for name in ("reward", "cost", "risk", "outcome")}
 
     def _info(self, mask: np.ndarray | None = None) -> dict[str, Any]:
@@ -117,18 +116,17 @@ class BatchEnv(VectorEnv, abc.ABC):
             else self._columns["outcome"]
         )
         self._ready = not waiting.any()
-        return self._bound[1](), self._info(None if mask is None else np.asarray(mask))
+        return self._observations(), self._info(None if mask is None else np.asarray(mask))
 
     def step(self, actions: Any) -> tuple[Observation, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
-        crew, observe, restart_finished = self._bound
         if not self._ready:
             raise gymnasium.error.ResetNeeded(
                 "Call reset() before step(); with autoreset disabled, for every finished episode too."
             )
         buffer, outcomes = self.flights.state.actions, self._columns["outcome"]
         buffer[:] = checked_actions(actions, buffer.shape)
-        crew.run()
-        observations, rewards, info = observe(), self._columns["reward"].copy(), self._info()
+        self._crew.run()
+        observations, rewards, info = self._observations(), self._columns["reward"].copy(), self._info()
         ended = outcomes != FLYING
         if np.count_nonzero(ended):
             ending = {
@@ -142,8 +140,8 @@ class BatchEnv(VectorEnv, abc.ABC):
                 for index in np.flatnonzero(ended).tolist():
                     final["final_obs"][index] = one_of(observations, index)
                 ending = final | {"final_info": self._info(ended) | ending, "_final_info": ended.copy()}
-                restart_finished(self.flights.address)
-                observations, info = observe(), self._info()
+                self._restart_finished(self.flights.address)
+                observations, info = self._observations(), self._info()
             info |= ending
             self._ready = self.autoreset_mode != AutoresetMode.DISABLED
         return observations, rewards, ended, np.zeros(self.num_envs, bool), info
@@ -154,11 +152,4 @@ class BatchEnv(VectorEnv, abc.ABC):
         return tuple(self.flights.viewer.draw(index) for index in range(self.num_envs))
 
     def close_extras(self, **kwargs: Any) -> None:
-        self._bound[0].close()
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name not in ("_bound", "_columns")}
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
-        self._bind()
+        self._crew.close()

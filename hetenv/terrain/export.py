@@ -83,12 +83,7 @@ def _plan(mission: Mission) -> dict[str, Any]:
         }
         for number, (command, latitude, longitude, altitude) in enumerate(mission.items, 1)
     ]
-    vehicle = {
-        "firmwareType": 0,
-        "vehicleType": 2,
-        "cruiseSpeed": mission.speed,
-        "hoverSpeed": mission.speed,
-    }  # any quadrotor
+    quadrotor = {"firmwareType": 0, "vehicleType": 2, "cruiseSpeed": mission.speed, "hoverSpeed": mission.speed}
     home = [mission.latitudes[0], mission.longitudes[0], mission.home]
     return {
         "fileType": "Plan",
@@ -96,7 +91,7 @@ def _plan(mission: Mission) -> dict[str, Any]:
         "groundStation": "hetenv",
         "mission": {
             "version": 2,
-            **vehicle,
+            **quadrotor,
             "globalPlanAltitudeMode": mode,
             "plannedHomePosition": home,
             "items": items,

@@ -3,16 +3,15 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
-import numpy as np
 from gymnasium import spaces
 
-from hetenv.shells.entries import spans
+from hetenv.shells.entries import flat, space_of, spans
 from hetenv.shells.episodes import asked_number
 from hetenv.shells.flights import Flights, Observation
 from hetenv.terrain import batch, kernel, layout
 from hetenv.terrain.ground import Terrain
 from hetenv.terrain.settings import TerrainSettings
-from hetenv.terrain.world import State, World, build_world, new_state, with_state
+from hetenv.terrain.world import State, World, build_world, new_state
 
 
 class TerrainFlights(Flights):
@@ -30,9 +29,6 @@ class TerrainFlights(Flights):
         super()._attach(world)
         self._begin_number = self.pinned.entry_point(kernel.begin, 0, 0)
 
-    def _with_state(self, state: State) -> World:
-        return with_state(self.world, state)
-
     def _begin(self, index: int, number: int, options: Mapping[str, Any]) -> float:
         return self._begin_number(self.address, index, asked_number(options, ("scenario",), number))
 
@@ -42,12 +38,12 @@ class TerrainFlights(Flights):
         return Viewer(self.world, self.terrain.label)
 
     def observation_space(self) -> spaces.Space:
-        return layout.observation_space(self.settings.observation, self.settings.entries())
+        return space_of(self.settings.observation, self.settings.entries(), layout.state_entries(), layout.SCENE)
 
     def observer(self, which: int | slice) -> Callable[[], Observation]:
         if self.settings.observation != "scene":
-            return self._flat_observer(which, layout.GRID_SIDE)
-        scene, parts = self.state.scene.view(np.float32).reshape(len(self.streams), -1)[which], spans(layout.SCENE)
+            return self._flat_observer(which)
+        scene, parts = flat(self.state.scene)[which], spans(layout.SCENE)
         return lambda: {name: scene[..., span].copy() for name, span in parts.items()}
 
     def __reduce__(self) -> tuple[Any, ...]:

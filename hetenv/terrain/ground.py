@@ -75,12 +75,16 @@ class Terrain:
         return self.reload, ()
 
 
+def check_heights(heights: np.ndarray) -> None:
+    if min(heights.shape) < 2 or np.isnan(heights).all():
+        raise TerrainError("There are no heights here: it is all holes, or less than two cells across.")
+
+
 def stored(
     surface: np.ndarray, ground: np.ndarray, cell: float, placing: Placing, notes: dict[str, Any]
 ) -> cache.Entry:
     """What a reader or a generator hands to the cache."""
-    if min(surface.shape) < 2 or np.isnan(surface).all():
-        raise TerrainError("There are no heights here: it is all holes, or less than two cells across.")
+    check_heights(surface)
     heights = {"min_m": float(np.nanmin(surface)), "max_m": float(np.nanmax(surface))}
     notes = heights | notes | {"hole_share": round(float(np.isnan(surface).mean()), 5)}
     arrays = {"surface": surface.astype(np.float32), "ground": ground.astype(np.float32)}

@@ -43,10 +43,8 @@ def least_gap(grid: np.ndarray, per_metre: float, start: Vector, end: Vector, si
         # Within a cell, the gap is a parabola in the share of the line that has been flown.
         inner_u, inner_v, span = u + du * entered - column, v + dv * entered - row, left - entered
         gap = side * (start[2] + dz * entered - first - east * inner_u - (north + twist * inner_u) * inner_v)
-        slope, bend = (
-            side * (dz - (east + twist * inner_v) * du - (north + twist * inner_u) * dv),
-            -side * twist * du * dv,
-        )
+        slope = side * (dz - (east + twist * inner_v) * du - (north + twist * inner_u) * dv)
+        bend = -side * twist * du * dv
         least = lesser(least, lesser(gap, gap + span * (slope + span * bend)))
         if 0 < -slope < 2 * bend * span:
             least = lesser(least, gap - slope * slope / (4 * bend))

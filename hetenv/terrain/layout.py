@@ -1,12 +1,10 @@
 """What each observation holds. Lengths of the `vector` are in scales, so that one policy serves all maps."""
 
 import numpy as np
-from gymnasium import spaces
 
-from hetenv.shells.entries import Entry, signed, unit_box
+from hetenv.shells.entries import Entry, signed
 
 MAX_POINTS, POINT_SLOTS, MAX_MOVERS = 64, 8, 8
-GRID_SIDE = 36
 BEARINGS = np.radians([0, -8, 8, -18, 18, -30, 30, -45, 45, -65, 65, -95, 95, -140, 140])  # from the next point's
 RANGES = np.array([1.5, 3, 4.5, 6, 8, 10, 13, 16, 20, 25, 31, 38])  # scales
 NEAR_RANGES = 4
@@ -100,12 +98,3 @@ SCENE = [
     signed("movers", "Place and velocity of each moving obstacle", "SI", _FAR, 6 * MAX_MOVERS),
     Entry("counts", "Points still to inspect, and moving obstacles", "", 0, MAX_POINTS, 2),
 ]
-
-
-def observation_space(form: str, entries: list[Entry]) -> spaces.Space:
-    if form == "vector":
-        return unit_box(entries)
-    if form == "grid":
-        image = spaces.Box(0, 255, (GRID_SIDE, GRID_SIDE, 1), np.uint8)
-        return spaces.Dict({"grid": image, "state": unit_box(state_entries())})
-    return spaces.Dict({entry.name: spaces.Box(entry.low, entry.high, (entry.size,), np.float32) for entry in SCENE})

@@ -5,13 +5,13 @@ import numpy as np
 from hetenv.compiled import Record, inline
 from hetenv.flight.motion import Vector
 from hetenv.numerics import clip, lesser, norm, put
-from hetenv.shells.entries import scale_into
+from hetenv.shells.entries import GRID, SCENE, scale_into
 from hetenv.terrain.heights import height_at
 from hetenv.terrain.layout import POINT_SLOTS, TOKEN
 from hetenv.terrain.movers import mover_at
 from hetenv.terrain.sensors import error, fan, feel_ahead, nearest_obstacles, photograph
 from hetenv.terrain.tours import at
-from hetenv.terrain.world import GRID, SCENE, World
+from hetenv.terrain.world import World
 
 _COLUMNS = len(TOKEN)
 
@@ -63,10 +63,8 @@ def _read_state(world: World, index: int, cos: float, sin: float, out: Record) -
         token = (0.0, 0.0, 0.0, 0.0, 0.0)
         if slot < flight.points_left:
             place, tiles = at(places, order[slot + 1]), airspace.tiles
-            row, column = (
-                lesser(int(place[1] / airspace.tile), tiles.shape[1] - 1),
-                lesser(int(place[0] / airspace.tile), tiles.shape[2] - 1),
-            )
+            row = lesser(int(place[1] / airspace.tile), tiles.shape[1] - 1)
+            column = lesser(int(place[0] / airspace.tile), tiles.shape[2] - 1)
             forward, left, up = _turned(_offset(flight, place), cos, sin, per_scale / 80)
             token = (forward, left, up, norm(norm(forward, left), up), np.float64(tiles[3, row, column]))
         put(out.points, token, slot * _COLUMNS)
@@ -99,12 +97,10 @@ def observe(world: World, index: int) -> None:
     if world.sensing.mode == SCENE:
         _read_scene(world, index, state.scene[index])
         return
-    cos, sin, readings, vector = (
-        np.cos(flight.heading),
-        np.sin(flight.heading),
-        state.readings[index],
-        state.vector[index],
-    )
+    cos = np.cos(flight.heading)
+    sin = np.sin(flight.heading)
+    readings = state.readings[index]
+    vector = state.vector[index]
     east, north, _ = _read_state(world, index, cos, sin, readings)
     fixed, way = lesser(world.flat_readings.shape[1], len(vector)), norm(east, north) + 1e-9
     if world.sensing.mode == GRID:

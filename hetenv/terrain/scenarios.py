@@ -54,10 +54,8 @@ def _inside(area: Area, x: float, y: float, edge: float) -> bool:
 @inline
 def band(site: Site, x: float, y: float) -> tuple[float, float]:
     airspace, room = site.airspace, 1.1 * _ROOM * site.limits.scale
-    low, high = (
-        height_at(airspace.roomy_floor, airspace.per_metre, x, y),
-        height_at(airspace.ceiling, airspace.per_metre, x, y),
-    )
+    low = height_at(airspace.roomy_floor, airspace.per_metre, x, y)
+    high = height_at(airspace.ceiling, airspace.per_metre, x, y)
     return low + room, high - room
 
 
@@ -108,10 +106,8 @@ def _area_around(whole: Area, x: float, y: float, side: float) -> Area:
 def _lay_out(site: Site, mission: Record, places: np.ndarray, seed: Any, size: float) -> float:
     """One try. Returns the length of the proving flight, or 0."""
     whole, airspace, scale = site.area, site.airspace, site.limits.scale
-    x, y = (
-        whole.x_min + uniform(seed, 0) * (whole.x_max - whole.x_min),
-        whole.y_min + uniform(seed, 1) * (whole.y_max - whole.y_min),
-    )
+    x = whole.x_min + uniform(seed, 0) * (whole.x_max - whole.x_min)
+    y = whole.y_min + uniform(seed, 1) * (whole.y_max - whole.y_min)
     shift_x, shift_y = (uniform(seed, 2) - 0.5) * 0.7 * _SIDE * scale, (uniform(seed, 3) - 0.5) * 0.7 * _SIDE * scale
     area, (low, high) = _area_around(whole, x + shift_x, y + shift_y, _SIDE * scale), band(site, x, y)
     if low > high or not _inside(area, x, y, _EDGE * scale):

@@ -4,8 +4,9 @@ import numpy as np
 
 from hetenv.compiled import Record, inline
 from hetenv.numerics import bell, clip, f32, greater, lesser, mix, u64
+from hetenv.shells.entries import GRID_SIDE
 from hetenv.terrain.heights import height_at
-from hetenv.terrain.layout import AHEAD_BEARINGS, AHEAD_RANGES, BEARINGS, GRID_SIDE, NEAR_RANGES, RANGES, TOKEN
+from hetenv.terrain.layout import AHEAD_BEARINGS, AHEAD_RANGES, BEARINGS, NEAR_RANGES, RANGES, TOKEN
 from hetenv.terrain.world import World
 
 _COLUMNS = len(TOKEN)
@@ -40,11 +41,9 @@ def nearest_obstacles(world: World, index: int, cos: float, sin: float, out: np.
     for slot in range(3 * count if world.sensing.noise else 0):
         found[slot % 3, slot // 3] += error(world, flight, 1000 + slot)
     for slot in range(count):
-        east, north, up = (
-            found[0, slot] * per_unit,
-            found[1, slot] * per_unit,
-            lesser(found[2, slot], f32(0)) * per_unit,
-        )
+        east = found[0, slot] * per_unit
+        north = found[1, slot] * per_unit
+        up = lesser(found[2, slot], f32(0)) * per_unit
         found[0, slot], found[1, slot] = east * f32(cos) + north * f32(sin), north * f32(cos) - east * f32(sin)
         found[2, slot], found[3, slot] = up, np.sqrt(east * east + north * north + up * up)
         keys[slot] = np.int32(lesser(found[3, slot], f32(7)) * f32(2**18)) * np.int32(1024) + np.int32(slot)
@@ -77,12 +76,10 @@ def fan(world: World, flight: Record, east: float, north: float, way: float, out
             free = reach if greater(least, -steepest) <= lesser(most, steepest) else free
             if reach == longest or (least > 1.5 and sample >= NEAR_RANGES - 1):
                 break
-        out.near_climb[ray], out.least_climb[ray], out.most_climb[ray], out.free[ray] = (
-            near,
-            least,
-            most,
-            free / longest,
-        )
+        out.near_climb[ray] = near
+        out.least_climb[ray] = least
+        out.most_climb[ray] = most
+        out.free[ray] = free / longest
 
 
 @inline
@@ -105,10 +102,8 @@ def photograph(world: World, flight: Record, cos: float, sin: float, out: np.nda
     """The surface's height against the UAV's, with the heading upwards. 128 is level with it."""
     airspace, scale = world.airspace, world.limits.scale
     for cell in range(len(out)):
-        forward, left = (
-            ((GRID_SIDE - 1) / 2 - cell // GRID_SIDE) * _PIXEL * scale,
-            ((GRID_SIDE - 1) / 2 - cell % GRID_SIDE) * _PIXEL * scale,
-        )
+        forward = ((GRID_SIDE - 1) / 2 - cell // GRID_SIDE) * _PIXEL * scale
+        left = ((GRID_SIDE - 1) / 2 - cell % GRID_SIDE) * _PIXEL * scale
         x, y = flight.x + forward * cos - left * sin, flight.y + forward * sin + left * cos
         above = height_at(airspace.surface, airspace.per_metre, x, y) - flight.z + error(world, flight, cell)
         out[cell] = np.uint8(clip(128.5 + 127 * above / (_SHADES * scale), 0.0, 255.0))

@@ -1,11 +1,11 @@
 """Everything that the step kernel reads and writes, as named tuples of arrays."""
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from hetenv.shells.entries import record_of, scaling
+from hetenv.shells.entries import FORMS, GRID_SIDE, record_of, scaling, with_state
 from hetenv.shells.episodes import UNSTARTED, new_results
 from hetenv.terrain import layout
 from hetenv.terrain.airspace import Airspace, Limits, airspace_of
@@ -14,7 +14,6 @@ from hetenv.terrain.routes import own_layout
 from hetenv.terrain.scenarios import Area, Layouts, Site, area_of, laid_out
 from hetenv.terrain.settings import TerrainSettings
 
-VECTOR, GRID, SCENE = range(3)
 FLIGHT = np.dtype(
     [
         *((name, np.float64) for name in ("x", "y", "z", "speed", "heading", "climb", "wind_x", "wind_y")),
@@ -103,14 +102,9 @@ def new_state(settings: TerrainSettings, count: int, repeat: int) -> State:
         movers=np.zeros((count, settings.movers, 2, 3)),
         readings=np.zeros(count, record_of(layout.vector_entries(0, 0)[:-1])),
         vector=np.zeros((count, sum(entry.size for entry in entries)), np.float32),
-        grid=np.zeros((count, layout.GRID_SIDE**2 * (form == "grid")), np.uint8),
+        grid=np.zeros((count, GRID_SIDE**2 * (form == "grid")), np.uint8),
         scene=np.zeros(count * (form == "scene"), record_of(layout.SCENE)),
     )
-
-
-def with_state(world: World, state: State) -> World:
-    flat: Any = state.readings.view(np.float32).reshape(len(state.readings), -1)
-    return world._replace(state=state, flat_readings=flat)
 
 
 def build_world(terrain: Terrain, settings: TerrainSettings, state: State) -> World:
@@ -123,7 +117,7 @@ def build_world(terrain: Terrain, settings: TerrainSettings, state: State) -> Wo
         gust=settings.gust,
         weights=Weights(*(getattr(settings, f"{name}_weight") for name in Weights._fields)),
         sensing=Sensing(
-            {"vector": VECTOR, "grid": GRID, "scene": SCENE}[settings.observation],
+            FORMS[settings.observation],
             settings.nearest,
             _window(settings),
             settings.sensor_noise,

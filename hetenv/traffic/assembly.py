@@ -143,11 +143,9 @@ def seen_table(
     cars.id[:], cars.x[:], cars.vx[:], cars.vy[:] = samples.id[sample], x[order], vx[sample], vy[sample]
     cars.y[:] = samples.y[sample] + cars.vy * grid.since[order]
     cars.length[:], cars.width[:] = samples.length[sample], samples.width[sample]  # type: ignore[index]
-    cars.direction[:], cars.acceleration[:], cars.acceleration_now[:] = (
-        direction[sample],
-        acceleration[sample],
-        now[sample],
-    )
+    cars.direction[:] = direction[sample]
+    cars.acceleration[:] = acceleration[sample]
+    cars.acceleration_now[:] = now[sample]
     means = {1.0: cars.speed_1s, 4.0: cars.speed_4s}
     for span, column in means.items():
         column[:] = (rate(samples.x, span, MAX_SPEED) * direction)[sample]

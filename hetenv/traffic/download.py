@@ -48,9 +48,8 @@ def download(
             return target
         fetch = _fetcher(client, url, {"$where": f"location='{site.lower()}'"}, backoff)
         total = _count(fetch)
-        pages = (
-            target.with_suffix(".download") / f"{total}-rows-by-{page_rows}"
-        )  # pages of another total would not line up
+        # Pages of another total would not line up.
+        pages = target.with_suffix(".download") / f"{total}-rows-by-{page_rows}"
         names = [pages / f"{offset}.parquet" for offset in range(0, total, page_rows)]
         for offset, name in zip(range(0, total, page_rows), names, strict=True):
             rows = min(page_rows, total - offset)

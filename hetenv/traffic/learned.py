@@ -8,13 +8,13 @@ import numpy as np
 from hetenv.compiled import inline, kernel
 from hetenv.numerics import f32, greater, lesser
 from hetenv.traffic.fvd import roll_out, steps_of
+from hetenv.traffic.neighbours import SAME_LANE
 from hetenv.traffic.recording import NO_LEADER, Vehicles
 
 HORIZONS = np.arange(1.0, 6.0)  # s
 COVERAGE = 0.9
 INTERVAL = NormalDist().inv_cdf(0.5 + COVERAGE / 2)  # its half-width, in spreads
 _STEPS = steps_of(HORIZONS)
-_SAME_LANE = 1.8  # m
 _BEHIND, _AHEAD = 40.0, 150.0  # m
 _MOST_NEIGHBOURS = 120  # rows to either side
 _ZONES = 7  # own lane: near, middle, far ahead; other lanes: the same; behind
@@ -119,7 +119,7 @@ def _own(cars: Vehicles, fvd_x: np.ndarray, row: int, start: int, stop: int) -> 
 def _zone(ahead: float, aside: float) -> int:
     if ahead < 0:
         return 6
-    return (ahead > 45) + (ahead > 90) if aside < _SAME_LANE else 3 + (ahead > 25) + (ahead > 75)
+    return (ahead > 45) + (ahead > 90) if aside < SAME_LANE else 3 + (ahead > 25) + (ahead > 75)
 
 
 @inline

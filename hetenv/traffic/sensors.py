@@ -33,6 +33,7 @@ def _detections(recording: Recording, part: Part, noise: float, miss_rate: float
     along, across, luck = _draws(recording.seen.id[rows].astype(np.int64), frames)
     caught = luck >= miss_rate
     cars = Vehicles(*recording.arrays["seen"][:, rows[caught]])
+    file_alone = (cars.leader == 0) & (cars.spacing < NO_LEADER)  # knows of these leaders
     samples = Samples(
         name=part.name,
         id=cars.id.astype(np.int32),
@@ -41,9 +42,7 @@ def _detections(recording: Recording, part: Part, noise: float, miss_rate: float
         y=cars.y + noise * across[caught],
         length=cars.length,
         width=cars.width,
-        spacing=np.where(
-            (cars.leader == 0) & (cars.spacing < NO_LEADER), cars.spacing, np.nan
-        ),  # known to the file alone
+        spacing=np.where(file_alone, cars.spacing, np.nan),
     )
     window = float(np.clip(np.sqrt(2) * noise / _SPEED_NOISE, DT, _LONGEST_WINDOW))
     return seen_table(samples, DT, part.frames, cars.direction, window)

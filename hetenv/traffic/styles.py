@@ -54,12 +54,10 @@ def _describe(cars: Vehicles, rows: np.ndarray, end: int, features: np.ndarray) 
             jerk += abs(a - cars.acceleration[rows[k - _LAG]])
     changes = (WINDOW - _LAG) * _LAG * DT
     features[0], features[1] = _spread(speed, speed_squares), _spread(push, push_squares)
-    features[2], features[3], features[4], features[5] = (
-        sideways / changes,
-        jerk / changes,
-        spacing / WINDOW,
-        closing / WINDOW,
-    )
+    features[2] = sideways / changes
+    features[3] = jerk / changes
+    features[4] = spacing / WINDOW
+    features[5] = closing / WINDOW
     return led
 
 

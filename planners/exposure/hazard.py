@@ -71,10 +71,8 @@ def place(
 ) -> None:
     """Put a vehicle with `state` (x, y, vx) into the slice and slot `at`."""
     belief.x[at], belief.y[at], belief.vx[at] = state
-    belief.x_variance[at], belief.y_variance[at] = (
-        spread[0] ** 2 + size[0] ** 2 / 12,
-        spread[1] ** 2 + size[1] ** 2 / 12,
-    )
+    belief.x_variance[at] = spread[0] ** 2 + size[0] ** 2 / 12
+    belief.y_variance[at] = spread[1] ** 2 + size[1] ** 2 / 12
     belief.area[at] = size[0] * size[1]
     belief.slots[at[0]] = (at[1] + _BLOCK) // _BLOCK * _BLOCK
 
@@ -93,11 +91,9 @@ def forecast_belief(
             second = min(int(time), last)
             x = ahead.x[second - 1, car] if second else cars.x[car]
             spread = ahead.spread[second - 1, car] if second else np.float32(0)
-            vx, growth, late = (
-                ahead.x[second, car] - x,
-                ahead.spread[second, car] - spread,
-                max(time - HORIZONS[last], 0.0),
-            )
+            vx = ahead.x[second, car] - x
+            growth = ahead.spread[second, car] - spread
+            late = max(time - HORIZONS[last], 0.0)
             drift = cars.vy[car] * 1.5 * time / (1.5 + time)
             y = clip(cars.y[car] + drift, min(road.right_edge + 1, cars.y[car]), max(road.left_edge - 1, cars.y[car]))
             spreads = (spread + growth * (time - second + 0.03 * late**2), 0.1 + 0.08 * time + 0.5 * abs(drift))
@@ -142,10 +138,8 @@ def expected_chance(belief: Belief, hit: Impact, delay: float) -> float:
         for slot in range(belief.slots[moment]):
             vx = belief.vx[moment, slot]
             dx, dy = belief.x[moment, slot] + vx * later - hit.x, belief.y[moment, slot] - hit.y
-            xx, yy = (
-                relative_variance(hit, vx) + belief.x_variance[moment, slot],
-                hit.yy + belief.y_variance[moment, slot],
-            )
+            xx = relative_variance(hit, vx) + belief.x_variance[moment, slot]
+            yy = hit.yy + belief.y_variance[moment, slot]
             inverse = f32(1) / (xx * yy)
             bell = _bell((dx * dx * yy + dy * dy * xx) * inverse)
             total = tally(total, belief.area[moment, slot] * np.sqrt(inverse) * bell, _UNIT)

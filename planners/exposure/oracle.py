@@ -42,11 +42,9 @@ class Oracle(ImpactMpc):
         self._env = env
 
     def believe(self, scene: Scene) -> Belief:
-        world, flight, top = (
-            self._env.flights.road,
-            self._env.flights.state.flights[self._env.index],
-            self.world.aircraft.max_speed,
-        )
+        world = self._env.flights.road
+        flight = self._env.flights.state.flights[self._env.index]
+        top = self.world.aircraft.max_speed
         route, road = world.routes[flight["route"]], scene.road
         cover = np.full(STRIPS, route["cover"] * (road.left_edge - road.right_edge) / STRIPS, np.float32)
         reach = (scene.position[0], 0.0 if self._goal.gates else top, top, scene.fence.x_min, scene.fence.x_max)

@@ -92,10 +92,8 @@ def wide_search(situation: Situation, aircraft: Aircraft) -> Choice:
     durations, three = np.geomspace(shortest, max(longest, shortest), 31), np.array([-2.0, 0, 2])
     samples = Samples(durations, leg.along + three, leg.aside + three, np.linspace(-climb, climb, 11))
     best = search(problem, samples, situation.forecast.x, situation.scene.cars.y)
-    tried, reach = (
-        best.candidates,
-        np.array([best.maneuver.duration * (durations[1] / durations[0] - 1), 2, 2, climb / 5]),
-    )
+    tried = best.candidates
+    reach = np.array([best.maneuver.duration * (durations[1] / durations[0] - 1), 2, 2, climb / 5])
     for _ in range(_ROUNDS if best.admitted else 0):
         samples = Samples(
             *(centre + half * steps for centre, half, steps in zip(best.maneuver, reach, _FINER, strict=True))

@@ -45,10 +45,8 @@ def _assess(
     risk = infer(sight.rules, present_features(view, vy, probe))
     offset = abs(y[row_of(view, nearest_key(view, probe.x, probe.y, u32(0)))] - probe.y) if len(x) else sight.radius
     shape, here = (len(sight.field_steps), len(x)), (np.zeros(1), np.zeros(1))
-    then, along_route = (
-        Forecast(np.empty(shape, np.float32), np.empty(shape, np.float32)),
-        np.empty(len(points), np.float32),
-    )
+    then = Forecast(np.empty(shape, np.float32), np.empty(shape, np.float32))
+    along_route = np.empty(len(points), np.float32)
     for point in range(len(points)):
         for time in range(shape[0]):
             step = min(arrivals[point] + sight.field_steps[time], len(forecast.x) - 1)

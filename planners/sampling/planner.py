@@ -60,10 +60,8 @@ class SamplingPlanner(Replanner):
         ceiling = max(self.ceiling(scene), leg.cruise_height)
         leg = leg._replace(height=adaptation.raised(leg.cruise_height, waypoint_risk, ceiling, settings))
         weights = adaptation.weights(risk if frozen is None else frozen, settings)
-        state, radii = (
-            (scene.position, scene.velocity, scene.acceleration),
-            (settings.soft_radius, settings.hard_radius),
-        )
+        state = (scene.position, scene.velocity, scene.acceleration)
+        radii = (settings.soft_radius, settings.hard_radius)
         problem = Problem(*state, leg, aircraft.limits, scene.fence, weights, *radii)
         return Situation(scene, forecast, outlook, problem, risk, geometric_guess(scene, leg, aircraft))
 

@@ -188,11 +188,9 @@ def search(problem: Problem, samples: Samples, forecast_x: np.ndarray, car_y: np
         cars_aside[car] = car_y[car] - y0
         for step in range(most):
             car_x[car, step] = forecast_x[step + 1, car] - x0
-    x, y, distances = (
-        np.empty(most, np.float32),
-        np.empty(most, np.float32),
-        np.empty((len(car_y) + 1, most), np.float32),
-    )
+    x = np.empty(most, np.float32)
+    y = np.empty(most, np.float32)
+    distances = np.empty((len(car_y) + 1, most), np.float32)
     squared_heights, altitude = np.empty((len(samples.ups), most), np.float32), np.empty(len(samples.ups))
     best, best_costs, lowest, admitted = Maneuver(0.0, 0.0, 0.0, 0.0), Costs(0.0, 0.0, 0.0, 0.0, 0.0), np.inf, 0
 
@@ -250,9 +248,7 @@ def trajectory(problem: Problem, maneuver: Maneuver) -> np.ndarray:
     _ground_track(problem, along, 0, aside, 0, x, y)
     points[0, 0], points[0, 1], points[0, 2] = x0, y0, z0
     for step in range(steps):
-        points[step + 1, 0], points[step + 1, 1], points[step + 1, 2] = (
-            x0 + x[step],
-            y0 + y[step],
-            z0 + up.place[0, step],
-        )
+        points[step + 1, 0] = x0 + x[step]
+        points[step + 1, 1] = y0 + y[step]
+        points[step + 1, 2] = z0 + up.place[0, step]
     return points

@@ -12,6 +12,7 @@ from hetenv.terrain.airspace import Airspace, Limits
 from hetenv.terrain.heights import heights_at
 from hetenv.terrain.kernel import steered
 from hetenv.terrain.movers import TOUCHING
+from planners.agent import require_observation
 from planners.terrain.chart import Chart
 from planners.terrain.routing import Route
 from planners.terrain.tracking import Tracker
@@ -28,10 +29,7 @@ class PathPilot(abc.ABC):
     keeps_clearance = True
 
     def __init__(self, world: Any, airspace: Airspace) -> None:
-        if world.observation != "scene":
-            raise ValueError(
-                f"This planner needs an environment made with observation='scene', not {world.observation!r}."
-            )
+        require_observation(world, self.observation)
         self.world, self._airspace, self.limits = world, airspace, Limits.of(world)
         self._windy = bool(world.max_wind or world.gust)
         self.reach = 0.0 if world.route or self._windy else _TOUCH * world.reach

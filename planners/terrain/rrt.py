@@ -16,7 +16,7 @@ from planners.terrain.pilot import PathPilot
 from planners.terrain.routing import NoRouteError, Route, joined
 from planners.terrain.taut import FREE, taut
 
-with needs("terrain"):
+with needs("terrain", ", which is built for Linux and macOS, up to Python 3.13"):
     from ompl import base, geometric, util
 
 _SIMPLIFYING = 0.15  # of a leg's time
@@ -70,7 +70,9 @@ def _way(chart: Chart, ends: np.ndarray, planner: str, seconds: float) -> np.nda
     while not setup.haveExactSolutionPath():
         if time.process_time() > deadline + _PATIENCE:
             raise NoRouteError(f"{planner} found no way in {seconds + _PATIENCE:.1f} s.")
-        setup.solve(seconds / 4)
+        # A tree that ends too steeply above its goal seldom gets nearer, so a new one is grown, for ever longer.
+        setup.clear()
+        setup.solve(max(seconds / 4, (time.process_time() - deadline) / 4))
     found = _corners(setup)
     setup.simplifySolution(_SIMPLIFYING * seconds)
     geometric.PathSimplifier(information).reduceVertices(setup.getSolutionPath())  # each corner takes the UAV a step

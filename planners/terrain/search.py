@@ -78,10 +78,8 @@ def search(chart: Chart, start: Vector, goal: Vector, spacing: float) -> np.ndar
     area, rise = chart.area, 0.999 * spacing * chart.gradient
     west, south = max(int((start[0] - area.x_min) / spacing), 0), max(int((start[1] - area.y_min) / spacing), 0)
     width = west + max(int((area.x_max - start[0]) / spacing), 0) + 1
-    columns, levels = (
-        width * (south + max(int((area.y_max - start[1]) / spacing), 0) + 1),
-        int(chart.ceiling / rise) + 3,
-    )
+    columns = width * (south + max(int((area.y_max - start[1]) / spacing), 0) + 1)
+    levels = int(chart.ceiling / rise) + 3
     if columns * levels > MAX_NODES:
         return np.empty((0, 3))
     origin = (start[0] - west * spacing, start[1] - south * spacing, start[2])
@@ -91,11 +89,9 @@ def search(chart: Chart, start: Vector, goal: Vector, spacing: float) -> np.ndar
         return np.empty((0, 3))
     first = (south * width + west) * levels - lattice.lowest[south * width + west]
     # A length of 0 stands for a node that has not been reached.
-    flown, parent, closed = (
-        np.zeros(columns * levels),
-        np.zeros(columns * levels, np.int32),
-        np.zeros(columns * levels, np.bool_),
-    )
+    flown = np.zeros(columns * levels)
+    parent = np.zeros(columns * levels, np.int32)
+    closed = np.zeros(columns * levels, np.bool_)
     flown[first], parent[first], waiting, around = 1e-9, first, [(0.0, first)], np.empty(24, np.int64)
     while waiting:
         node = heapq.heappop(waiting)[1]

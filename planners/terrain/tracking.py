@@ -19,10 +19,8 @@ def _angles(x: float, y: float, z: float) -> tuple[float, float]:
 @inline
 def flows_on(limits: Limits, leg: Vector, onward: Vector) -> bool:
     """Whether the UAV can pass from one leg to the next at any speed."""
-    (heading, climb), (next_heading, next_climb) = (
-        _angles(leg[0], leg[1], leg[2]),
-        _angles(onward[0], onward[1], onward[2]),
-    )
+    heading, climb = _angles(leg[0], leg[1], leg[2])
+    next_heading, next_climb = _angles(onward[0], onward[1], onward[2])
     gentle = (
         abs(turn_between(heading, next_heading)) < 0.99 * limits.turn and abs(next_climb - climb) < 0.99 * limits.climb
     )
@@ -47,10 +45,8 @@ def towards(limits: Limits, motion: Vector, wind: tuple[float, float], offset: V
     pace = max(lesser(pace, top), 1e-6)
     air_x, air_y, air_z = pace * x - wind_x, pace * y - wind_y, pace * z
     heading, climb = _angles(air_x, air_y, air_z)
-    turn, pitch = (
-        turn_between(motion[1], heading) / limits.turn,
-        (clip(climb, -limits.climb, limits.climb) - motion[2]) / limits.climb,
-    )
+    turn = turn_between(motion[1], heading) / limits.turn
+    pitch = (clip(climb, -limits.climb, limits.climb) - motion[2]) / limits.climb
     speed = norm(norm(air_x, air_y), air_z) if abs(turn) <= 1 and abs(pitch) <= 1 else 0.0
     return (
         clip((speed - motion[0] / limits.speed) / SPEED_CHANGE, -1.0, 1.0),

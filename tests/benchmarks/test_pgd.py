@@ -4,7 +4,7 @@ import pytest
 import torch
 
 import benchmarks
-from benchmarks.reproduce import terrain_runs
+from benchmarks.reproduce.terrain import runs
 from benchmarks.task import Task
 from benchmarks.training import checkpoints, trainer
 from benchmarks.training.course import Course
@@ -92,9 +92,9 @@ def test_the_discriminator_trains_the_encoder_and_the_critic_steers_only_the_act
     assert torch.allclose(nets.actor[0][0].weight.grad, expected) and nets.critic[0].weight.grad is None
 
 
-@pytest.mark.parametrize("name", [*(name for name, run in terrain_runs.RUNS.items() if run.options), "paper"])
+@pytest.mark.parametrize("name", [*(name for name, run in runs.RUNS.items() if run.options), "paper"])
 def test_every_variant_learns_and_is_restored_whole(name, tmp_path):
-    settings = PAPER | {"batch": 8} if name == "paper" else terrain_runs.RUNS[name].options
+    settings = PAPER | {"batch": 8} if name == "paper" else runs.RUNS[name].options
     own, twin, seen = pgd(**settings), pgd(**settings), torch.rand(3, 282) - 0.5
     before = own.policy()(seen)
     own.advance(0.1), own.advance(0.9)
@@ -120,7 +120,7 @@ def test_the_shipped_pgd_flies_ground_that_it_never_saw():
 
 
 def test_reproduce_writes_one_page_from_the_stored_runs(command, tmp_path):
-    assert set(terrain_runs.load_study()) <= {*terrain_runs.RUNS, *terrain_runs.PLANNERS}
+    assert set(runs.load_study()) <= {*runs.RUNS, *runs.PLANNERS}
     assert "It needs its GAN" in command("reproduce", "terrain", "--out", "paper")
     page = (tmp_path / "paper/report.html").read_text(encoding="utf-8")
     assert page.count("<img") == 2 and page.count("<table") == 9 and "Pl 22.0" in page and ">nan" not in page

@@ -7,7 +7,7 @@ import pytest
 
 import hetenv
 from benchmarks import risk_study
-from benchmarks.reproduce.planning import real_safety_cost
+from benchmarks.reproduce.highway.planning import real_safety_cost
 from hetenv.risk.rules import load_rules
 from tests import traffic_files
 
@@ -70,8 +70,8 @@ def test_reproduce_writes_one_page_with_every_section(command, monkeypatch):
     for name, value in {
         "hetenv.traffic.fitting.calibration._GENERATIONS": 2,
         "hetenv.traffic.fitting.clusters._MOST": 1500,
-        "benchmarks.reproduce.network._TESTS": 60,
-        "benchmarks.reproduce.scenarios._POOL": 1000,
+        "benchmarks.reproduce.highway.network._TESTS": 60,
+        "benchmarks.reproduce.highway.scenarios._POOL": 1000,
     }.items():
         monkeypatch.setattr(name, value)
     assert "| BIC picks three styles" in command("reproduce", "highway", "--option", "duration=250", "--out", "paper")

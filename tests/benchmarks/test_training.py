@@ -31,11 +31,9 @@ class Killed(BaseException):
 
 
 def test_ppo_learns_resumes_and_exports_what_it_validated(tmp_path):
-    course, plan, out = (
-        Course.of([Task.of(None, TRAFFIC, None, {})]),
-        trainer.Plan("ppo", 1_200_000, None),
-        tmp_path / "a.onnx",
-    )
+    course = Course.of([Task.of(None, TRAFFIC, None, {})])
+    plan = trainer.Plan("ppo", 1_200_000, None)
+    out = tmp_path / "a.onnx"
 
     def kill(done, total):
         if done > 60:

@@ -138,10 +138,8 @@ def test_the_sb3_adapter_equals_sb3s_own_vector_environment(observation):
     from hetenv.sb3 import NativeVecEnv
 
     settings = {"traffic": SHORT, "observation": observation}
-    native, own = (
-        NativeVecEnv(ID, 3, step_infos=observation == "scene", **settings),
-        make_vec_env(ID, 3, seed=5, env_kwargs=settings),
-    )
+    native = NativeVecEnv(ID, 3, step_infos=observation == "scene", **settings)
+    own = make_vec_env(ID, 3, seed=5, env_kwargs=settings)
     native.seed(5)
     np.testing.assert_equal(native.reset(), dict(own.reset()) if observation == "scene" else own.reset())
     for batch in actions(400, 3):

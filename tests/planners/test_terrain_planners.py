@@ -65,10 +65,8 @@ def test_plans_keep_the_clearance_and_are_flown_exactly(terrain, name, settings,
     agent, own = planners.make(name, env, **settings), env.settings
     for scenario in range(12 if name == "astar" else 2):
         flown = fly(env, agent, {"scenario": scenario})
-        places, planned = (
-            reference.along(agent.plan, own.scale / 2),
-            np.linalg.norm(np.diff(agent.plan, axis=0), axis=1).sum(),
-        )
+        places = reference.along(agent.plan, own.scale / 2)
+        planned = np.linalg.norm(np.diff(agent.plan, axis=0), axis=1).sum()
         assert (
             reference.clearance(env.airspace.surface, env.terrain.cell, places, own.clearance) > 0.999 * own.clearance
         )
@@ -100,10 +98,8 @@ def read_mission(path):
         return np.array(json.loads(path.read_text())["features"][0]["geometry"]["coordinates"])
     if path.suffix == ".plan":
         mission = json.loads(path.read_text())["mission"]
-        home, items = (
-            mission["plannedHomePosition"][2],
-            [(i["command"], i["frame"], *i["params"][4:]) for i in mission["items"]],
-        )
+        home = mission["plannedHomePosition"][2]
+        items = [(i["command"], i["frame"], *i["params"][4:]) for i in mission["items"]]
     else:
         loader = mavwp.MAVWPLoader()
         loader.load(str(path))

@@ -4,11 +4,12 @@ import itertools
 import math
 from typing import Any
 
-from benchmarks.training.export import torch
+import torch
+from torch import nn
+
 from benchmarks.training.pgd.settings import CODE, PgdSettings
 from hetenv.terrain.layout import TOKEN
 
-nn = torch.nn
 _PATCH, _VIT_WIDTH, _CHANNELS = 24, 48, 24
 
 
@@ -17,7 +18,7 @@ def perceptron(*widths: int) -> Any:
     return nn.Sequential(*layers[:-1])
 
 
-class Encoder(nn.Module):  # type: ignore[name-defined]
+class Encoder(nn.Module):
     """Hands the standardised observation on. `tokens` is where the inspection and obstacle points lie in it."""
 
     learns_from_heads = True
@@ -71,10 +72,8 @@ class OneQuery(_OverTokens):
 
     def compress(self, state: Any) -> Any:
         own, points, obstacles = self.split(state)
-        uav, tokens = (
-            nn.functional.silu(self.uav(own)),
-            torch.cat([self.point(points), self.obstacle(obstacles)], 1).relu(),
-        )
+        uav = nn.functional.silu(self.uav(own))
+        tokens = torch.cat([self.point(points), self.obstacle(obstacles)], 1).relu()
         scores = self.query(uav).reshape(len(state), self.heads, -1) @ tokens.transpose(1, 2)
         attended = (scores / math.sqrt(tokens.shape[2])).softmax(2) @ tokens
         return self.norm(self.feed_forward(torch.cat([uav, attended.flatten(1)], 1)))

@@ -3,8 +3,10 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from benchmarks.training.export import torch
-from benchmarks.training.pgd.encoders import nn, perceptron
+import torch
+from torch import nn
+
+from benchmarks.training.pgd.encoders import perceptron
 from benchmarks.training.pgd.settings import CANDIDATES, NOISE, SEGMENT
 from hetenv.terrain.airspace import SPEED_CHANGE, STEP
 from hetenv.terrain.layout import TOKEN

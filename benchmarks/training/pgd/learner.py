@@ -5,21 +5,19 @@ import math
 from typing import Any
 
 import numpy as np
+import torch
+from stable_baselines3.common.utils import polyak_update
+from torch import nn
 
 from benchmarks.training.arena import Arena
 from benchmarks.training.course import Course
-from benchmarks.training.export import torch
-from benchmarks.training.pgd.encoders import ENCODERS, nn, perceptron
+from benchmarks.training.pgd.encoders import ENCODERS, perceptron
 from benchmarks.training.pgd.gan import Body, Gan, pull_towards
 from benchmarks.training.pgd.probe import compression
 from benchmarks.training.pgd.replay import Batch, Replay
 from benchmarks.training.pgd.settings import CANDIDATES, NOISE, PgdSettings
 from benchmarks.training.pgd.teacher import Teacher
-from hetenv.extras import needs
 from hetenv.shells.entries import spans
-
-with needs("learn"):
-    from stable_baselines3.common.utils import polyak_update
 
 _FLIGHTS, _ROUND, _FIRST_STEPS = 256, 16, 120  # steps and updates in a round; steps of demonstration before the first
 _GUIDED, _KEPT = 8, 8  # flights that fly one of the GAN's candidates; candidates that pass its filter
@@ -41,13 +39,8 @@ class Networks(nn.Module):
         }
         self.encoder = ENCODERS[settings.encoder](settings, len(inputs), [place["points"], place["obstacles"]])
         code, reach = self.encoder.width, 20 * math.sqrt(world.nearest / 32)
-        depth = [_HIDDEN] * (
-            3
-            if settings.encoder == "none"
-            else 1
-            if self.encoder.learns_from_heads and settings.encoder != "pca"
-            else 2
-        )
+        # The less an encoder learns for the actor, the deeper that is.
+        depth = [_HIDDEN] * {"none": 3, "pca": 2, "autoencoder": 2}.get(settings.encoder, 1)
         self.actor = nn.Sequential(perceptron(code, *depth, 3), nn.Tanh())
         self.critic = nn.Sequential(
             nn.Linear(code + 3, _HIDDEN), nn.LayerNorm(_HIDDEN), nn.SiLU(), perceptron(_HIDDEN, _HIDDEN, 1)

@@ -3,9 +3,8 @@
 from typing import Any
 
 import numpy as np
+import torch
 from sklearn.linear_model import RidgeClassifier
-
-from benchmarks.training.export import torch
 
 _SAMPLES, _LEVEL = 20_000, 0.15  # an action under this counts as straight on
 

@@ -28,10 +28,8 @@ class Replay:
         size = max(capacity // flights, 4 * lookahead) * flights
         self._flights, self._lookahead, self._discount, self.added = flights, lookahead, discount, 0
         self.observations, self.segments = np.zeros((size, width), np.float16), np.zeros((size, SEGMENT, 3), np.float32)
-        self._actions, (self._rewards, self._going_on) = (
-            np.zeros((size, 3), np.float32),
-            np.zeros((2, size), np.float32),
-        )
+        self._actions = np.zeros((size, 3), np.float32)
+        self._rewards, self._going_on = np.zeros((2, size), np.float32)
         self._priorities, self._highest, self._chance = np.zeros(size), 1.0, np.random.default_rng(seed)
 
     def add(

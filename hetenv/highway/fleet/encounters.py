@@ -7,9 +7,8 @@ from hetenv.flight.motion import closest_approach
 from hetenv.highway.fleet.settings import MISSIONS, NEIGHBOUR
 from hetenv.highway.fleet.world import Fleet
 from hetenv.highway.reward import COMPLETION, FAILURE
-from hetenv.highway.world import SCENE
 from hetenv.numerics import lesser
-from hetenv.shells.entries import scale_into
+from hetenv.shells.entries import SCENE, scale_into
 from hetenv.shells.episodes import COLLISION, DEADLINE, FLYING, SUCCESS
 from hetenv.traffic.recording import DT
 

@@ -19,6 +19,7 @@ from hetenv.highway.scenarios import OPTIONS
 from hetenv.settings import unknown
 from hetenv.shells.checks import action_space, checked_actions, checked_render_mode
 from hetenv.shells.episodes import ending
+from hetenv.shells.flights import Shell
 from hetenv.shells.vector import one_of
 from hetenv.traffic.recording import Recording, Selection
 from hetenv.traffic.sources import DEFAULT, Source, load_traffic
@@ -40,7 +41,7 @@ class Seat:
         return self
 
 
-class FleetEnv(ParallelEnv):
+class FleetEnv(Shell, ParallelEnv):
     """`uavs` UAVs, named `uav_0` and on, fly the road missions at once. Each is as in `RoadEnv`, and more.
 
     `mission`: `inspection`, `delivery`, `emergency`, `mixed`, or a list that the UAVs take in turn.
@@ -51,6 +52,7 @@ class FleetEnv(ParallelEnv):
     """
 
     metadata = {**METADATA, "name": "hetenv/Fleet-v0", "is_parallelizable": True}  # noqa: RUF012
+    _bound_names = ("_step", "_observations")
 
     def __init__(
         self,
@@ -134,11 +136,9 @@ class FleetEnv(ParallelEnv):
         observations, rewards, ended, infos = {}, {}, {}, {}
         for name, index in zip(names, self._flying, strict=True):
             rewards[name], cost, risk, outcome = results[index]
-            observations[name], ended[name], infos[name] = (
-                one_of(batch, index),
-                outcome != 0,
-                {"cost": cost, "risk": risk},
-            )
+            observations[name] = one_of(batch, index)
+            ended[name] = outcome != 0
+            infos[name] = {"cost": cost, "risk": risk}
             if len(results) > 1:
                 infos[name]["separation_losses"] = losses[index]
             if outcome:
@@ -154,13 +154,6 @@ class FleetEnv(ParallelEnv):
 
     def render(self) -> Any:
         return None if self.render_mode is None else self.flights.viewer.draw(0)
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name not in ("_step", "_observations")}
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        self.__dict__ = dict(state)
-        self._bind()
 
 
 def _checked_action(name: str, action: Any) -> None:

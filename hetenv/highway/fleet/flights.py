@@ -12,8 +12,8 @@ from hetenv.highway.fleet.settings import FleetSettings
 from hetenv.highway.fleet.world import Fleet, build_fleet, distinct
 from hetenv.highway.flights import RoadFlights
 from hetenv.highway.scenarios import Placement
-from hetenv.highway.world import State, World, build_world, fall_of, new_state, with_state
-from hetenv.shells.entries import unit_box
+from hetenv.highway.world import State, World, build_world, fall_of, new_state
+from hetenv.shells.entries import unit_box, with_state
 from hetenv.shells.flights import Observation
 from hetenv.traffic.recording import Recording
 

@@ -53,11 +53,9 @@ def begin_next(pinned: Any, first: int) -> float:
 @hot_kernel
 def step_fleet(pinned: Any, first: int) -> None:
     """Fly `state.actions`. A UAV whose flight is over has left the airspace, and observes zeros."""
-    fleet, state, flights = (
-        pinned[0],
-        pinned[0].road.state,
-        pinned[0].road.state.flights[first : first + len(pinned[0].seats)],
-    )
+    fleet = pinned[0]
+    state = pinned[0].road.state
+    flights = pinned[0].road.state.flights[first : first + len(pinned[0].seats)]
     for index in range(first, first + len(flights)):
         state.results[index].reward = state.results[index].cost = 0.0
         if state.flights[index].outcome != FLYING:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hetenv.files import SEPARATORS, cells_of
+from hetenv.files import SEPARATORS, SUMMARY_LABEL, cells_of
 from hetenv.terrain.ground import TerrainError
 from hetenv.terrain.layout import MAX_POINTS
 from hetenv.terrain.options import HEIGHT_UNITS
@@ -103,6 +103,8 @@ def _parsed(text: str) -> Points:
         coordinates = sum(bool(re.search(r"\d[.,]\d|\d{3}", cell)) for cell in cells)  # a name may be #1
         if not any(cells) or (line.lstrip().startswith(("#", "```")) and coordinates < 2):
             continue
+        if label := next((cell for cell in cells if re.match(SUMMARY_LABEL, cell)), None):
+            raise TerrainError(f"Line {number}, {label!r}, looks like a summary of the points. Remove or rename it.")
         if any(cells[len(columns) :]):
             raise TerrainError(f"Line {number} has {len(cells)} cells, and the header has {len(columns)}.")
         cells += [""] * len(columns)

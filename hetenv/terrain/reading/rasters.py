@@ -11,7 +11,7 @@ from scipy import ndimage
 
 from hetenv import cache
 from hetenv.extras import needs
-from hetenv.terrain.ground import FINEST, MAX_NODES, Placing, TerrainError, stored
+from hetenv.terrain.ground import FINEST, MAX_NODES, Placing, TerrainError, check_heights, stored
 from hetenv.terrain.options import HEIGHT_UNITS, TerrainOptions
 from hetenv.terrain.reading import frames
 from hetenv.terrain.reading.grids import HIGHEST, LOWEST, bare_ground, filled, raise_corners
@@ -97,9 +97,7 @@ def _read(raster: Any, options: TerrainOptions) -> cache.Entry:
     with np.errstate(over="ignore", invalid="ignore"):
         heights = (heights * raster.scales[0] + raster.offsets[0]) * frames.height_factor(crs, stated, options, False)
     heights[~((heights > LOWEST) & (heights < HIGHEST))] = np.nan
-    if min(heights.shape) < 2 or np.isnan(heights).all():
-        raise TerrainError("There are no heights here: it is all holes, or less than two cells across.")
-
+    check_heights(heights)
     surface, cell, placing = _in_true_metres(
         heights, transform @ rasterio.Affine.translation(window.col_off, window.row_off), crs
     )

@@ -55,10 +55,8 @@ def fit_forecaster(recordings: Sequence[Recording], split: Split = "train", seed
         corrections.append(((some.x - x[:, some.scored]) * some.cars.direction[some.scored]).T)
         folds.append(np.arange(len(some.scored)) * 3 * _MEMBERS // len(some.scored) % _MEMBERS)
     raw, targets, fold = map(np.concatenate, (described, corrections, folds))
-    mean, scale = (
-        raw.mean(axis=0, dtype=float).astype(np.float32),
-        np.maximum(raw.std(axis=0, dtype=float), 0.05).astype(np.float32),
-    )
+    mean = raw.mean(axis=0, dtype=float).astype(np.float32)
+    scale = np.maximum(raw.std(axis=0, dtype=float), 0.05).astype(np.float32)
     inputs = standardised(raw, mean, scale)
 
     members, errors = [], np.empty_like(targets)

@@ -29,9 +29,8 @@ def check_units(samples: Samples, reading: Reading) -> None:
         samples = samples.take(np.flatnonzero(samples.id <= np.partition(samples.id, _ROWS)[_ROWS]))
     samples = samples.take(np.lexsort((samples.time, samples.id)))
     wait = np.diff(samples.time)
-    twice = (
-        np.r_[False, wait <= SAME_TIME] & np.r_[False, np.diff(samples.id) == 0]
-    )  # which of two rows is right is not known
+    # Which of two rows at one time is right is not known.
+    twice = np.r_[False, wait <= SAME_TIME] & np.r_[False, np.diff(samples.id) == 0]
     steps = (np.diff(samples.id) == 0) & ~twice[1:] & ~twice[:-1]
     if twice.any() and 0 < np.median(wait[twice[1:]]) < SAME_TIME and twice.mean() > 0.5:
         raise TrafficError(f"Samples are under 1 ms apart, so the times have another unit. {_remedy('time', 's')}")

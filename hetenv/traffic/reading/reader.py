@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from hetenv import cache
+from hetenv.files import SUMMARY_LABEL
 from hetenv.traffic.assembly import assemble
 from hetenv.traffic.reading import cells, parts
 from hetenv.traffic.reading.centreline import straighten
@@ -17,7 +18,6 @@ from hetenv.traffic.reading.plausibility import check_units
 from hetenv.traffic.reading.tables import open_table
 from hetenv.traffic.samples import CAR_WIDTH, LANE_WIDTH, Samples, TrafficError
 
-_SUMMARY_ROW = r"(?i)^((grand |sub)?totals?|sum|mean|average):?$"
 _FAR = 100_000.0  # m from the origin, past which float32 would blur positions
 
 
@@ -53,7 +53,7 @@ def _with_tidy_labels(rows: pl.DataFrame, reading: Reading) -> pl.DataFrame:
 def _tidy(labels: pl.Series, numeric: bool) -> pl.Series:
     """One spelling per label. Ids and lanes become numbers: their own if all are whole numbers, else codes."""
     distinct = labels.unique().drop_nulls()
-    distinct = distinct.filter(~distinct.cast(pl.String).str.contains(_SUMMARY_ROW))
+    distinct = distinct.filter(~distinct.cast(pl.String).str.contains(SUMMARY_LABEL))
     text = distinct.cast(pl.String).str.normalize("NFKC")
     whole = text.str.replace_all(r"[,. ](\d{3})\b", "$1").str.replace(r"[.,]0*$", "").cast(pl.Int64, strict=False)
     whole = whole.zip_with(

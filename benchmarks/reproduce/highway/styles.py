@@ -108,10 +108,9 @@ def section(recording: Recording) -> Section:
     blocks: list[Block] = [
         Heading("Driving styles"),
         f"{len(features):,} windows of 3 s from {len(set(vehicle))} vehicles (the paper: 735 from 51). The labels are "
-        "model-labelled: the classifier's scores measure agreement with the mixture, not with any truth. "
-        "It is tested on "
-        "30% of the vehicles. A vehicle's windows are not independent, so the p values are too small; "
-        "read the effect sizes.",
+        "model-labelled: the classifier's scores measure agreement with the mixture, not with any truth. It is "
+        "tested on 30% of the vehicles. A vehicle's windows are not independent, so the p values are too small; read "
+        "the effect sizes.",
         _picture(
             found,
             analysis.transform(found.standardised),

@@ -19,11 +19,9 @@ _PAPER = {
 def section() -> Section:
     blocks: list[Block] = [
         Heading("Case studies"),
-        "The planner's unprinted settings were fixed on these two flights, "
-        "so risk-adaptive's heights are calibrated, not "
-        "reproduced. risk-blind freezes only the weights, as the paper says; "
-        "with freeze_all it also freezes the risk in "
-        "sampling and waypoint raising.",
+        "The planner's unprinted settings were fixed on these two flights, so risk-adaptive's heights are "
+        "calibrated, not reproduced. risk-blind freezes only the weights, as the paper says; with freeze_all it also "
+        "freezes the risk in sampling and waypoint raising.",
     ]
     for number, (case, printed) in enumerate(_PAPER.items(), start=11):
         cockpits = [Cockpit(Task.of("Inspection", case, None, {}), entrant(name)) for name in _AGENTS]

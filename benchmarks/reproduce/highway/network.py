@@ -13,7 +13,7 @@ from benchmarks.tables import Table
 from hetenv import files
 from hetenv.traffic.recording import Recording
 
-STORED = Path(__file__).parents[1] / "data" / "maneuver_designs.json"
+STORED = Path(__file__).parents[2] / "data" / "maneuver_designs.json"
 _LESSONS, _EPOCHS, _TESTS = 60_000, 16, 3000
 _ERRORS = ("ΔT, s", "ΔX, m", "ΔY, m", "ΔZ, m")
 _PAPER = ("0.1111", "not printed", "0.1400", "0.7141")
@@ -99,10 +99,9 @@ def section(recording: Recording, retrain_into: Path | None) -> Section:
     blocks: list[Block] = [
         Heading("The network"),
         *guidance,
-        "Tables 5 and 6: each design trained once, "
-        f"for {stored['epochs']} epochs on {stored['lessons']:,} situations of "
-        f"{stored['traffic']}, and scored on its test split. MS-DGST-VNet has the five-layer LSTM. "
-        "LSTM only sees no route, so it cannot start from the geometric guess as the others do. "
+        f"Tables 5 and 6: each design trained once, for {stored['epochs']} epochs on {stored['lessons']:,} situations "
+        f"of {stored['traffic']}, and scored on its test split. MS-DGST-VNet has the five-layer LSTM. LSTM only sees "
+        "no route, so it cannot start from the geometric guess as the others do. "
         + ("" if retrain_into else "These results are stored; --retrain makes them anew."),
         Table(["Design", *_ERRORS, "Training, s"], rows),
         _curves(designs),

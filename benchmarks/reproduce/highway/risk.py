@@ -4,7 +4,7 @@ import numpy as np
 from scipy import stats
 
 from benchmarks.pages import Block, Heading, Picture, colour, look, panels
-from benchmarks.reproduce.scenarios import LEVELS, Scenarios, inspection, level_of
+from benchmarks.reproduce.highway.scenarios import LEVELS, Scenarios, inspection, level_of
 from benchmarks.reproduce.section import Claim, Section
 from benchmarks.risk_study import rank_correlation, states
 from benchmarks.tables import Table
@@ -36,9 +36,8 @@ def section(recording: Recording, scenarios: Scenarios) -> Section:
     for number in scenarios.numbers.tolist():
         env.reset(options={"scenario": number})
         seen = env.flights.state.readings[0]
-        rows.append(
-            (seen["relative_speed"] / np.hypot(seen["distance"], seen["height"]), env.step(cruise)[4]["cost"] / DT)
-        )  # Eq. 29
+        closing = seen["relative_speed"] / np.hypot(seen["distance"], seen["height"])  # Eq. 29
+        rows.append((closing, env.step(cruise)[4]["cost"] / DT))
     inverse_ttc, chance = np.array(rows, float).T
     present = [level for level in range(len(LEVELS)) if (scenarios.levels == level).any()]
     means = np.array(
@@ -61,12 +60,10 @@ def section(recording: Recording, scenarios: Scenarios) -> Section:
     systems = [[name, f"{rank_correlation(load_rules(name), flown):.2f}"] for name in ("principles", "learned")]
     blocks: list[Block] = [
         Heading("Risk"),
-        f"The 130 scenarios are starts at 90 m, picked from {len(scenarios.pool):,} to fill the paper's shares. "
-        "Their scores "
-        f"have mean {scenarios.risks.mean():.2f} and standard deviation {scenarios.risks.std():.2f} (the paper: "
-        "0.47 and "
-        "0.20). The paper's values of 1/TTC would need relative speeds beyond its own traffic's, "
-        "so compare their order.",
+        f"The 130 scenarios are starts at 90 m, picked from {len(scenarios.pool):,} to fill the paper's shares. Their "
+        f"scores have mean {scenarios.risks.mean():.2f} and standard deviation {scenarios.risks.std():.2f} (the "
+        "paper: 0.47 and 0.20). The paper's values of 1/TTC would need relative speeds beyond its own traffic's, so "
+        "compare their order.",
         _picture(scenarios, inverse_ttc, chance),
         Table(
             [

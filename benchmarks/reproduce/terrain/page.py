@@ -2,23 +2,32 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 import hetenv
 from benchmarks.evaluation import evaluate
 from benchmarks.pages import Block, Heading, Picture, colour, look, panels, write_page
-from benchmarks.reproduce import terrain_runs
-from benchmarks.reproduce.section import Claim, claims_table
-from benchmarks.reproduce.terrain_runs import EPISODES, GROUNDS, MINUTES, PLANNERS, RUNS
+from benchmarks.reproduce.section import claims_table
+from benchmarks.reproduce.terrain import runs
+from benchmarks.reproduce.terrain.claims import RULE, claims
+from benchmarks.reproduce.terrain.runs import (
+    ABLATIONS,
+    ENCODERS,
+    EPISODES,
+    GROUNDS,
+    MINUTES,
+    PLANNERS,
+    RL,
+    RUNS,
+    Study,
+    per_seed,
+)
 from benchmarks.statistics import across_seeds
 from benchmarks.tables import Table
+from hetenv.terrain.heights import heights_at
 
-Study = dict[str, list[dict[str, Any]]]
 _SOUGHT = 10  # scales from the surface at which the figure's nearness is 0
-_RL = ("ddpg", "td3", "sac", "ppo")
-_ABLATIONS, _ENCODERS = ("no-transformer", "no-gan", "no-ddpg"), ("pca", "autoencoder", "cnn", "vit")
 _MEASURES = {
     "Pl, m": ("path_m", ".1f"),
     "Cr": ("collisions", ".1%"),
@@ -55,20 +64,6 @@ _PRINTED = {  # what the paper's text gives of its tables; its AirSim is our can
 }
 
 
-def _held(study: Study, names: tuple[str, ...]) -> tuple[str, ...]:
-    """Those of `names` that the study has."""
-    return tuple(name for name in names if name in study)
-
-
-def _values(study: Study, name: str, measure: str, grounds: tuple[str, ...] = GROUNDS) -> np.ndarray:
-    """Per seed, the mean over `grounds`; NaN where no mission was completed."""
-    return np.array([[row[ground][measure] for ground in grounds] for row in study[name]], float).mean(axis=1)
-
-
-def _mean(study: Study, name: str, measure: str, grounds: tuple[str, ...] = GROUNDS) -> float:
-    return across_seeds(_values(study, name, measure, grounds)).mean
-
-
 def _tables(study: Study, names: tuple[str, ...]) -> list[Block]:
     def own(name: str, fact: str, spec: str) -> str:
         values = [row[fact] for row in study[name] if row.get(fact) is not None]
@@ -84,79 +79,20 @@ def _tables(study: Study, names: tuple[str, ...]) -> list[Block]:
         rows = [
             [
                 *(name, "" if name in PLANNERS else str(len(study[name])), own(name, "steps", ",.0f")),
-                *(cell(_values(study, name, measure, (ground,)), spec) for measure, spec in _MEASURES.values()),
+                *(cell(per_seed(study, name, measure, (ground,)), spec) for measure, spec in _MEASURES.values()),
                 *(own(name, "compression", ".1%"), own(name, "retention", ".2f"), _PRINTED[ground].get(name, "")),
             ]
-            for name in _held(study, names)
+            for name in names
         ]
         blocks.append(Table([ground.title(), "Seeds", "Steps", *_MEASURES, "Se", "Retention", "Paper"], rows))
     return blocks
 
 
-def _best_claim(
-    study: Study, statement: str, paper: str, measure: str, spec: str, others: tuple[str, ...], sign: int = 1
-) -> Claim:
-    """It holds if PGD's mean is the best. `sign` is 1 where less is better."""
-    means = {name: _mean(study, name, measure) for name in _held(study, others)}
-    rival, own = (
-        min(means, key=lambda name: np.nan_to_num(sign * means[name], nan=np.inf)),
-        _mean(study, "pgd", measure),
-    )
-    return Claim(
-        statement, paper, f"{own:{spec}}; {rival} {means[rival]:{spec}}", not sign * means[rival] <= sign * own
-    )
-
-
-def claims(study: Study) -> list[Claim]:
-    baselines, suburb = (*_RL, "swarm"), ("suburb",)
-    retention = {name: np.mean([row["retention"] for row in study[name]]) for name in _held(study, ("pgd", *_ENCODERS))}
-    rival = max(_held(study, _ENCODERS), key=retention.__getitem__)
-    home, away = (_mean(study, "canyon-only", "feasible", grounds) for grounds in (("canyon",), suburb))
-    crashes = _mean(study, "canyon-only", "collisions", suburb)
-    return [
-        _best_claim(
-            study, "PGD's paths are shorter than RL's and the swarm's (Ge)", "7–8%", "over_reference", ".1%", baselines
-        ),
-        _best_claim(study, "It collides less often than they do", "2.5–3.0%", "collisions", ".2%", baselines),
-        _best_claim(study, "More of its paths are feasible", "97–98%", "feasible", ".1%", baselines, -1),
-        _best_claim(study, "It computes faster, in seconds", "13.5–16", "plan_s", ".4f", baselines),
-        _best_claim(
-            study,
-            "It beats plain imitation of its teacher (return)",
-            "not tried",
-            "mean_return",
-            ".2f",
-            ("imitation",),
-            -1,
-        ),
-        _best_claim(study, "It beats a classical planner (Ge)", "not tried", "over_reference", ".1%", ("astar",)),
-        *(
-            _best_claim(study, f"It needs its {part} (return)", "yes", "mean_return", ".2f", (name,), -1)
-            for name, part in zip(_ABLATIONS, ("Transformer", "GAN", "DDPG"), strict=True)
-        ),
-        _best_claim(
-            study, "The Transformer plans best of the encoders (return)", "yes", "mean_return", ".2f", _ENCODERS, -1
-        ),
-        Claim(
-            "It retains the most",
-            "over 0.93",
-            f"{retention['pgd']:.2f}; {rival} {retention[rival]:.2f}",
-            retention["pgd"] > retention[rival],
-        ),
-        Claim(
-            "From the canyon it carries over to the suburb",
-            "Fr 97% to 96%, Cr 2.8%",
-            f"Fr {home:.0%} to {away:.0%}, Cr {crashes:.1%}",
-            away > home - 0.05 and crashes < 0.05,
-        ),
-    ]
-
-
 @look()
 def _curves(study: Study) -> Picture:
     figure, axes = panels(1, 2, 3.6)
-    for axis, names in zip(axes, (("pgd", "imitation", *_RL), ("pgd", *_ABLATIONS, *_ENCODERS)), strict=True):
-        for index, name in enumerate(_held(study, names)):
+    for axis, names in zip(axes, (("pgd", "imitation", *RL), ("pgd", *ABLATIONS, *ENCODERS)), strict=True):
+        for index, name in enumerate(names):
             for seed, row in enumerate(study[name]):
                 axis.plot(
                     np.array(row["curve"][0]) / 60, row["curve"][1], color=colour(index), label=None if seed else name
@@ -169,8 +105,6 @@ def _curves(study: Study) -> Picture:
 
 @look()
 def _height_and_nearness() -> Picture:
-    from hetenv.terrain.heights import heights_at
-
     figure, axes = panels(1, 2, 3.4)
     for axis, ground in zip(axes, GROUNDS, strict=True):
         rows, terrain = evaluate("pgd", terrain=ground, split="test", episodes=30).episodes, hetenv.load_terrain(ground)
@@ -196,20 +130,20 @@ def _height_and_nearness() -> Picture:
 def reproduce(folder: Path, retrain: bool, progress: Callable[[int, int], None]) -> Table:
     """Write `report.html`, and return the table of claims."""
     if retrain:
-        runs = [(name, seed) for name, run in RUNS.items() for seed in range(run.seeds)]
+        trainings = [(name, seed) for name, run in RUNS.items() for seed in range(run.seeds)]
         policies: dict[str, list[Path]] = {name: [] for name in RUNS}
-        for done, (name, seed) in enumerate(runs):
-            progress(done, len(runs))
-            policies[name].append(terrain_runs.train_missing(folder / "runs", name, seed))
-        terrain_runs.save_study(terrain_runs.study(policies, progress), folder / terrain_runs.STORED.name)
-    study = terrain_runs.load_study(folder / terrain_runs.STORED.name if retrain else terrain_runs.STORED)
-    table, missing = claims_table(claims(study)), ", ".join(name for name in RUNS if name not in study)
+        for done, (name, seed) in enumerate(trainings):
+            progress(done, len(trainings))
+            policies[name].append(runs.train_missing(folder / "runs", name, seed))
+        runs.save_study(runs.study(policies, progress), folder / runs.STORED.name)
+    study = runs.load_study(folder / runs.STORED.name if retrain else runs.STORED)
+    table = claims_table(claims(study))
     blocks: list[Block] = [
-        f"hetenv {hetenv.__version__}. The paper is Liu et al. (2026), "
-        "“Path planning for UAVs in complex terrain based "
-        "on the PGD model”. Its data are image collections and its paths about 20 m long, so only rates compare. "
-        f"Each run trained for {MINUTES:g} minutes on one core, on the training splits of the generated canyon and "
-        f"suburb, and flew {EPISODES} scenarios of each test split ({PLANNERS['swarm']} for rrt-star and swarm). "
+        f"hetenv {hetenv.__version__}. The paper is Liu et al. (2026), “Path planning for UAVs in complex terrain "
+        "based on the PGD model”. Its data are image collections and its paths about 20 m long, so only rates "
+        f"compare. Each run trained for {MINUTES:g} minutes on one core, on the training splits of the generated "
+        f"canyon and suburb, and flew {EPISODES} scenarios of each test split ({PLANNERS['swarm']} for rrt-star and "
+        "swarm). "
         + (
             "They were trained for this page." if retrain else "The figures are stored ones; --retrain makes them anew."
         ),
@@ -217,12 +151,11 @@ def reproduce(folder: Path, retrain: bool, progress: Callable[[int, int], None])
         "scenarios looks short. Cr is collisions, Tc computation per mission, and Fr the share of flights that "
         "complete without being stopped by the airspace. Se is the share of the state's numbers that are saved, times "
         "retention (at most 1): how well a linear probe recovers astar's decisions, against the raw state. ± is a 95% "
-        "t-interval across seeds. A claim holds if PGD's mean is the best; with one seed, a small gap may be chance.",
-        *([f"The stored figures lack these runs: {missing}."] if missing else []),
-        *(Heading("Its claims"), table),
-        *(Heading("Comparison"), *_tables(study, ("pgd", *_RL, "imitation", "swarm", "rrt-star", "astar"))),
-        *(Heading("PGD without each of its parts"), *_tables(study, ("pgd", *_ABLATIONS))),
-        *(Heading("Other encoders in the Transformer's place"), *_tables(study, ("pgd", *_ENCODERS))),
+        "t-interval across seeds.",
+        *(Heading("Its claims"), RULE, table),
+        *(Heading("Comparison"), *_tables(study, ("pgd", *RL, "imitation", "swarm", "rrt-star", "astar"))),
+        *(Heading("PGD without each of its parts"), *_tables(study, ("pgd", *ABLATIONS))),
+        *(Heading("Other encoders in the Transformer's place"), *_tables(study, ("pgd", *ENCODERS))),
         *(Heading("Trained on the canyon alone"), *_tables(study, ("pgd", "canyon-only"))),
         *(Heading("Learning"), _curves(study), Heading("Height against nearness"), _height_and_nearness()),
     ]

@@ -13,10 +13,14 @@ from hetenv import files
 from planners.learned import KIND
 from planners.networks import Network
 
-STORED = Path(__file__).parents[1] / "data" / "terrain_study.json"
+STORED = Path(__file__).parents[2] / "data" / "terrain_study.json"
 FORMAT_VERSION = 1
 MINUTES, EPISODES, GROUNDS = 8.0, 300, ("canyon", "suburb")
 PLANNERS = {"astar": EPISODES, "rrt-star": 60, "swarm": 60}  # with their scenarios: the last two take a second each
+RL, ENCODERS = ("ddpg", "td3", "sac", "ppo"), ("pca", "autoencoder", "cnn", "vit")
+ABLATIONS = ("no-transformer", "no-gan", "no-ddpg")
+
+Study = dict[str, list[dict[str, Any]]]  # per run, a row for each of its seeds
 
 
 class Run(NamedTuple):
@@ -27,12 +31,12 @@ class Run(NamedTuple):
 
 
 RUNS = {
-    **{algorithm: Run(algorithm, 3) for algorithm in ("pgd", "ddpg", "td3", "sac", "ppo")},
+    **{algorithm: Run(algorithm, 3) for algorithm in ("pgd", *RL)},
     "imitation": Run(options={"encoder": "none", "gan": False, "ddpg": False}),
     "no-transformer": Run(options={"encoder": "none"}),
     "no-gan": Run(options={"gan": False}),
     "no-ddpg": Run(options={"ddpg": False}),
-    **{encoder: Run(options={"encoder": encoder}) for encoder in ("pca", "autoencoder", "cnn", "vit")},
+    **{encoder: Run(options={"encoder": encoder}) for encoder in ENCODERS},
     "canyon-only": Run(grounds=("canyon",)),
 }
 
@@ -59,10 +63,8 @@ def _measures(agent: Any, episodes: int) -> dict[str, dict[str, float | None]]:
 
 
 def measure_policy(path: Path) -> dict[str, Any]:
-    facts, curve = (
-        Network(path, KIND).facts,
-        np.genfromtxt(path.with_suffix(".training") / "curves.csv", delimiter=",", names=True),
-    )
+    facts = Network(path, KIND).facts
+    curve = np.genfromtxt(path.with_suffix(".training") / "curves.csv", delimiter=",", names=True)
     return {
         **{name: facts.get(name) for name in ("steps", "minutes", "retention", "compression")},
         "curve": [np.atleast_1d(curve[name]).round(2).tolist() for name in ("seconds", "validation_mean_return")],
@@ -70,9 +72,8 @@ def measure_policy(path: Path) -> dict[str, Any]:
     }
 
 
-def study(policies: dict[str, list[Path]], progress: Callable[[int, int], None]) -> dict[str, list[dict[str, Any]]]:
-    """Per run, a row for each of its seeds."""
-    rows: dict[str, list[dict[str, Any]]] = {}
+def study(policies: dict[str, list[Path]], progress: Callable[[int, int], None]) -> Study:
+    rows: Study = {}
     for name in (*policies, *PLANNERS):
         progress(len(rows), len(policies) + len(PLANNERS))
         rows[name] = (
@@ -81,10 +82,16 @@ def study(policies: dict[str, list[Path]], progress: Callable[[int, int], None])
     return rows
 
 
-def save_study(rows: dict[str, list[dict[str, Any]]], path: Path) -> None:
+def per_seed(rows: Study, name: str, measure: str, grounds: tuple[str, ...] = GROUNDS) -> np.ndarray:
+    """A fact of each policy, or its mean over `grounds`; NaN where no mission was completed."""
+    values = [[row[measure]] if measure in row else [row[ground][measure] for ground in grounds] for row in rows[name]]
+    return np.array(values, float).mean(axis=1)
+
+
+def save_study(rows: Study, path: Path) -> None:
     lines = ",\n".join(f"{json.dumps(name)}: {json.dumps(seeds)}" for name, seeds in rows.items())
     files.write_text(path, f'{{"version": {FORMAT_VERSION}, "runs": {{\n{lines}\n}}}}\n')
 
 
-def load_study(path: Path = STORED) -> dict[str, list[dict[str, Any]]]:
+def load_study(path: Path = STORED) -> Study:
     return dict(json.loads(path.read_bytes())["runs"])

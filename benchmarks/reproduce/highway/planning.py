@@ -6,7 +6,7 @@ import numpy as np
 
 import planners
 from benchmarks.pages import Heading
-from benchmarks.reproduce.scenarios import LEVELS, Scenarios, inspection
+from benchmarks.reproduce.highway.scenarios import LEVELS, Scenarios, inspection
 from benchmarks.reproduce.section import Claim, Section
 from benchmarks.statistics import Interval, by_blocks
 from benchmarks.tables import Table
@@ -45,10 +45,8 @@ def _measure(recording: Recording, scenarios: Scenarios) -> tuple[np.ndarray, np
         scene, frame = Scene.of(env.reset(options={"scenario": number})[0]), env.flight["frame"]
         blocks.append(env.flights.placement.block(frame))
         for variant, agent in enumerate(agents):
-            real, costs = (
-                real_safety_cost(recording, frame, agent.replan(scene), agent.settings.soft_radius),
-                agent.choice.costs,
-            )
+            real = real_safety_cost(recording, frame, agent.replan(scene), agent.settings.soft_radius)
+            costs = agent.choice.costs
             values[variant, :, index] = costs.safe, real, costs.efficiency, costs.altitude
     return values, np.array(blocks)
 
@@ -88,10 +86,10 @@ def section(recording: Recording, scenarios: Scenarios) -> Section:
         claim("Personalized forecasts lower J_safe", 0.7679 / 0.9316 - 1, "all", _MEASURES[0], 1),
     ]
     method = (
-        "The paper's Table 7: the costs of the trajectory that each variant chooses at a scenario's start. Differences "
-        "are paired, with 95% intervals over blocks of time; a claim holds if its interval lies below zero and its "
-        "size is at least a quarter of the paper's. The values "
-        "depend on d_safe, which the paper does not print."
+        "The paper's Table 7: the costs of the trajectory that each variant chooses at a scenario's start. "
+        "Differences are paired, with 95% intervals over blocks of time; a claim holds if its interval lies below "
+        "zero and its size is at least a quarter of the paper's. The values depend on d_safe, which the paper does "
+        "not print."
     )
     header = ["Risk", "Measure", *_VARIANTS, "Adaptive less blind", "Adaptive less unified", "Paper"]
     return Section([Heading("Planning"), method, Table(header, rows)], claims)

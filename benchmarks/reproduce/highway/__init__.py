@@ -1,0 +1,1 @@
+"""The highway paper's experiments, a module per section of its page."""

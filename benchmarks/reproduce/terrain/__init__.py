@@ -1,0 +1,1 @@
+"""The terrain paper's experiments: the runs, the claims that they decide, and their page."""
