@@ -13,6 +13,7 @@ from hetenv.traffic.fvd import STYLES
 from hetenv.traffic.recording import DT
 
 WEIGHTS = ("safe", "efficiency", "altitude")
+_DASHES = ("-", "--", ":", "-.")
 
 
 class Logged(NamedTuple):
@@ -26,16 +27,16 @@ def flight_figure(env: RoadEnv, flights: list[Logged]) -> Figure:
     """The panels of the paper's Figures 11 and 12, for flights of one scenario."""
     figure, (above, heights, last) = panels(3, 1, 2.3)
     _draw_traffic(above, env, flights[0].flown.states)
-    risks = heights.twinx()
+    risks, weighing = heights.twinx(), all(len(flight.weights) for flight in flights)
     for index, (name, flown, weights) in enumerate(flights):
-        states, time, dashes = flown.states, flown.states["step"] * DT, ("-", "--", ":")[index % 3]
+        states, time, dashes = flown.states, flown.states["step"] * DT, _DASHES[index % len(_DASHES)]
         above.plot(states["x"], states["y"], dashes, color="black", linewidth=2, label=name)
         heights.plot(time, states["z"], dashes, color=colour(0), label=name)
         risks.plot(time, states["risk"], dashes, color=colour(1), linewidth=1)
-        for column, weight in enumerate(WEIGHTS if len(weights) else ()):
+        for column, weight in enumerate(WEIGHTS if weighing else ()):
             last.plot(time[1:], weights[:, column], dashes, color=colour(column), label=f"{weight}, {name}")
-        if not len(weights):
-            last.plot(time, states["cost"] / DT, dashes, label=name)
+        if not weighing:
+            last.plot(time, states["cost"] / DT, dashes, color="black", label=name)
     above.set(title=f"(a) From above: {env.recording.label}", xlabel="x, m", ylabel="y, m")
     above.legend(ncols=6, loc="upper center", fontsize=8)
     heights.set(
@@ -48,7 +49,7 @@ def flight_figure(env: RoadEnv, flights: list[Logged]) -> Figure:
     risks.set_ylabel("Risk score", color=colour(1))
     risks.set_ylim(0, 1)
     last.set(
-        title="(c) Decision weights" if len(flights[0].weights) else "(c) Chance of a strike if power failed",
+        title="(c) Decision weights" if weighing else "(c) Chance of a strike if power failed",
         xlabel="Time, s",
     )
     last.legend(loc="center left", bbox_to_anchor=(1, 0.5), fontsize=8)
@@ -69,7 +70,8 @@ def _draw_traffic(axis: Any, env: RoadEnv, states: np.ndarray) -> None:
 
 
 @look()
-def fleet_figure(env: Any, flown: Flown) -> Figure:
+def fleet_figure(env: Any, flights: list[Logged]) -> Figure:
+    ((_, flown, _),) = flights
     figure, (above, heights, apart) = panels(3, 1, 2.6)
     _draw_traffic(above, env, flown.states[:, 0])
     for uav in range(flown.states.shape[1]):
@@ -89,23 +91,28 @@ def fleet_figure(env: Any, flown: Flown) -> Figure:
 
 
 @look()
-def terrain_figure(env: Any, name: str, flown: Flown) -> Figure:
+def terrain_figure(env: Any, flights: list[Logged]) -> Figure:
+    """The map with every track, and the profile under each."""
     from hetenv.terrain import viewer
 
-    figure, (above, side) = panels(1, 2, 4.6)
-    states, area = flown.states, flown.states[["x_min", "x_max", "y_min", "y_max"]][0].item()
-    zoom, places = 700 / max(area[1] - area[0], area[3] - area[2]), env.flights.state.places[0]
-    above.imshow(viewer.relief(env.airspace, area, zoom), extent=area)
-    above.plot(states["x"], states["y"], color="black", marker="s", markevery=[0])
-    above.plot(*places[1:, :2].T, "o", color=viewer.POINT, markeredgecolor="black")
-    above.set(title=f"{name[:40]} over {env.terrain.label}: {flown.outcome}", xlabel="East, m", ylabel="North, m")
-    along, z, surface, floor, ceiling = viewer.profile(env.airspace, np.c_[states["x"], states["y"], states["z"]], 800)
-    for values, shade, label in ((floor, viewer.CLEARANCE, "clearance"), (surface, viewer.GROUND, "surface")):
-        side.fill_between(along, surface.min() - env.settings.scale, values, color=shade, label=label)
-    side.plot(along, ceiling, color=viewer.CEILING, linewidth=1, label="ceiling")
-    side.plot(along, z, color="black", label="flight")
-    side.set(xlabel="Along the track, m", ylabel="Altitude, m")
-    side.legend(ncols=4, loc="lower center", bbox_to_anchor=(0.5, 1))
+    figure = Figure(figsize=(10, max(4.6, 1.6 * len(flights))), layout="constrained")
+    axes = figure.subplot_mosaic([["map", str(row)] for row in range(len(flights))])
+    above, area = axes.pop("map"), flights[0].flown.states[["x_min", "x_max", "y_min", "y_max"]][0].item()
+    above.imshow(viewer.relief(env.airspace, area, 700 / max(area[1] - area[0], area[3] - area[2])), extent=area)
+    for index, (side, (name, flown, _)) in enumerate(zip(axes.values(), flights, strict=True)):
+        track = np.column_stack([flown.states[axis] for axis in "xyz"])
+        ink = colour(index + 1) if index else "black"
+        above.plot(*track[:, :2].T, color=ink, marker="s", markevery=[0])
+        along, z, surface, floor, ceiling = viewer.profile(env.airspace, track, 800)
+        for values, shade, label in ((floor, viewer.CLEARANCE, "clearance"), (surface, viewer.GROUND, "surface")):
+            side.fill_between(along, surface.min() - env.settings.scale, values, color=shade, label=label)
+        side.plot(along, ceiling, color=viewer.CEILING, linewidth=1, label="ceiling")
+        side.plot(along, z, color=ink)
+        side.set_title(f"{name[:40]}: {flown.outcome}, {flown.states['path'][-1]:.0f} m", color=ink)
+        side.set(xlabel="Along the track, m" if index == len(flights) - 1 else "", ylabel="Altitude, m")
+    above.plot(*env.flights.state.places[0, 1:, :2].T, "o", color=viewer.POINT, markeredgecolor="black")
+    above.set(title=env.terrain.label, xlabel="East, m", ylabel="North, m")
+    figure.legend(*side.get_legend_handles_labels(), ncols=3, loc="outside lower right")
     return figure
 
 

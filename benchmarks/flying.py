@@ -1,13 +1,12 @@
-"""One flight as a video or a figure, and its track as CSV."""
+"""A flight as a video or a figure, and its track as CSV."""
 
 import contextlib
 import os
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from matplotlib.figure import Figure
 from PIL import Image
 
 from benchmarks.episodes import Flown, fly
@@ -19,6 +18,7 @@ from hetenv.shells.drawing import HEIGHT, WIDTH
 from hetenv.traffic.recording import DT
 
 VIDEOS, FIGURES = (".mp4", ".gif"), (".png", ".svg", ".pdf")
+_FIGURE_OF = {"road": flight_figure, "fleet": fleet_figure, "terrain": terrain_figure}
 _TRACK = ("x", "y", "z", "vx", "vy", "vz", "wind_x", "wind_y", "risk", "cost", "exposure")
 _TERRAIN_TRACK = ("x", "y", "z", "speed", "heading", "climb", "risk", "cost", "path")
 
@@ -36,28 +36,20 @@ def log_flight(cockpit: Cockpit, options: Mapping[str, Any], show: Callable[[np.
     return Logged(cockpit.label, fly(cockpit.env, cockpit.agent, options, watch), np.array(weights))
 
 
-def record(cockpit: Cockpit, options: Mapping[str, Any], path: Path) -> Flown:
-    """Fly, and write the video or figure that `path` names."""
-    if path.suffix.lower() in FIGURES:
-        logged = log_flight(cockpit, options)
-        save_figure(_figure(cockpit, logged), path)
-    elif path.suffix.lower() in VIDEOS:
-        fps = cockpit.env.metadata["render_fps"]
-        with files.atomic(path) as scratch, (_gif if path.suffix.lower() == ".gif" else _mp4)(scratch, fps) as show:
-            logged = log_flight(cockpit, options, show)
-    else:
+def record(cockpits: Sequence[Cockpit], options: Mapping[str, Any], path: Path) -> list[Flown]:
+    """Fly each, and write the video or figure that `path` names."""
+    first, kind = cockpits[0], path.suffix.lower()
+    if kind not in VIDEOS + FIGURES:
         raise ValueError(f"{path.name} must end in one of {', '.join(VIDEOS + FIGURES)}.")
-    return logged.flown
-
-
-def _figure(cockpit: Cockpit, logged: Logged) -> Figure:
-    if cockpit.task.kind == "terrain":
-        return terrain_figure(cockpit.env, logged.name, logged.flown)
-    return (
-        fleet_figure(cockpit.env, logged.flown)
-        if cockpit.task.kind == "fleet"
-        else flight_figure(cockpit.env, [logged])
-    )
+    if len(cockpits) > 1 and (kind in VIDEOS or first.task.kind == "fleet"):
+        raise ValueError(f"Several agents are drawn only with one UAV each, into {', '.join(FIGURES)}. Set --out.")
+    if kind in FIGURES:
+        flights = [log_flight(cockpit, options) for cockpit in cockpits]
+        save_figure(_FIGURE_OF[first.task.kind](first.env, flights), path)
+        return [flight.flown for flight in flights]
+    encoder = _gif if kind == ".gif" else _mp4
+    with files.atomic(path) as scratch, encoder(scratch, first.env.metadata["render_fps"]) as show:
+        return [log_flight(first, options, show).flown]
 
 
 @contextlib.contextmanager

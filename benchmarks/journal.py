@@ -17,6 +17,8 @@ RUN_FILE, JOURNAL_FILE, TABLE_FILE, REPORT_FILE = "run.json", "episodes.jsonl", 
 
 def read_run(folder: Path) -> tuple[dict[str, Any], list[dict[str, Any]]]:
     """The facts and the finished episodes. A line that an interruption cut short is left out."""
+    if not (folder / RUN_FILE).is_file():
+        raise FileNotFoundError(f"There are no results in {folder}. Name a folder that `hetenv bench` wrote.")
     try:
         facts = json.loads((folder / RUN_FILE).read_bytes())
         version = facts["version"]

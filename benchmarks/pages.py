@@ -21,6 +21,7 @@ _LOOK: Any = {
     "axes.spines.right": False,
     "font.size": 9,
     "legend.frameon": False,
+    "pdf.fonttype": 42,  # publishers refuse the default, Type 3
 }
 
 
@@ -41,9 +42,9 @@ def look() -> Any:
     return mpl.rc_context(_LOOK)
 
 
-def panels(rows: int, columns: int, height: float = 3.0, **options: Any) -> tuple[Figure, Any]:
-    """A page-wide figure and its flat list of axes. `height` is a row's, in inches."""
-    figure = Figure(figsize=(10, height * rows), layout="constrained")
+def panels(rows: int, columns: int, height: float = 3.0, width: float = 10.0, **options: Any) -> tuple[Figure, Any]:
+    """A figure and its flat list of axes. `height` is a row's, in inches."""
+    figure = Figure(figsize=(width, height * rows), layout="constrained")
     return figure, figure.subplots(rows, columns, squeeze=False, **options).ravel()
 
 

@@ -17,7 +17,9 @@ from benchmarks.tables import Table
 from hetenv import files
 
 if TYPE_CHECKING:
-    from benchmarks.pages import Block
+    from matplotlib.figure import Figure
+
+    from benchmarks.pages import Block, Picture
 
 _KINDS = {"road": "road:RoadResults", "fleet": "fleet:FleetResults", "terrain": "terrain:TerrainResults"}
 _NOT_IN_TABLE = ("track", "tracks", "road_width_m")
@@ -87,8 +89,15 @@ class Results(abc.ABC):
         """Per heading of the table, the summary's field and its format."""
 
     @abc.abstractmethod
-    def blocks(self) -> list["Block"]:
+    def pictures(self) -> dict[str, "Picture"]: ...
+
+    @abc.abstractmethod
+    def blocks(self, pictures: dict[str, "Picture"]) -> list["Block"]:
         """The body of the report."""
+
+    def figures(self) -> dict[str, "Figure"]:
+        """The report's figures by name, to change and save with matplotlib."""
+        return {name: picture.figure for name, picture in self.pictures().items()}
 
     def table(self, full: bool = False) -> Table:
         columns, summaries = self.columns(full), {label: self.summary(name) for name, label in self.labels.items()}
@@ -121,7 +130,7 @@ class Results(abc.ABC):
         ]
         ending: list[Block] = [Heading("Failed missions"), failures] if reasons else []
         ending += [Heading("What was run"), Table(["Fact", "Value"], facts)]
-        write_page(folder / journal.REPORT_FILE, self.title, self.blocks() + ending)
+        write_page(folder / journal.REPORT_FILE, self.title, self.blocks(self.pictures()) + ending)
 
     def __str__(self) -> str:
         return f"{self.title}\n\n{self.table()}\n\n{self.caveat}"

@@ -13,7 +13,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for _command in (bench.bench, fly.fly, assess.assess, models.fit, models.forecast, speed.speed):
+for _command in (bench.bench, bench.figures, fly.fly, assess.assess, models.fit, models.forecast, speed.speed):
     app.command()(_command)
 app.add_typer(data.app, name="data")
 app.add_typer(reproduce.app, name="reproduce")

@@ -1,7 +1,7 @@
-"""`hetenv bench`."""
+"""`hetenv bench` and `hetenv figures`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -55,3 +55,20 @@ def bench(
     if results.resumed:
         print(f"{results.resumed} episodes were kept from an earlier start of this run.")
     print(f"Wrote episodes.csv and report.html to {results.folder}")
+
+
+def figures(
+    results: Annotated[Path, typer.Argument(help="A folder that `hetenv bench` wrote.")],
+    kind: Annotated[Literal["pdf", "svg", "png"], typer.Option("--format", help="Of the files.")] = "pdf",
+    overwrite: shared.Overwrite = False,
+) -> None:
+    """Write a report's figures as files of their own, for a paper."""
+    from benchmarks.pages import save_figure
+    from benchmarks.results import Results
+
+    drawn = {results / f"{name}.{kind}": figure for name, figure in Results.load(results).figures().items()}
+    for path in drawn:
+        shared.refuse_to_replace(path, overwrite, "Move it")
+    for path, figure in drawn.items():
+        save_figure(figure, path)
+        print(f"Wrote {path}")

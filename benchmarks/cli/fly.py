@@ -1,5 +1,6 @@
 """`hetenv fly`."""
 
+import itertools
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -7,11 +8,14 @@ import typer
 
 from benchmarks.cli import options as shared
 
+_MOST_AGENTS = 4
+
 
 def fly(
     env: shared.Env = None,
     agent: Annotated[
-        str | None, typer.Option("--agent", "--agents", help="As in bench; risk-adaptive or astar.")
+        str | None,
+        typer.Option("--agent", "--agents", help="As in bench; risk-adaptive or astar. A figure takes up to four."),
     ] = None,
     traffic: shared.AnyTraffic = None,
     terrain: shared.Terrain = None,
@@ -39,45 +43,56 @@ def fly(
     options: shared.Options = None,
 ) -> None:
     """Fly one episode as a video or figure, and write its track as CSV. Over terrain it can export the mission."""
-    import itertools
-
     from benchmarks import flying
-    from benchmarks.entrants import entrant
+    from benchmarks.entrants import entrants
     from benchmarks.task import Task
     from benchmarks.workers import Cockpit
 
-    if out is None or out.is_dir() or not out.suffix:
-        names = (
-            Path(out or "", f"flight-{number}.mp4" if number > 1 else "flight.mp4") for number in itertools.count(1)
-        )
-        out = next(name for name in names if not (name.exists() or name.with_suffix(".csv").exists()))
-    for path in (out, out.with_suffix(".csv"), *([export] if export else [])):
+    over_terrain = shared.is_over_terrain(env, terrain)
+    field = entrants(agent or ("astar" if over_terrain else "risk-adaptive"), over_terrain)
+    if len(field) > (1 if export else _MOST_AGENTS):
+        raise ValueError(f"A figure takes up to {_MOST_AGENTS} agents, and --export one.")
+    out, *tracks = _files_for(out, len(field))
+    for path in (out, *tracks, *([export] if export else [])):
         shared.refuse_to_replace(path, overwrite)
         if points and path.resolve() == points.resolve():
             raise FileExistsError(f"That would write over {points}. Choose another --out or --export.")
     chosen = shared.settings_of(settings, split=split, uavs=uavs)
-    if shared.is_over_terrain(env, terrain):
+    if over_terrain:
         ground = {"traffic": traffic, "select": select} | _terrain_with_route(terrain, options, points, chosen)
     elif points or export:
         raise ValueError("--points and --export are for --env Terrain.")
     else:
         ground = shared.ground_of(env, traffic, None, select, columns, units, options)
     task = Task.of(env, ground.pop("traffic"), ground.pop("select"), ground | chosen)
-    cockpit = Cockpit(
-        task, entrant(agent or ("astar" if "terrain" in ground else "risk-adaptive"), "terrain" in ground)
-    )
+    cockpits = [Cockpit(task, entry) for entry in field]
     if export:
-        _check_exportable(cockpit, export, altitude)
+        _check_exportable(cockpits[0], export, altitude)
     placing = {"scenario": scenario, "start_time": start_time, "start_x": start_x}
-    flown = flying.record(cockpit, {name: value for name, value in placing.items() if value is not None}, out)
-    flying.write_track(cockpit.env, flown, out.with_suffix(".csv"))
-    last = flown.states[-1]
-    measured = f"{last['path']:.0f} m flown" if "terrain" in ground else f"exposure {last['exposure'].mean():.3f} s"
-    print(f"{cockpit.name} over {task.ground.label}: {flown.error or flown.outcome}, {measured}.")
-    print(f"Wrote {out} and {out.with_suffix('.csv')}")
+    flights = flying.record(cockpits, {name: value for name, value in placing.items() if value is not None}, out)
+    for cockpit, flown, track in zip(cockpits, flights, tracks, strict=True):
+        flying.write_track(cockpit.env, flown, track)
+        last = flown.states[-1]
+        measured = f"{last['path']:.0f} m flown" if over_terrain else f"exposure {last['exposure'].mean():.3f} s"
+        print(f"{cockpit.name} over {task.ground.label}: {flown.error or flown.outcome}, {measured}.")
+    print(f"Wrote {out} and {', '.join(map(str, tracks))}")
     if export:
-        _export(cockpit, flown, export, altitude)
-    raise typer.Exit(bool(flown.error))
+        _export(cockpits[0], flights[0], export, altitude)
+    raise typer.Exit(any(flown.error for flown in flights))
+
+
+def _files_for(out: Path | None, agents: int) -> list[Path]:
+    """The video or figure, then each agent's track. In a folder they get names that are new."""
+
+    def with_tracks(path: Path) -> list[Path]:
+        endings = [".csv"] if agents == 1 else [f".{number + 1}.csv" for number in range(agents)]
+        return [path, *map(path.with_suffix, endings)]
+
+    if out and out.suffix and not out.is_dir():
+        return with_tracks(out)
+    stems = itertools.chain(["flight"], (f"flight-{number}" for number in itertools.count(2)))
+    choices = (with_tracks(Path(out or "", stem + (".mp4" if agents == 1 else ".png"))) for stem in stems)
+    return next(paths for paths in choices if not any(map(Path.exists, paths)))
 
 
 def _terrain_with_route(

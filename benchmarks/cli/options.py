@@ -105,9 +105,9 @@ def settings_of(pairs: list[str] | None, **options: Any) -> dict[str, Any]:
     return {name: value for name, value in options.items() if value is not None} | assignments(pairs)
 
 
-def refuse_to_replace(path: Path, overwrite: bool) -> None:
+def refuse_to_replace(path: Path, overwrite: bool, remedy: str = "Choose another --out") -> None:
     if path.exists() and not overwrite:
-        raise FileExistsError(f"{path} exists. Choose another --out, or --overwrite.")
+        raise FileExistsError(f"{path} exists. {remedy}, or pass --overwrite.")
 
 
 @contextlib.contextmanager

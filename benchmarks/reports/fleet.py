@@ -8,7 +8,7 @@ import numpy as np
 from benchmarks.reports.road import RoadResults
 
 if TYPE_CHECKING:
-    from benchmarks.pages import Block
+    from benchmarks.pages import Block, Picture
 
 
 class FleetResults(RoadResults):
@@ -38,8 +38,8 @@ class FleetResults(RoadResults):
             [first, ("Separation lost", ("separation_lost", ".1%")), ("Collisions", ("collided", ".1%")), *rest]
         )
 
-    def blocks(self) -> list["Block"]:
-        from benchmarks.pages import Heading, Picture, look, panels
+    def pictures(self) -> dict[str, "Picture"]:
+        from benchmarks.pages import Picture, look, panels
 
         with look():
             figure, (axis,) = panels(1, 1)
@@ -54,4 +54,9 @@ class FleetResults(RoadResults):
                 xlim=(0, 3 * max(self.facts["settings"]["separation"], 5)),
             )
         caption = "The share of scenarios in which two UAVs came this near. Dotted: a collision, and the separation."
-        return [*super().blocks(), Heading("Separation"), Picture(figure, caption)]
+        return super().pictures() | {"separation": Picture(figure, caption)}
+
+    def blocks(self, pictures: dict[str, "Picture"]) -> list["Block"]:
+        from benchmarks.pages import Heading
+
+        return [*super().blocks(pictures), Heading("Separation"), pictures["separation"]]

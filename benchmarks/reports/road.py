@@ -11,7 +11,7 @@ from benchmarks.statistics import Interval, by_blocks, worst_tenth
 from benchmarks.tables import Table
 
 if TYPE_CHECKING:
-    from benchmarks.pages import Block
+    from benchmarks.pages import Block, Picture
 
 FAILURES_PER_HOUR = 1e-3  # of power; an assumption that only scales the expected strikes
 CROSSWINDS = {"under 0.75 m/s": (0.0, 0.75), "0.75 to 1.5 m/s": (0.75, 1.5), "over 1.5 m/s": (1.5, np.inf)}
@@ -86,9 +86,19 @@ class RoadResults(Results):
         ]
         return Table(["Agent", *(f"{name} ({band.sum()} scenarios)" for name, band in bands.items())], rows)
 
-    def blocks(self) -> list["Block"]:
-        from benchmarks.pages import Heading
+    def pictures(self) -> dict[str, "Picture"]:
+        from benchmarks.reports.comparison import side_by_side
         from benchmarks.reports.road_figures import against_time, worst_flights
+
+        first, *others = self.labels
+        measures = {"Exposure, s": [self.summary(name).exposure_s for name in self.labels]}
+        if others:
+            measures["Less the first agent's, paired, s"] = [self.difference(name, first) for name in self.labels]
+        comparison = side_by_side(self.labels.values(), measures)
+        return {"comparison": comparison, "time": against_time(self), "worst": worst_flights(self)}
+
+    def blocks(self, pictures: dict[str, "Picture"]) -> list["Block"]:
+        from benchmarks.pages import Heading
 
         return [
             f"{self.caveat} Exposure is the chance of striking a vehicle if power failed, summed over a flight's time. "
@@ -96,14 +106,15 @@ class RoadResults(Results):
             "is charged its own exposure plus that of flying straight. Strikes assume one power failure in "
             f"{1 / FAILURES_PER_HOUR:,.0f} flight hours. An agent marked as a bound is told the future.",
             self.table(full=True),
+            pictures["comparison"],
             *self._differences(),
             Heading("Exposure by crosswind"),
             "A crosswind lets a UAV at the downwind edge shed exposure whatever the traffic does. Means, in seconds.",
             self.crosswind_table(),
             Heading("Exposure against time"),
-            against_time(self),
+            pictures["time"],
             Heading("The worst episodes"),
-            worst_flights(self),
+            pictures["worst"],
         ]
 
     def _differences(self) -> list["Block"]:

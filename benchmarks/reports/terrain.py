@@ -77,7 +77,20 @@ class TerrainResults(Results):
             else {}
         )
 
-    def blocks(self) -> list["Block"]:
+    def pictures(self) -> dict[str, "Picture"]:
+        from benchmarks.reports.comparison import side_by_side
+
+        def share(name: str, column: str) -> Interval:
+            return Interval(*np.clip(self._interval(100.0 * self.column(name, column)), 0, 100))
+
+        measures = {
+            "Completed, %": [share(name, "success") for name in self.labels],
+            "Collisions, %": [share(name, "collided") for name in self.labels],
+            "Over the reference, %": [self._interval(100 * self.excess(name)) for name in self.labels],
+        }
+        return {"comparison": side_by_side(self.labels.values(), measures), "lengths": self._lengths()}
+
+    def blocks(self, pictures: dict[str, "Picture"]) -> list["Block"]:
         from benchmarks.pages import Heading
 
         pairs = [
@@ -93,12 +106,13 @@ class TerrainResults(Results):
             "flight that gives up clearance can be shorter. A flight is feasible if it completes its mission and is "
             "never stopped by the ceiling or the edge of its area. Computation is the agent's time per mission.",
             self.table(full=True),
+            pictures["comparison"],
             *(paired if pairs else []),
             Heading("Lengths, and the first scenarios"),
-            self._picture(),
+            pictures["lengths"],
         ]
 
-    def _picture(self) -> "Picture":
+    def _lengths(self) -> "Picture":
         from benchmarks.pages import Picture, colour, look, panels
 
         with look():
