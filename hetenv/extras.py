@@ -1,11 +1,25 @@
 """Optional dependencies."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 
 class MissingExtraError(ImportError):
     pass
+
+
+def _remedy(extra: str) -> str:
+    """Whoever installed a wheel has no clone, so the extra's packages are named too."""
+    from importlib import metadata
+
+    from packaging.requirements import Requirement
+
+    remedy = f'In a clone of hetenv, run: pip install ".[{extra}]"'
+    with suppress(metadata.PackageNotFoundError):
+        wanted = (line for line in metadata.requires("hetenv") or () if f'extra == "{extra}"' in line)
+        here = (line for line in wanted if (marker := Requirement(line).marker) and marker.evaluate({"extra": extra}))
+        remedy += "\nAnywhere else: pip install " + " ".join(f'"{line.partition(";")[0]}"' for line in here)
+    return remedy
 
 
 @contextmanager
@@ -14,5 +28,4 @@ def needs(extra: str, caveat: str = "") -> Iterator[None]:
     try:
         yield
     except ModuleNotFoundError as error:
-        remedy = f'In hetenv\'s folder, run: pip install ".[{extra}]"'
-        raise MissingExtraError(f"This needs {error.name}{caveat}. {remedy}") from None
+        raise MissingExtraError(f"This needs {error.name}{caveat}. {_remedy(extra)}") from None

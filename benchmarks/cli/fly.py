@@ -15,7 +15,7 @@ def fly(
     env: shared.Env = None,
     agent: Annotated[
         str | None,
-        typer.Option("--agent", "--agents", help="As in bench; risk-adaptive or astar. A figure takes up to four."),
+        typer.Option("--agent", "--agents", help="As in bench; a figure takes up to four."),
     ] = None,
     traffic: shared.AnyTraffic = None,
     terrain: shared.Terrain = None,
