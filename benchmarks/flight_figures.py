@@ -13,6 +13,7 @@ from hetenv.traffic.fvd import STYLES
 from hetenv.traffic.recording import DT
 
 WEIGHTS = ("safe", "efficiency", "altitude")
+_INKS = ("black", "#7b3294", "#b2182b", "#005a8c")  # that show on a green map
 _DASHES = ("-", "--", ":", "-.")
 
 
@@ -101,7 +102,7 @@ def terrain_figure(env: Any, flights: list[Logged]) -> Figure:
     above.imshow(viewer.relief(env.airspace, area, 700 / max(area[1] - area[0], area[3] - area[2])), extent=area)
     for index, (side, (name, flown, _)) in enumerate(zip(axes.values(), flights, strict=True)):
         track = np.column_stack([flown.states[axis] for axis in "xyz"])
-        ink = colour(index + 1) if index else "black"
+        ink = _INKS[index % len(_INKS)]
         above.plot(*track[:, :2].T, color=ink, marker="s", markevery=[0])
         along, z, surface, floor, ceiling = viewer.profile(env.airspace, track, 800)
         for values, shade, label in ((floor, viewer.CLEARANCE, "clearance"), (surface, viewer.GROUND, "surface")):

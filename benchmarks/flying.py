@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import subprocess
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -53,13 +54,19 @@ def record(cockpits: Sequence[Cockpit], options: Mapping[str, Any], path: Path) 
 
 
 @contextlib.contextmanager
-def _mp4(path: Path, fps: float) -> Iterator[Callable[[np.ndarray], Any]]:
+def _mp4(path: Path, fps: float) -> Iterator[Callable[[Any], Any]]:
     import imageio_ffmpeg
 
-    encoder = imageio_ffmpeg.write_frames(str(path.absolute()), (WIDTH, HEIGHT), fps=fps, quality=6)
-    with contextlib.closing(encoder):
-        encoder.send(None)
-        yield encoder.send
+    # Not the library's own writer, which ignores a failure at the end and so passes off a file that is cut short.
+    source = f"-f rawvideo -pix_fmt rgb24 -s {WIDTH}x{HEIGHT} -r {fps:.6f} -i -"
+    arguments = f"-loglevel fatal {source} -c:v libx264 -preset veryfast -crf 20 -pix_fmt yuv420p".split()
+    command = [imageio_ffmpeg.get_ffmpeg_exe(), *arguments, str(path.absolute())]
+    with subprocess.Popen(command, stdin=subprocess.PIPE) as encoder:
+        assert encoder.stdin
+        with contextlib.suppress(BrokenPipeError), encoder.stdin as pipe:
+            yield pipe.write
+    if encoder.returncode:
+        raise OSError(f"ffmpeg could not write the video into {path.parent}. Is the disk full?")
 
 
 @contextlib.contextmanager

@@ -2,8 +2,6 @@
 
 import json
 import os
-import signal
-import subprocess
 import sys
 import time
 import warnings
@@ -19,7 +17,10 @@ from hetenv.highway.settings import EmergencySettings, InspectionSettings
 from hetenv.risk.rules import load_rules
 from hetenv.terrain.reading.points import read_points
 from hetenv.terrain.settings import TerrainSettings
+from hetenv.traffic.descriptions import save_description
+from hetenv.traffic.models import load_drivers
 from tests import terrain_files, traffic_files
+from tests.processes import killed_once, started
 from tests.traffic_files import SHORT
 
 resource = pytest.importorskip("resource")
@@ -92,6 +93,9 @@ def sample(name, folder):
     path, generator = folder / name, np.random.default_rng(0)
     if name == "traffic.csv":
         traffic_files.ngsim(traffic_files.small()).write_csv(path)
+    elif name == "described.json":
+        sample("traffic.csv", folder)
+        save_description(path, str(folder / "traffic.csv"), {"units": {"x": "ft"}, "select": [1]})
     elif name == "points.csv":
         path.write_text("name,lat,lon,height (m)\na,34.3,-118.15,40\nb,34.31,-118.13,\n")
     elif name == "own.rules":
@@ -106,7 +110,7 @@ def sample(name, folder):
 
 
 READERS = {
-    "traffic.csv": hetenv.load_traffic,
+    **dict.fromkeys(("traffic.csv", "described.json"), hetenv.load_traffic),
     "points.csv": read_points,
     "own.rules": load_rules,
     **dict.fromkeys(("map.tif", "map.asc", "cloud.las"), hetenv.load_terrain),
@@ -166,23 +170,6 @@ def test_odd_settings_work_or_are_explained(world, kind):
     assert succeeds_or_explains(use, {}) and sum(succeeds_or_explains(use, settings) for settings in tries) < len(tries)
 
 
-def started(*arguments, folder, most_bytes=None):
-    """`most_bytes` limits the size of any file, which fails writes as a full disk does."""
-    limit = most_bytes and (lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (most_bytes, most_bytes)))
-    command = [sys.executable, "-m", "benchmarks", *map(str, arguments)]
-    return subprocess.Popen(
-        command, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, preexec_fn=limit
-    )
-
-
-def killed_once(process, happened):
-    while not happened():
-        assert process.poll() is None, process.stdout.read()
-        time.sleep(0.01)
-    process.send_signal(signal.SIGKILL)
-    process.communicate()
-
-
 def test_bench_loses_nothing_to_a_kill_or_a_full_disk(tmp_path, command):
     arguments = ("bench", "--agents", "straight,ppo", "--option", "duration=150", "--episodes", 150, "--out")
     command(*arguments, "whole")
@@ -208,9 +195,23 @@ def test_train_loses_nothing_to_a_kill_or_a_full_disk(tmp_path, command):
     assert "Resumed at" in command(*arguments)
 
 
-def test_fit_keeps_the_old_model_on_a_full_disk(tmp_path):
-    (tmp_path / "model").mkdir()
-    (tmp_path / "model/drivers.json").write_text('{"old": 1}')
-    arguments = ("fit", "--option", "duration=60", "--only", "drivers", "--out", "model", "--overwrite")
-    assert "Error: " in started(*arguments, folder=tmp_path, most_bytes=2000).communicate()[0]
-    assert [json.loads(path.read_text()) for path in (tmp_path / "model").iterdir()] == [{"old": 1}]
+def test_fit_loses_nothing_to_a_kill_or_a_full_disk(tmp_path, command):
+    model = tmp_path / "model"
+    model.mkdir()
+    (model / "drivers.json").write_text('{"old": 1}')
+    arguments = ("fit", "--option", "duration=40", "--option", "lanes=2", "--overwrite")
+    killed_once(started(*arguments, folder=tmp_path), lambda: any(model.glob("*/drivers.json")))
+    said = started(*arguments, folder=tmp_path, most_bytes=2000).communicate()[0]
+    assert "drivers.json was kept" in said and "Error: " in said
+    assert [json.loads(path.read_text()) for path in model.glob("*.json")] == [{"old": 1}]
+    command(*arguments)
+    assert sorted(path.name for path in model.iterdir()) == ["drivers.json", "forecaster.json"]
+    assert load_drivers(model).checksum != load_drivers().checksum
+
+
+def test_fly_leaves_no_video_that_a_full_disk_cut_short(tmp_path, command):
+    arguments = ("fly", "--agent", "straight", "--option", "duration=150", "--set", "distance=40", "--out")
+    command(*arguments, "whole.mp4")
+    for most_bytes in (5000, (tmp_path / "whole.mp4").stat().st_size - 500):
+        said = started(*arguments, "hurt.mp4", folder=tmp_path, most_bytes=most_bytes).communicate()[0]
+        assert "Is the disk full?" in said and not list(tmp_path.glob("*hurt*"))

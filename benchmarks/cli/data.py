@@ -81,6 +81,10 @@ def info(
     plot: Annotated[
         Path | None, typer.Option(help="Draw the traffic or the map into this .png, .svg or .pdf file.")
     ] = None,
+    save: Annotated[
+        Path | None, typer.Option(help="Write the traffic's name and options to this .json file, to pass as --traffic.")
+    ] = None,
+    overwrite: shared.Overwrite = False,
     as_json: shared.AsJson = False,
     columns: shared.Columns = None,
     units: shared.Units = None,
@@ -90,10 +94,19 @@ def info(
     from hetenv.terrain.sources import is_terrain
 
     if is_terrain(traffic):
+        if save:
+            raise ValueError("--save is for traffic.")
         _terrain_info(shared.terrain_of(traffic, options), plot, as_json)
         return
     recording = shared.recording_of(traffic, select, columns, units, options)
     facts = describe(recording)
+    if save:
+        from hetenv.traffic.descriptions import save_description
+
+        shared.refuse_to_replace(save, overwrite, "Choose another --save")
+        selected = {"select": shared.parts_of(select)} if select else {}
+        save_description(save, traffic, shared.reading_of(columns, units, options) | selected)
+        typer.echo(f"Wrote {save}. Use it as --traffic {save}", err=True)
     if plot:
         from benchmarks.pages import save_figure
         from benchmarks.traffic_figures import time_space_diagram

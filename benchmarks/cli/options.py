@@ -49,16 +49,19 @@ def parts_of(select: str | None) -> list[str | int] | None:
     return None if select is None else list(select.split(","))
 
 
-def recording_of(
-    traffic: str, select: str | None, columns: list[str] | None, units: list[str] | None, options: list[str] | None
-) -> "Recording":
+def reading_of(columns: list[str] | None, units: list[str] | None, options: list[str] | None) -> dict[str, Any]:
+    """As keywords of `load_traffic`."""
     from hetenv.settings import assignments
-    from hetenv.traffic.sources import load_traffic
 
     named: dict[str, Any] = {"columns": assignments(columns, as_text=True), "units": assignments(units, as_text=True)}
-    return load_traffic(
-        traffic, parts_of(select), **{name: value for name, value in named.items() if value} | assignments(options)
-    )
+    return {name: value for name, value in named.items() if value} | assignments(options)
+
+
+def recording_of(traffic: str, select: str | None, *reading: list[str] | None) -> "Recording":
+    """`reading` is the columns, units and options."""
+    from hetenv.traffic.sources import load_traffic
+
+    return load_traffic(traffic, parts_of(select), **reading_of(*reading))
 
 
 def recordings_of(

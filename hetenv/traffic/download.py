@@ -56,14 +56,20 @@ def download(
             if not name.exists():
                 # Socrata keeps no order between pages unless it is asked for one.
                 page = fetch({"$order": ":id", "$limit": str(page_rows), "$offset": str(offset)}, rows)
-                with files.atomic(name) as scratch:
-                    page.write_parquet(scratch)
+                _store(page.lazy(), name)
             if progress:
                 progress(offset + rows, total)
-        with files.atomic(target) as scratch:
-            pl.scan_parquet(names, glob=False).sink_parquet(scratch)
+        _store(pl.scan_parquet(names, glob=False), target)
         shutil.rmtree(pages.parent)
     return target
+
+
+def _store(rows: pl.LazyFrame, path: Path) -> None:
+    try:
+        with files.atomic(path) as scratch:
+            rows.sink_parquet(scratch)
+    except (OSError, pl.exceptions.PolarsError) as error:
+        raise DownloadError(f"{path} cannot be written: {error}. Run the command again to resume.") from None
 
 
 def _count(fetch: Callable[[dict[str, str], int], pl.DataFrame]) -> int:

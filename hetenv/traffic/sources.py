@@ -13,6 +13,7 @@ from typing import Any
 
 from hetenv import cache
 from hetenv.settings import unknown
+from hetenv.traffic import descriptions
 from hetenv.traffic.cases import CASES, case_study
 from hetenv.traffic.presets import PRESETS, SimulatedTraffic
 from hetenv.traffic.reading.containers import check_size
@@ -28,7 +29,7 @@ _polars_was_forked = False
 
 
 def load_traffic(source: Source = DEFAULT, select: Selection = None, **options: Any) -> Recording:
-    """Load a file, a downloaded site or built-in traffic.
+    """Load a file, a downloaded site or built-in traffic, or a `.json` description of one.
 
     `options` are those of `ReadOptions` for a file, and those of `SimulatedTraffic` for a preset. A mapping holds them
     beside its `path` or `preset`, which makes any source writable as JSON.
@@ -55,6 +56,10 @@ def load_traffic(source: Source = DEFAULT, select: Selection = None, **options: 
             "" if path.suffix or path.exists() else " " + unknown("traffic", str(source), [*PRESETS, *CASES, *SITES])
         )
         raise FileNotFoundError(f"There is no traffic file at {path}.{names}")
+    if path.suffix.lower() == descriptions.SUFFIX:
+        described = descriptions.read_description(path)
+        selected = described.pop("select", None)
+        return load_traffic(described, selected, **options).select(select)
     check_size(path.stat().st_size)
     recording = _file(ReadOptions(path=str(path.absolute()), **options), cache.file_digest(path))
     if count := recording.notes["repairs"].get(UNREADABLE):

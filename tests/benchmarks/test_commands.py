@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from benchmarks.results import Results
 from tests import traffic_files
 
 BRIEF = ("--option", "duration=150")
@@ -40,6 +41,8 @@ def test_bench_with_a_users_module(command):
         (("bench", "--traffic", "absent.csv"), "no traffic file"),
         (("bench", "--episodes", "0"), "episodes"),
         (("fly", "--out", "a.txt", *BRIEF), "must end in"),
+        (("fly", "--agents", "straight,ppo", "--out", "a.gif", *BRIEF), "Several agents"),
+        (("figures", "absent"), "no results"),
         (("forecast", "--split", "valid", *BRIEF), "Unknown split"),
         (("data", "get", "us-102"), "Did you mean 'us-101'"),
     ],
@@ -109,3 +112,42 @@ def test_help_and_flying_import_nothing_that_they_do_not_need():
         "print(*{'torch', 'lightgbm', 'sklearn', 'polars', 'matplotlib', 'PIL'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == ""
+
+
+def test_a_saved_description_stands_for_a_file_and_its_options(command):
+    table = traffic_files.small()
+    Path("raw").mkdir()
+    table.select("id", "y", s="x", frame=table["time"] * 25).write_csv("raw/a b.csv")
+    options = ("--column", "x=s", "--unit", "frame=25Hz", "--select", "1", "--json")
+    facts = command("data", "info", "raw/a b.csv", *options, "--save", "raw/notes/mine.json")
+    Path("raw").rename("moved")
+    assert command("data", "info", "moved/notes/mine.json", "--json") == facts
+    command("data", "info", "light", *BRIEF, "--save", "light.json")
+    assert json.loads(command("data", "info", "light.json", "--json"))["part_details"][0]["duration_s"] == 150
+    for text in ('[{"id": 1, "x": 2}]', '{"format": "hetenv-traffic", "version": 1, "path": "light.json"}', ""):
+        Path("light.json").write_text(text)
+        with pytest.raises(SystemExit, match="not a description"):
+            command("data", "info", "light.json")
+
+
+@pytest.mark.parametrize(("ground", "agents"), [(BRIEF, "straight,ppo"), (("--terrain", "suburb"), "astar,pgd")])
+def test_figures_for_a_paper(command, ground, agents):
+    command("bench", *ground, "--agents", agents, "--episodes", 6, "--out", "run")
+    assert "run/comparison.pdf" in command("figures", "run").replace("\\", "/")
+    assert b"Type3" not in Path("run/comparison.pdf").read_bytes()
+    results = Results.load("run")
+    panel = results.figures()["comparison"].axes[0]
+    drawn = [line.get_xdata()[0] for line in panel.lines if line.get_marker() == "o"]
+    column, factor = ("exposure_s", 1) if ground == BRIEF else ("success", 100)
+    assert drawn == pytest.approx([factor * results.mean(name, column) for name in agents.split(",")])
+    command("fly", *ground, "--agents", agents, "--scenario", 4)
+    for number, name in enumerate(agents.split(","), 1):
+        last = np.genfromtxt(f"flight.{number}.csv", delimiter=",", names=True)[-1]
+        own, column = ("exposure", "exposure_s") if ground == BRIEF else ("path", "path_m")
+        assert last[own] == pytest.approx(results.by_agent[name][4][column]) and Path("flight.png").exists()
+
+
+def test_a_missing_extra_names_both_ways_to_install_it(command, monkeypatch):
+    monkeypatch.setitem(sys.modules, "distributed", None)
+    with pytest.raises(SystemExit, match=r'pip install "\.\[cluster\]"\n.*pip install "dask\[distributed\]>=[\d.]+"$'):
+        command("bench", *BRIEF, "--agents", "straight", "--scheduler", "tcp://127.0.0.1:1")

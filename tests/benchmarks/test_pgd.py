@@ -5,6 +5,7 @@ import torch
 
 import benchmarks
 from benchmarks.reproduce.terrain import runs
+from benchmarks.reproduce.terrain.claims import is_best
 from benchmarks.task import Task
 from benchmarks.training import checkpoints, trainer
 from benchmarks.training.course import Course
@@ -120,7 +121,15 @@ def test_the_shipped_pgd_flies_ground_that_it_never_saw():
 
 
 def test_reproduce_writes_one_page_from_the_stored_runs(command, tmp_path):
-    assert set(runs.load_study()) <= {*runs.RUNS, *runs.PLANNERS}
+    stored = {name: len(seeds) for name, seeds in runs.load_study().items()}
+    assert stored == {name: run.seeds for name, run in runs.RUNS.items()} | dict.fromkeys(runs.PLANNERS, 1)
     assert "It needs its GAN" in command("reproduce", "terrain", "--out", "paper")
     page = (tmp_path / "paper/report.html").read_text(encoding="utf-8")
     assert page.count("<img") == 2 and page.count("<table") == 9 and "Pl 22.0" in page and ">nan" not in page
+
+
+@pytest.mark.parametrize(("rival", "verdict"), [([0.7, 0.9], True), ([0.5, 1.5], None), ([1.5, 2.5], False)])
+def test_a_claim_holds_only_beyond_the_spread_of_seeds(rival, verdict):
+    seeds = {"pgd": [1, 2, 3], "near": rival, "far": [0.1], "failed": [None]}
+    study = {name: [{"retention": value} for value in values] for name, values in seeds.items()}
+    assert is_best(study, "retention", ("failed", "far", "near")) == ("near", verdict)

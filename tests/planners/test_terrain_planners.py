@@ -61,6 +61,8 @@ def test_a_climb_too_steep_is_wound_up_and_a_walled_point_is_refused(tmp_path):
 @pytest.mark.parametrize("terrain", ["canyon", "suburb"])
 @pytest.mark.parametrize(("name", "settings", "most"), [("astar", {}, 1.03), ("rrt-star", {"seconds": 0.2}, 1.5)])
 def test_plans_keep_the_clearance_and_are_flown_exactly(terrain, name, settings, most):
+    if name == "rrt-star":
+        pytest.importorskip("ompl", reason="OMPL is not built for this Python")
     env = make(terrain=terrain)
     agent, own = planners.make(name, env, **settings), env.settings
     for scenario in range(12 if name == "astar" else 2):

@@ -17,6 +17,7 @@ _ROWS = 150_000  # per recording, so that none outweighs the others
 _MEMBERS = 5
 _UPDATES = 10_000  # of one member, each on `_BATCH` rows
 _BATCH = 256
+_STEADIER = 0.85  # a member that is this right needs no shrinking, since the mean of all scatters less
 
 
 def _train(
@@ -44,6 +45,15 @@ def _network(mean: np.ndarray, scale: np.ndarray, members: Sequence[list[tuple[n
     return Network(mean, scale, tuple((stacked(weights), stacked(biases)) for weights, biases in layers))
 
 
+def trusted_share(predicted: np.ndarray, real: np.ndarray) -> np.ndarray:
+    """Per horizon, how much of a correction to apply, going by its record on rows that it was not fitted to.
+
+    On a few minutes of traffic the networks learn much by heart, and in full would do worse than no correction.
+    """
+    slope = (predicted * real).sum(axis=0, dtype=float) / ((predicted**2).sum(axis=0, dtype=float) + 1e-9)
+    return np.clip(slope / _STEADIER, 0, 1).astype(np.float32)
+
+
 def fit_forecaster(recordings: Sequence[Recording], split: Split = "train", seed: int = 0) -> Forecaster:
     """Each member leaves out one fifth of the time. The spread is learned from its errors there."""
     few = [examples(recording, split, _ROWS // 10) for recording in recordings]
@@ -59,12 +69,14 @@ def fit_forecaster(recordings: Sequence[Recording], split: Split = "train", seed
     scale = np.maximum(raw.std(axis=0, dtype=float), 0.05).astype(np.float32)
     inputs = standardised(raw, mean, scale)
 
-    members, errors = [], np.empty_like(targets)
+    members, unseen = [], np.empty_like(targets)
     for member in range(_MEMBERS):
         held_out = fold == member
         members.append(_train(inputs[~held_out], targets[~held_out], (64, 64), seed * _MEMBERS + member))
-        errors[held_out] = np.abs(_network(mean, scale, members[-1:])(raw[held_out]) - targets[held_out])
-
+        unseen[held_out] = _network(mean, scale, members[-1:])(raw[held_out])
+    share = trusted_share(unseen, targets)
+    members = [[*layers[:-1], (layers[-1][0] * share, layers[-1][1] * share)] for layers in members]
+    errors = np.abs(share * unseen - targets)
     log_errors = np.log(errors + 0.02 * errors.mean(axis=0) + 1e-3)
     spread = _network(mean, scale, [_train(inputs, log_errors, (32,), seed)])
     needed = np.quantile((errors + 1e-3) / np.exp(spread(raw)), COVERAGE, axis=0)

@@ -28,6 +28,7 @@ _SPELLINGS = {
     "mps": "m/s",
 }
 
+_FRAME_NAMES = "frameid frame frames framenumber"
 _NGSIM_START = "Vehicle_ID Frame_ID Total_Frames Global_Time Local_X Local_Y Global_X Global_Y v_Length v_Width v_Class"
 _NGSIM_MOTION = "v_Vel v_Acc Lane_ID"
 _NGSIM_ARTERIAL = "O_Zone D_Zone Int_ID Section_ID Direction Movement"
@@ -58,7 +59,7 @@ NGSIM = Layout(
     {
         "id": "vehicleid vehid id",
         "time": "globaltime",
-        "frame": "frameid frame",
+        "frame": _FRAME_NAMES,
         "x": "localy",
         "y": "localx",
         "length": "vlength vehiclelength vlen length",
@@ -103,6 +104,7 @@ PLAIN = Layout(
     {
         "id": "id vehicleid trackid vehicle",
         "time": "time t timestamp",
+        "frame": _FRAME_NAMES,
         "x": "x",
         "y": "y",
         "length": "length",
@@ -186,6 +188,15 @@ def known_columns(header: list[str], options: ReadOptions, among: Sequence[Layou
     return len(_best(header, options, among)[1])
 
 
+def _one_clock(columns: dict[str, str], options: ReadOptions) -> dict[str, str]:
+    """Frames serve only where there are no times, or on request. They are never taken for seconds."""
+    told = "time" in options.units or _plain(columns.get("time", "")) in map(_plain, options.units)
+    if _plain(columns.get("time", "")) in _FRAME_NAMES.split() and not told:
+        return {role: name for role, name in columns.items() if role != "time"} | {"frame": columns["time"]}
+    unneeded = "time" in columns and "frame" not in options.columns and "frame" not in options.units
+    return {role: name for role, name in columns.items() if role != "frame" or not unneeded}
+
+
 def recognise(header: list[str], options: ReadOptions, among: Sequence[Layout]) -> Reading:
     layout, columns = _best(header, options, among)
     for role, name in options.columns.items():
@@ -193,6 +204,8 @@ def recognise(header: list[str], options: ReadOptions, among: Sequence[Layout]) 
             raise TrafficError(unknown("column role", role, ROLES))
         if _plain(name) not in map(_plain, header):
             raise TrafficError(unknown("column", name, header))
+    if layout is PLAIN:
+        columns = _one_clock(columns, options)
     missing = [role for role in layout.required if role not in columns and (role != "time" or "frame" not in columns)]
     if layout.on_map and "y" not in columns:
         missing.append("y")

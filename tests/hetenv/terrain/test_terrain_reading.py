@@ -198,6 +198,7 @@ def test_points_read_the_same_however_they_are_saved(tmp_path, text):
         ("x,y,height (yd)\n1,2,3\n1,2,3\n", "not understood"),
         ("x,y\n1,2\n3,nan\n", "Line 3"),
         ("x,y\n1,2\n", "1 rows"),
+        ("name,x,y\na,1,2\nb,3,4\nTotal,4,6\n", "summary"),
     ],
 )
 def test_unclear_points_name_their_cause(tmp_path, text, cause):

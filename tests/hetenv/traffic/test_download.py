@@ -6,8 +6,9 @@ import polars as pl
 import pytest
 
 import hetenv
-from hetenv.traffic.download import DownloadError, download
+from hetenv.traffic.download import PAGE_ROWS, DownloadError, download
 from hetenv.traffic.sites import site_path
+from tests.processes import killed_once, started
 from tests.traffic_files import assert_same_traffic, load, ngsim, small
 
 
@@ -18,6 +19,9 @@ class Socrata(BaseHTTPRequestHandler):
         query = dict(parse_qsl(urlsplit(self.path).query))
         self.server.queries.append(query)
         fault = self.server.faults.get(len(self.server.queries), self.server.faults.get("rest"))
+        if fault == "silent":
+            self.rfile.read()  # until the client is gone
+            return
         rows = self.server.table.filter(pl.format("location='{}'", "location") == query["$where"])
         if query.get("$select") == "count(*)":
             rows = pl.DataFrame({"count": [len(rows)]})
@@ -77,3 +81,16 @@ def test_a_refusal_is_not_retried(server):
 def test_the_command(server, command):
     assert "--traffic i-80" in command("data", "get", "I-80", "--url", server.url)
     assert f"{len(small()):,} rows" in command("data", "info", "i-80")
+
+
+def test_the_command_loses_nothing_to_a_kill_or_a_full_disk(server, command, tmp_path):
+    server.table = pl.concat([server.table] * (PAGE_ROWS // len(small()) + 2))
+    arguments, server.faults = ("data", "get", "us-101", "--url", server.url), {3: "silent"}
+    killed_once(started(*arguments, folder=tmp_path), lambda: len(server.queries) == 3)
+    (page,) = (tmp_path / "data").rglob("*.parquet")
+    for most_bytes in (500, page.stat().st_size // 4 * 3):  # too little for the last page, then for the whole
+        said = started(*arguments, folder=tmp_path, most_bytes=most_bytes).communicate()[0]
+        assert "Error: " in said and "Traceback" not in said and not site_path("us-101").exists()
+    command(*arguments)
+    assert [query.get("$offset") for query in server.queries].count("0") == 1
+    assert pl.read_parquet(site_path("us-101")).height == server.table.height // 2

@@ -8,6 +8,7 @@ import hetenv
 from hetenv.traffic import models, predictors, styles
 from hetenv.traffic.examples import examples
 from hetenv.traffic.fitting import calibration, clusters
+from hetenv.traffic.fitting.forecaster import trusted_share
 from hetenv.traffic.fvd import Driver, roll_out, steps_of
 from hetenv.traffic.learned import HORIZONS
 from hetenv.traffic.recording import Vehicles
@@ -99,3 +100,9 @@ def test_models_round_trip_and_damage_is_refused(tmp_path):
         (tmp_path / "drivers.json").write_text(json.dumps(stored | change))
         with pytest.raises(ValueError, match=cause):
             models.load_drivers(tmp_path)
+
+
+def test_a_correction_is_trusted_as_far_as_it_proves_right():
+    real, noise = np.random.default_rng(0).normal(size=(2, 20_000, 1))
+    predicted = np.hstack([real, real + noise, noise, -real])
+    assert trusted_share(predicted, real) == pytest.approx([1, 0.5 / 0.85, 0, 0], abs=0.02)

@@ -256,3 +256,14 @@ def test_a_mangled_file_is_read_or_refused_clearly(seed, tmp_path):
         assert "mangled.csv" in str(error)
     else:
         assert np.isfinite(recording.arrays["seen"]).all() and np.isfinite(recording.arrays["truth"]).all()
+
+
+@pytest.mark.parametrize("columns", [{}, {"time": "Frame"}, {"frame": "Frame"}])
+def test_frames_are_never_taken_for_seconds(tmp_path, columns):
+    table = small()
+    framed = table.with_columns(Frame=table["time"] * 30)
+    with pytest.raises(hetenv.TrafficError, match="how long a frame lasts"):
+        load(framed.drop("time"), tmp_path, columns=columns)
+    clean = load(table, tmp_path, "clean.csv")
+    assert_same_traffic(load(framed.drop("time"), tmp_path, columns=columns, units={"Frame": "30 Hz"}), clean)
+    assert_same_traffic(load(framed, tmp_path), clean)

@@ -1,0 +1,40 @@
+"""A small JSON file that names a source of traffic and the options to read it with, so that they are typed once."""
+
+import json
+import os
+from pathlib import Path
+from typing import Any
+
+from hetenv import files
+from hetenv.traffic.samples import TrafficError
+
+SUFFIX, FORMAT_VERSION = ".json", 1
+_FORMAT, _MAX_BYTES = "hetenv-traffic", 2**20
+
+
+def save_description(path: Path, source: str, options: dict[str, Any]) -> None:
+    """A file is named from the description's folder, so the two can move together. `options` may hold `select`."""
+    if path.suffix.lower() != SUFFIX or source.lower().endswith(SUFFIX):
+        raise ValueError(f"A description ends in {SUFFIX}, and is of a traffic file or a built-in.")
+    file = Path(source).expanduser()
+    named = {"path": Path(os.path.relpath(file.resolve(), path.resolve().parent)).as_posix()}
+    described = {"format": _FORMAT, "version": FORMAT_VERSION, **(named if file.is_file() else {"preset": source})}
+    files.write_text(path, json.dumps(described | options, indent=1, ensure_ascii=False) + "\n")
+
+
+def read_description(path: Path) -> dict[str, Any]:
+    """As a mapping for `load_traffic`, and perhaps `select`."""
+    try:
+        with path.open("rb") as file:
+            described = dict(json.loads(file.read(_MAX_BYTES)))
+        kind, version = described.pop("format"), described.pop("version")
+        source = described["path"] if "path" in described else described["preset"]
+    except (ValueError, TypeError, KeyError, RecursionError):
+        kind = None
+    if kind != _FORMAT or not isinstance(source, str) or source.lower().endswith(SUFFIX):
+        raise TrafficError(
+            f"{path.name} is not a description as `hetenv data info --save` writes it. Save trajectories as CSV."
+        )
+    if version != FORMAT_VERSION:
+        raise TrafficError(f"{path.name} has format version {version}; upgrade hetenv to read it.")
+    return described | ({"path": path.resolve().parent / source} if "path" in described else {})
