@@ -163,13 +163,15 @@ class TerrainTask(Task):
         )
 
     @functools.cached_property
-    def _scenes(self) -> Any:
-        return self.make("scene")
+    def _references(self) -> Any:
+        from benchmarks.measures.references import References
+
+        return References(self.make("scene"))
 
     def measure(self, env: Any, flown: Flown) -> dict[str, Any]:
         from benchmarks.measures import terrain
 
-        return terrain.measure(env, flown, self._scenes)
+        return terrain.measure(env, flown, self._references)
 
     def _own_facts(self, env: Any) -> dict[str, Any]:
         return {

@@ -3,30 +3,14 @@
 from typing import Any
 
 from benchmarks.episodes import Flown
+from benchmarks.measures.references import References
 from hetenv.terrain.heights import heights_at
-from planners.terrain.astar import reference_length
-from planners.terrain.routing import NoRouteError
 
 _BLOCK = 70.0  # scales along a side of the areas whose scenarios count as alike
 _TRACK_EVERY = 2  # steps
-_references: dict[tuple[str, int], float | None] = {}  # every agent flies the same scenarios
 
 
-def _reference(scenes: Any, scenario: int) -> float | None:
-    """None where the search finds no way, as can be with a user's own route."""
-    key = (f"{scenes.terrain.key} {scenes.settings!r}", scenario)
-    if key not in _references:
-        try:
-            _references[key] = reference_length(
-                scenes.settings, scenes.airspace, scenes.reset(options={"scenario": scenario})[0]
-            )
-        except NoRouteError:
-            _references[key] = None
-    return _references[key]
-
-
-def measure(env: Any, flown: Flown, scenes: Any) -> dict[str, Any]:
-    """`scenes` is the same environment with the `scene` observation."""
+def measure(env: Any, flown: Flown, reference: References) -> dict[str, Any]:
     states, first, last, airspace = flown.states, flown.states[0], flown.states[-1], env.airspace
     coarse, block = states[sorted({*range(0, len(states), _TRACK_EVERY), len(states) - 1})], _BLOCK * env.settings.scale
     heights = states["z"] - heights_at(airspace.surface, airspace.per_metre, states["x"], states["y"])
@@ -38,7 +22,7 @@ def measure(env: Any, flown: Flown, scenes: Any) -> dict[str, Any]:
         "decide_ms": 1e3 * flown.deciding / max(int(last["step"]), 1),
         "collided": int(flown.outcome == "collision"),
         "path_m": float(last["path"]),
-        "reference_m": _reference(scenes, int(first["scenario"])),
+        "reference_m": reference(int(first["scenario"])),
         "plan_s": flown.deciding,
         "feasible": int(flown.outcome == "success" and not states["blocked"].any()),
         "nearness_s": float(states["cost"].sum()),

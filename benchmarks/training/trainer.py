@@ -23,7 +23,8 @@ from planners.learned import KIND, layout_of
 with needs("learn"):
     import torch
 
-_EXAMS, _EXAMS_UNDER_LIMIT, _EXAMS_A_MINUTE = 20, 80, 2
+_EXAMS, _FEWEST_EXAMS, _EXAMS_UNDER_LIMIT, _EXAMS_A_MINUTE = 20, 4, 80, 2
+_BETWEEN_EXAMS, _BETWEEN_PPO_EXAMS = 150_000, 1_000_000  # steps, at the least: else they take longer than the learning
 _SCENARIOS = 384  # of an exam; a quarter of that on the training part, unless a limit on cost is judged there
 _RAMP = 0.1  # of the budget, over which the price on cost rises: the mission is learned first
 _TOLERANCE = 1.03  # of the limit on cost: a policy above it is kept only for want of a better one
@@ -60,7 +61,10 @@ class Plan:
         """How often the policy is measured, and a checkpoint written."""
         if self.cost_limit:
             return _EXAMS_UNDER_LIMIT
-        return _EXAMS if self.minutes is None else max(round(_EXAMS_A_MINUTE * self.minutes), 6)
+        if self.minutes:
+            return max(round(_EXAMS_A_MINUTE * self.minutes), 6)
+        between = _BETWEEN_PPO_EXAMS if self.algorithm == "ppo" else _BETWEEN_EXAMS
+        return min(max((self.steps or 0) // between, _FEWEST_EXAMS), _EXAMS)
 
     def share(self, steps: int, seconds: float) -> float:
         return max(steps / (self.steps or math.inf), seconds / 60 / (self.minutes or math.inf))

@@ -151,3 +151,10 @@ def test_a_missing_extra_names_both_ways_to_install_it(command, monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
     with pytest.raises(SystemExit, match=r'pip install "\.\[cluster\]"\n.*pip install "dask\[distributed\]>=[\d.]+"$'):
         command("bench", *BRIEF, "--agents", "straight", "--scheduler", "tcp://127.0.0.1:1")
+
+
+def test_fly_shows_an_agent_that_fails_at_once(command, capsys):
+    Path("failing.py").write_text("class Agent:\n    def act(self, observation):\n        raise KeyError('speed')\n")
+    with pytest.raises(SystemExit):
+        command("fly", "--agent", "failing:Agent", *BRIEF, "--out", "a.gif")
+    assert "KeyError: 'speed'" in capsys.readouterr().out and Image.open("a.gif").n_frames == 1

@@ -11,6 +11,7 @@ from pymavlink import mavwp
 import benchmarks
 import planners
 from benchmarks.episodes import fly
+from benchmarks.measures import references
 from benchmarks.results import Results
 from planners.terrain.astar import reference_length
 from tests import terrain_files
@@ -165,3 +166,16 @@ def test_mistakes_are_refused_before_anything_is_written(command, tmp_path, argu
     with pytest.raises(SystemExit, match=cause):
         command("fly", "--terrain", "suburb", *arguments)
     assert [path.name for path in tmp_path.iterdir()] == ["points.csv"]
+
+
+def test_reference_lengths_are_kept_and_a_damaged_one_is_searched_again(monkeypatch):
+    scenes = make(terrain="suburb", points=2)
+    first = references.References(scenes)
+    first._path.unlink(missing_ok=True)
+    lengths = list(map(references.References(scenes), range(3)))
+    first._path.write_text(first._path.read_text().replace(str(lengths[1]), "12.5"))
+    monkeypatch.setattr(references, "reference_length", lambda *_: -1.0)
+    assert list(map(references.References(scenes), range(3))) == [lengths[0], -1, lengths[2]]
+    assert references.References(make(terrain="suburb", points=2, clearance=2.1))(0) == -1
+    for used in (scenes, make(terrain="suburb", points=2, clearance=2.1)):
+        references.References(used)._path.unlink()
