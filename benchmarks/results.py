@@ -34,6 +34,10 @@ def as_text(cell: Any) -> Any:
     )
 
 
+def _cell(value: Any, spec: str) -> str:
+    return "none" if isinstance(value, float) and np.isnan(value) else format(value, spec)
+
+
 class Results(abc.ABC):
     """`episodes` holds a dict per agent and scenario, and `facts` what identifies the run. Printing gives the table."""
 
@@ -102,7 +106,7 @@ class Results(abc.ABC):
     def table(self, full: bool = False) -> Table:
         columns, summaries = self.columns(full), {label: self.summary(name) for name, label in self.labels.items()}
         rows = [
-            [label, *(format(getattr(s, field), spec) for field, spec in columns.values())]
+            [label, *(_cell(getattr(s, field), spec) for field, spec in columns.values())]
             for label, s in summaries.items()
         ]
         return Table(["Agent", *columns], rows)
