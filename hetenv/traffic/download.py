@@ -82,9 +82,9 @@ def _count(fetch: Callable[[dict[str, str], int], pl.DataFrame]) -> int:
 def _fetcher(
     client: httpx.Client, url: str, where: dict[str, str], backoff: float
 ) -> Callable[[dict[str, str], int], pl.DataFrame]:
-    def wait(state: tenacity.RetryCallState) -> float:
-        asked = getattr(state.outcome and state.outcome.exception(), "retry_after", 0.0)
-        return float(min(max(asked, backoff * 2 ** (state.attempt_number - 1)), _LONGEST_WAIT))
+    def wait(retry_state: tenacity.RetryCallState) -> float:
+        asked = getattr(retry_state.outcome and retry_state.outcome.exception(), "retry_after", 0.0)
+        return float(min(max(asked, backoff * 2 ** (retry_state.attempt_number - 1)), _LONGEST_WAIT))
 
     @tenacity.retry(
         retry=tenacity.retry_if_exception_type(_TryAgainError),
