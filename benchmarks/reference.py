@@ -19,9 +19,7 @@ from planners.exposure.fixed import FixedSettings
 from planners.exposure.mpc import MpcSettings
 from planners.learned import PolicySettings
 from planners.sampling.settings import SamplingSettings
-from planners.terrain.astar import SearchSettings
-from planners.terrain.rrt import OmplSettings
-from planners.terrain.swarm import SwarmSettings
+from planners.terrain.settings import OmplSettings, SearchSettings, SwarmSettings
 
 _SETTINGS: dict[str, Any] = {
     "All road environments": RoadSettings,

@@ -4,18 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from hetenv.settings import Settings, setting
+from hetenv.settings import Settings
 from hetenv.terrain.airspace import Airspace
 from planners.terrain.chart import Chart
 from planners.terrain.pilot import PathPilot
 from planners.terrain.routing import Route, best_route, joined
-
-
-class SearchSettings(Settings):
-    spacing: float = setting(
-        1.0, "Between the lattice's columns, in scales; wider on legs over 100 scales", ge=0.25, le=10
-    )
-    rounds: int = setting(60, "Of pulling the path taut", ge=0, le=10_000)
+from planners.terrain.settings import SearchSettings
 
 
 class AStar(PathPilot):

@@ -1,19 +1,19 @@
 """`rrt-star`: OMPL's planners, given our compiled check of a leg, and OMPL's own simplifier."""
 
 import time
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
 from hetenv.compiled import Pinned, hot_kernel
 from hetenv.extras import needs
-from hetenv.settings import Settings, setting
 from hetenv.terrain.airspace import Airspace
 from hetenv.terrain.heights import heights_at
 from planners.terrain.astar import AStar
 from planners.terrain.chart import Chart, is_leg
 from planners.terrain.pilot import PathPilot
 from planners.terrain.routing import NoRouteError, Route, joined
+from planners.terrain.settings import OmplSettings
 from planners.terrain.taut import FREE, taut
 
 with needs("terrain", ", which is built for Linux and macOS, up to Python 3.13"):
@@ -22,12 +22,6 @@ with needs("terrain", ", which is built for Linux and macOS, up to Python 3.13")
 _SIMPLIFYING = 0.15  # of a leg's time
 _PATIENCE = 5.0  # s more for a leg that has no path yet
 util.setLogLevel(util.LOG_NONE)
-
-
-class OmplSettings(Settings):
-    planner: Literal["RRTstar", "BITstar"] = setting("RRTstar", "OMPL's planner")
-    seconds: float = setting(0.5, "Processor time for a mission, shared among its legs, s", gt=0, le=3600)
-    order: Literal["straight", "astar"] = setting("straight", "Whose order of the points it flies")
 
 
 @hot_kernel

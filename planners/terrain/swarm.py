@@ -9,23 +9,17 @@ from pymoo.optimize import minimize
 
 from hetenv.compiled import kernel
 from hetenv.numerics import clip, norm, put
-from hetenv.settings import Settings, setting
 from hetenv.terrain.airspace import Airspace
 from hetenv.terrain.heights import height_at, least_gap
 from hetenv.terrain.tours import at, distance
 from planners.terrain.chart import Chart
 from planners.terrain.pilot import PathPilot
 from planners.terrain.routing import Route, joined
+from planners.terrain.settings import SwarmSettings
 from planners.terrain.taut import taut
 
 _ASIDE, _ALONG = 0.6, 0.2  # of a leg's length: how far a waypoint may move
 _BREACH = 20.0  # m of path that a metre outside the limits weighs
-
-
-class SwarmSettings(Settings):
-    waypoints: int = setting(3, "Per leg", ge=1, le=20)
-    particles: int = setting(40, "Of the swarm", ge=5, le=10_000)
-    generations: int = setting(40, "For each leg that cannot be flown straight", ge=1, le=100_000)
 
 
 @kernel
