@@ -67,7 +67,7 @@ def _default_shapes(settings: RoadSettings, half: float) -> list[np.ndarray]:
     """With y from the centre line."""
     beside, sides = half + _ROADSIDE, (-1, 1)
     if isinstance(settings, InspectionSettings):
-        plans = [[(x, 0.0) for x in np.linspace(0, settings.distance, _GATES + 1)]]
+        plans = [[(x, 0.0) for x in np.linspace(0, settings.distance, _GATES + 1).tolist()]]
     elif isinstance(settings, EmergencySettings):
         plans = [
             [(0, side * beside), (x, y * half)] for side, x, y in itertools.product(sides, (150, 200), (-0.6, 0, 0.6))

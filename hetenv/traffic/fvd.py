@@ -86,7 +86,7 @@ def roll_out(cars: Vehicles, style: np.ndarray, drivers: np.ndarray, steps: np.n
     lowest_link[total] = total
     for row in range(total - 1, -1, -1):
         lowest_link[row] = min(lowest_link[row + 1], row + min(int(cars.leader[row]), 0))
-    first = highest_link = np.int64(0)  # a literal would have the callee compiled once more
+    first = highest_link = total - total  # a literal 0 would have the callee compiled once more
     for row in range(total):
         highest_link = max(highest_link, row + int(cars.leader[row]))
         between_platoons = highest_link <= row < lowest_link[row + 1]

@@ -32,7 +32,7 @@ def straighten(samples: Samples, counts: Counter[str]) -> Samples:
     known_lanes = samples.lane is not None and not np.isnan(samples.lane).any()
     group = np.unique(np.asarray(samples.lane if known_lanes else samples.id), return_inverse=True)[1]
     fit = order[:: len(order) // _FIT_ROWS + 1]
-    curve, offsets = _fit(along[fit], aside[fit], group[fit], group.max() + 1)
+    curve, offsets = _fit(along[fit], aside[fit], group[fit], int(group.max()) + 1)
     samples.x, y = _project(curve, along, aside)
     samples.y = y + float(np.median(curve(along[fit]))) * (np.ptp(curve(along[fit])) < 1)  # a straight road stays put
     if not known_lanes:
