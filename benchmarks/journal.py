@@ -13,6 +13,8 @@ from hetenv import cache, files
 
 FORMAT_VERSION = 1
 RUN_FILE, JOURNAL_FILE, TABLE_FILE, REPORT_FILE = "run.json", "episodes.jsonl", "episodes.csv", "report.html"
+FIGURES = ("comparison", "time", "worst", "separation", "lengths")
+FIGURE_FILES = [f"report-{name}.{kind}" for name in FIGURES for kind in ("pdf", "svg", "png")]
 
 
 def read_run(folder: Path) -> tuple[dict[str, Any], list[dict[str, Any]]]:
@@ -62,9 +64,8 @@ def open_journal(folder: Path | None, facts: dict[str, Any], overwrite: bool) ->
         yield Journal(None, [])
         return
     with locked(folder):
-        present = [
-            folder / name for name in (JOURNAL_FILE, TABLE_FILE, REPORT_FILE, RUN_FILE) if (folder / name).exists()
-        ]
+        names = (JOURNAL_FILE, TABLE_FILE, REPORT_FILE, *FIGURE_FILES, RUN_FILE)
+        present = [folder / name for name in names if (folder / name).exists()]
         rows = _resumed(folder, facts) if present and not overwrite else []
         if not rows:
             for path in present:

@@ -30,6 +30,9 @@ WORLDS = {
     "Terrain": ("hetenv/Terrain-v0", {"terrain": "suburb", "max_wind": 2, "gust": 1, "movers": 3, "sensor_noise": 0.3}),
     "Fleet": (SPEC, {"traffic": SHORT, "uavs": 10, "mission": "mixed"}),
 }
+SCENES = {
+    f"{name} scene": (WORLDS[name][0], WORLDS[name][1] | {"observation": "scene"}) for name in ("Delivery", "Terrain")
+}
 ODD_VALUES = [
     None,
     True,
@@ -59,9 +62,10 @@ def peak_megabytes():
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
 
 
-@pytest.mark.parametrize("world", WORLDS)
+@pytest.mark.parametrize("world", WORLDS | SCENES)
 def test_random_and_extreme_steps(world):
-    envs, generator = gym.make_vec(WORLDS[world][0], 250, **WORLDS[world][1]), np.random.default_rng(0)
+    name, settings = (WORLDS | SCENES)[world]
+    envs, generator = gym.make_vec(name, 250, **settings), np.random.default_rng(0)
     envs.reset(seed=0)
     actions, endings = np.zeros((250, 3)), 0
     for step in range(400 * EFFORT):
@@ -69,7 +73,7 @@ def test_random_and_extreme_steps(world):
         choices = np.r_[generator.uniform(-1, 1, 7), -np.inf, -1, 0, 5e-324, 1, 1e300, np.inf]
         np.copyto(actions, generator.choice(choices, (250, 3)), where=changing)
         seen, rewards, ended, _, info = envs.step(actions)
-        assert np.abs(seen).max() <= 1 and np.isfinite(rewards + info["cost"] + info["risk"]).all()
+        assert seen in envs.observation_space and np.isfinite(rewards + info["cost"] + info["risk"]).all()
         endings += ended.sum()
         if step == 100:
             settled = peak_megabytes()

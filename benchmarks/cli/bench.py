@@ -66,7 +66,7 @@ def figures(
     from benchmarks.pages import save_figure
     from benchmarks.results import Results
 
-    drawn = {results / f"{name}.{kind}": figure for name, figure in Results.load(results).figures().items()}
+    drawn = {results / f"report-{name}.{kind}": figure for name, figure in Results.load(results).figures().items()}
     for path in drawn:
         shared.refuse_to_replace(path, overwrite, "Move it")
     for path, figure in drawn.items():

@@ -133,8 +133,8 @@ def test_a_saved_description_stands_for_a_file_and_its_options(command):
 @pytest.mark.parametrize(("ground", "agents"), [(BRIEF, "straight,ppo"), (("--terrain", "suburb"), "astar,pgd")])
 def test_figures_for_a_paper(command, ground, agents):
     command("bench", *ground, "--agents", agents, "--episodes", 6, "--out", "run")
-    assert "run/comparison.pdf" in command("figures", "run").replace("\\", "/")
-    assert b"Type3" not in Path("run/comparison.pdf").read_bytes()
+    assert "run/report-comparison.pdf" in command("figures", "run").replace("\\", "/")
+    assert b"Type3" not in Path("run/report-comparison.pdf").read_bytes()
     results = Results.load("run")
     panel = results.figures()["comparison"].axes[0]
     drawn = [line.get_xdata()[0] for line in panel.lines if line.get_marker() == "o"]
@@ -145,6 +145,8 @@ def test_figures_for_a_paper(command, ground, agents):
         last = np.genfromtxt(f"flight.{number}.csv", delimiter=",", names=True)[-1]
         own, column = ("exposure", "exposure_s") if ground == BRIEF else ("path", "path_m")
         assert last[own] == pytest.approx(results.by_agent[name][4][column]) and Path("flight.png").exists()
+    command("bench", *ground, "--agents", "straight", "--episodes", 1, "--out", "run", "--overwrite")
+    assert not list(Path("run").glob("*.pdf"))  # they showed another run
 
 
 def test_a_missing_extra_names_both_ways_to_install_it(command, monkeypatch):
