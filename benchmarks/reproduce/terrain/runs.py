@@ -75,10 +75,10 @@ def measure_policy(path: Path) -> dict[str, Any]:
 def study(policies: dict[str, list[Path]], progress: Callable[[int, int], None]) -> Study:
     rows: Study = {}
     for name in (*policies, *PLANNERS):
-        progress(len(rows), len(policies) + len(PLANNERS))
         rows[name] = (
             [_measures(name, PLANNERS[name])] if name in PLANNERS else list(map(measure_policy, policies[name]))
         )
+        progress(len(rows), len(policies) + len(PLANNERS))
     return rows
 
 
