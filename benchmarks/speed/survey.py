@@ -22,6 +22,12 @@ _INPUTS = {
     "m{n}.laz": "write_cloud(Path('m{n}.laz'), {n} * 1_000_000)",
 }
 _LONG_FLIGHT = "--option length=4500 --option duration=400 --set distance={n4}00"
+_OVER_TERRAIN = "bench --terrain suburb --agents astar,pgd --episodes {n}00 --seed {n} --out over --overwrite"
+_BUILT_IN = (  # made before anything is timed
+    "gym.make('hetenv/Inspection-v0')",
+    "gym.make('hetenv/Inspection-v0', traffic=dict(length=4500, duration=400))",
+    "gym.make('hetenv/Terrain-v0', terrain='suburb')",
+)
 _ROAD = "gym.make('hetenv/Inspection-v0', traffic='t{n}.csv'"
 # Arguments of `hetenv`, or Python. {n} is the size, and later lines use what earlier ones wrote or cached.
 CASES = {
@@ -54,7 +60,8 @@ CASES = {
     "`gym.make` over that raster, the first time": "gym.make('hetenv/Terrain-v0', terrain='m{n}.tif').reset()",
     "`load_terrain`, a million lidar points": "hetenv.load_terrain('m{n}.laz')",
     "`gym.make` over that lidar, the first time": "gym.make('hetenv/Terrain-v0', terrain='m{n}.laz').reset()",
-    "`bench` over terrain, 100 scenarios": "bench --terrain suburb --agents astar,pgd --episodes {n}00",
+    "`bench` over terrain, 100 scenarios of two agents": _OVER_TERRAIN,
+    "`bench` over terrain, the same again": _OVER_TERRAIN,
     "`fly` over the raster": "fly --terrain m{n}.tif --out m.mp4 --overwrite",
     "`train ppo`, a million steps": "train ppo --steps {n}000000 --overwrite",
     "`train pgd`, 50,000 steps": "train pgd --steps {n5}0000 --overwrite",
@@ -79,6 +86,8 @@ def _run(arguments: list[str], folder: Path) -> tuple[float, float]:
             break
         for made in [*set(arrays.glob("*")) - before, *folder.glob("results")]:
             shutil.rmtree(made)
+        for references in arrays.parent.glob("references-*"):
+            references.unlink()
     return seconds, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
 
 
@@ -89,7 +98,7 @@ def _timed(case: str, size: int, folder: Path) -> str:
     text = case.format(n=size, n2=2 * size, n4=4 * size, n5=5 * size)
     code = ["-c", f"import gymnasium as gym, hetenv, benchmarks; {text}"]
     seconds, megabytes = _run(code if text.endswith(")") else ["-m", "benchmarks", *shlex.split(text)], folder)
-    return f"{seconds:.{1 if seconds > 1 else 2}f} s, {megabytes:,.0f} MB"
+    return f"{seconds:.{1 if seconds > 0.95 else 2}f} s, {megabytes:,.0f} MB"
 
 
 def survey(words: list[str]) -> Table:
@@ -99,8 +108,8 @@ def survey(words: list[str]) -> Table:
         kernels.mkdir(exist_ok=True)
         (folder / "cache").mkdir()
         (folder / "cache" / "kernels").symlink_to(kernels)
-        for built_in in ("make_vec('hetenv/Inspection-v0')", "make('hetenv/Terrain-v0', terrain='suburb')"):
-            _timed(f"gym.{built_in}", 1, folder)
+        for built_in in _BUILT_IN:
+            _timed(built_in, 1, folder)
         for title, case in CASES.items():
             if any(word in title for word in words or [""]):
                 cells = (_timed(case, size, folder) if size == 1 or "{n" in case else "" for size in _SIZES)
