@@ -125,11 +125,12 @@ def test_reproduce_writes_one_page_from_the_stored_runs(command, tmp_path):
     assert stored == {name: run.seeds for name, run in runs.RUNS.items()} | dict.fromkeys(runs.PLANNERS, 1)
     assert "It needs its GAN" in command("reproduce", "terrain", "--out", "paper")
     page = (tmp_path / "paper/report.html").read_text(encoding="utf-8")
-    assert page.count("<img") == 2 and page.count("<table") == 9 and "Pl 22.0" in page and ">nan" not in page
+    assert page.count("<img") == 2 and page.count("<table") == 9 and ">13,500<" in page and ">nan" not in page
 
 
 @pytest.mark.parametrize(("rival", "verdict"), [([0.7, 0.9], True), ([0.5, 1.5], None), ([1.5, 2.5], False)])
 def test_a_claim_holds_only_beyond_the_spread_of_seeds(rival, verdict):
     seeds = {"pgd": [1, 2, 3], "near": rival, "far": [0.1], "failed": [None]}
-    study = {name: [{"retention": value} for value in values] for name, values in seeds.items()}
+    grounds = {ground: {} for ground in runs.GROUNDS}
+    study = {name: [{"retention": value, **grounds} for value in values] for name, values in seeds.items()}
     assert is_best(study, "retention", ("failed", "far", "near")) == ("near", verdict)

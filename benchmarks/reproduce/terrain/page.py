@@ -28,64 +28,67 @@ from benchmarks.tables import Table
 from hetenv.terrain.heights import heights_at
 
 _SOUGHT = 10  # scales from the surface at which the figure's nearness is 0
-_MEASURES = {
-    "Pl, m": ("path_m", ".1f"),
-    "Cr": ("collisions", ".1%"),
-    "Tc, s": ("plan_s", ".4f"),
-    "Fr": ("feasible", ".1%"),
-    "Ge": ("over_reference", ".1%"),
-    "Completed": ("success", ".1%"),
+_COLUMNS = {  # the measure, a factor and the format
+    "Pl, m": ("path_m", 1, ".1f"),
+    "Cr, %": ("collisions", 100, ".1f"),
+    "Tc, ms": ("plan_s", 1000, ",.1f"),
+    "Fr, %": ("feasible", 100, ".1f"),
+    "Se, %": ("compression", 100, ".0f"),
+    "Ge, %": ("over_reference", 100, ".1f"),
+    "Retention": ("retention", 1, ".2f"),
+    "Done, %": ("success", 100, ".1f"),
+    "Return": ("mean_return", 1, ".1f"),
 }
-_PRINTED = {  # what the paper's text gives of its tables; its AirSim is our canyon, and its UAVDT our suburb
+# What the paper's text gives of its tables, in those columns. Its AirSim is our canyon, and its UAVDT our suburb.
+_PRINTED = {
     "canyon": {
-        "pgd": "Pl 22.0, Cr 3.0%, Tc 16.0, Fr 97%, Se 94%, Ge 8%",
-        "ddpg": "Tc 28.0",
-        "swarm": "IHSSAO: Cr 4.8%",
-        "no-transformer": "Pl 24.0, Cr 4.0%, Tc 19.0, Ge 10%",
-        "no-gan": "Pl 23.0, Cr 3.5%, Tc 18.0",
-        "no-ddpg": "Pl 25.0, Cr 5.0%, Tc 21.0",
-        "pca": "retention 0.78",
-        "autoencoder": "retention 0.86",
-        "cnn": "retention 0.83",
-        "vit": "retention 0.93, Tc 20.3",
-        "canyon-only": "Pl 22.0, Cr 3.0%, Tc 16.0, Fr 97%",
+        "pgd": "22.0|3.0|16,000|97|94|8",
+        "ddpg": "||28,000",
+        "swarm": "|4.8",
+        "no-transformer": "24.0|4.0|19,000|||10",
+        "no-gan": "23.0|3.5|18,000",
+        "no-ddpg": "25.0|5.0|21,000",
+        "pca": "||||||0.78",
+        "autoencoder": "||||||0.86",
+        "cnn": "||||||0.83",
+        "vit": "||20,300||||0.93",
+        "canyon-only": "22.0|3.0|16,000|97",
     },
     "suburb": {
-        "pgd": "Pl 20.0, Cr 2.5%, Tc 13.5, Fr 98%, Se 92%, Ge 7%",
-        "sac": "Pl 21.0",
-        "ppo": "Pl 23.8, Cr 4.5%",
-        "swarm": "IHSSAO: Cr 3.2%",
-        "no-transformer": "Pl 22.5, Cr 3.5%, Tc 17.0, Ge 9%",
-        "no-gan": "Pl 21.0, Cr 3.0%, Tc 16.0",
-        "no-ddpg": "Pl 23.0, Cr 4.0%, Tc 18.5",
-        "vit": "Tc 18.5",
-        "canyon-only": "Pl 20.5, Cr 2.8%, Tc 14.2, Fr 96%",
+        "pgd": "20.0|2.5|13,500|98|92|7",
+        "sac": "21.0",
+        "ppo": "23.8|4.5",
+        "swarm": "|3.2",
+        "no-transformer": "22.5|3.5|17,000|||9",
+        "no-gan": "21.0|3.0|16,000",
+        "no-ddpg": "23.0|4.0|18,500",
+        "vit": "||18,500",
+        "canyon-only": "20.5|2.8|14,200|96",
     },
 }
+
+
+def _cell(values: np.ndarray, spec: str) -> str:
+    interval = across_seeds(values)
+    margin = "" if np.isnan(interval.high) else f" ± {interval.high - interval.mean:{spec}}"
+    return "" if np.isnan(interval.mean) else f"{interval.mean:{spec}}{margin}"
+
+
+def _table(study: Study, names: tuple[str, ...], ground: str) -> Table:
+    rows = []
+    for name in names:
+        cells = (_cell(factor * per_seed(study, name, key, (ground,)), spec) for key, factor, spec in _COLUMNS.values())
+        steps = "" if name in PLANNERS else f"{per_seed(study, name, 'steps').mean() / 1e6:.1f}"
+        rows.append([name, steps, *cells])
+        if printed := _PRINTED[ground].get(name):
+            values = printed.split("|")
+            rows.append(["↳ the paper's IHSSAO" if name == "swarm" else "↳ the paper", "", *values])
+            rows[-1] += [""] * (len(_COLUMNS) - len(values))
+    return Table([ground.title(), "Million steps", *_COLUMNS], rows)
 
 
 def _tables(study: Study, names: tuple[str, ...]) -> list[Block]:
-    def own(name: str, fact: str, spec: str) -> str:
-        values = [row[fact] for row in study[name] if row.get(fact) is not None]
-        return format(np.mean(values), spec) if values else ""
-
-    def cell(values: np.ndarray, spec: str) -> str:
-        interval = across_seeds(values)
-        margin = "" if np.isnan(interval.high) else f" ± {interval.high - interval.mean:{spec}}"
-        return "none" if np.isnan(interval.mean) else f"{interval.mean:{spec}}{margin}"
-
-    blocks: list[Block] = []
-    for ground in GROUNDS:
-        rows = [
-            [
-                *(name, "" if name in PLANNERS else str(len(study[name])), own(name, "steps", ",.0f")),
-                *(cell(per_seed(study, name, measure, (ground,)), spec) for measure, spec in _MEASURES.values()),
-                *(own(name, "compression", ".1%"), own(name, "retention", ".2f"), _PRINTED[ground].get(name, "")),
-            ]
-            for name in names
-        ]
-        blocks.append(Table([ground.title(), "Seeds", "Steps", *_MEASURES, "Se", "Retention", "Paper"], rows))
-    return blocks
+    return [_table(study, names, ground) for ground in GROUNDS]
 
 
 @look()
@@ -151,7 +154,7 @@ def reproduce(folder: Path, retrain: bool, progress: Callable[[int, int], None])
         "scenarios looks short. Cr is collisions, Tc computation per mission, and Fr the share of flights that "
         "complete without being stopped by the airspace. Se is the share of the state's numbers that are saved, times "
         "retention (at most 1): how well a linear probe recovers astar's decisions, against the raw state. ± is a 95% "
-        "t-interval across seeds.",
+        "t-interval across three seeds; the other runs have one.",
         *(Heading("Its claims"), RULE, table),
         *(Heading("Comparison"), *_tables(study, ("pgd", *RL, "imitation", "swarm", "rrt-star", "astar"))),
         *(Heading("PGD without each of its parts"), *_tables(study, ("pgd", *ABLATIONS))),

@@ -83,8 +83,8 @@ def study(policies: dict[str, list[Path]], progress: Callable[[int, int], None])
 
 
 def per_seed(rows: Study, name: str, measure: str, grounds: tuple[str, ...] = GROUNDS) -> np.ndarray:
-    """A fact of each policy, or its mean over `grounds`; NaN where no mission was completed."""
-    values = [[row[measure]] if measure in row else [row[ground][measure] for ground in grounds] for row in rows[name]]
+    """A measure's mean over `grounds`, or a fact of each policy; NaN where there is none."""
+    values = [[(row | row[ground]).get(measure) for ground in grounds] for row in rows[name]]
     return np.array(values, float).mean(axis=1)
 
 
