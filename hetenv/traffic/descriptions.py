@@ -29,12 +29,14 @@ def read_description(path: Path) -> dict[str, Any]:
             described = dict(json.loads(file.read(_MAX_BYTES)))
         kind, version = described.pop("format"), described.pop("version")
         source = described["path"] if "path" in described else described["preset"]
+    except json.JSONDecodeError as error:
+        raise TrafficError(f"{path.name} is not a description: its JSON is broken ({error}).") from None
     except (ValueError, TypeError, KeyError, RecursionError):
         kind = None
     if kind != _FORMAT or not isinstance(source, str) or source.lower().endswith(SUFFIX):
         raise TrafficError(
             f"{path.name} is not a description as `hetenv data info --save` writes it. Save trajectories as CSV."
         )
-    if version != FORMAT_VERSION:
+    if str(version) != str(FORMAT_VERSION):
         raise TrafficError(f"{path.name} has format version {version}; upgrade hetenv to read it.")
     return described | ({"path": path.resolve().parent / source} if "path" in described else {})
