@@ -13,8 +13,8 @@ from hetenv import cache, files
 
 FORMAT_VERSION = 1
 RUN_FILE, JOURNAL_FILE, TABLE_FILE, REPORT_FILE = "run.json", "episodes.jsonl", "episodes.csv", "report.html"
-FIGURES = ("comparison", "time", "worst", "separation", "lengths")
-FIGURE_FILES = [f"report-{name}.{kind}" for name in FIGURES for kind in ("pdf", "svg", "png")]
+FIGURE_FILE = "report-{name}.{kind}"
+FIGURE_NAMES = ("comparison", "time", "worst", "separation", "lengths")  # of all kinds of report
 
 
 def read_run(folder: Path) -> tuple[dict[str, Any], list[dict[str, Any]]]:
@@ -64,7 +64,8 @@ def open_journal(folder: Path | None, facts: dict[str, Any], overwrite: bool) ->
         yield Journal(None, [])
         return
     with locked(folder):
-        names = (JOURNAL_FILE, TABLE_FILE, REPORT_FILE, *FIGURE_FILES, RUN_FILE)
+        figures = (FIGURE_FILE.format(name=name, kind=kind) for name in FIGURE_NAMES for kind in ("pdf", "svg", "png"))
+        names = (JOURNAL_FILE, TABLE_FILE, REPORT_FILE, *figures, RUN_FILE)
         present = [folder / name for name in names if (folder / name).exists()]
         rows = _resumed(folder, facts) if present and not overwrite else []
         if not rows:

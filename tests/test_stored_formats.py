@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 import hetenv
+from benchmarks import journal
 from benchmarks.results import Results
 from benchmarks.training import checkpoints
 
@@ -19,6 +20,7 @@ STORED = Path(__file__).parent / "stored"
 def test_results(kind, measure, mean, tmp_path):
     results = Results.load(shutil.copytree(STORED / f"results-1-{kind}", tmp_path / "run"))
     assert results.mean("straight", measure) == pytest.approx(mean, abs=1e-3)
+    assert set(results.figures()) <= set(journal.FIGURE_NAMES)  # else --overwrite would leave one behind
     results.save(tmp_path)
     assert len((tmp_path / "episodes.csv").read_text().splitlines()) == 3
 

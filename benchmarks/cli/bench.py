@@ -63,10 +63,12 @@ def figures(
     overwrite: shared.Overwrite = False,
 ) -> None:
     """Write a report's figures as files of their own, for a paper."""
+    from benchmarks.journal import FIGURE_FILE
     from benchmarks.pages import save_figure
     from benchmarks.results import Results
 
-    drawn = {results / f"report-{name}.{kind}": figure for name, figure in Results.load(results).figures().items()}
+    named = Results.load(results).figures()
+    drawn = {results / FIGURE_FILE.format(name=name, kind=kind): figure for name, figure in named.items()}
     for path in drawn:
         shared.refuse_to_replace(path, overwrite, "Move it")
     for path, figure in drawn.items():
