@@ -12,7 +12,7 @@ from filelock import FileLock
 
 from hetenv import files
 from hetenv.settings import unknown
-from hetenv.traffic.assembly import MAX_ROWS
+from hetenv.traffic.seen import MAX_ROWS
 from hetenv.traffic.sites import SITES, URL, site_path
 
 PAGE_ROWS = 50_000

@@ -7,9 +7,9 @@ import numpy as np
 from hetenv import cache
 from hetenv.compiled import kernel
 from hetenv.numerics import mix, u64, uniform
-from hetenv.traffic.assembly import seen_table
 from hetenv.traffic.recording import DT, NO_LEADER, Part, Recording, Vehicles
 from hetenv.traffic.samples import Samples
+from hetenv.traffic.seen import seen_table
 
 _SPEED_NOISE = 0.6  # m/s that a tracker tolerates; it averages over as long as that takes
 _LONGEST_WINDOW = 2.0  # s

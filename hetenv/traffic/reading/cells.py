@@ -7,10 +7,10 @@ from pathlib import Path
 
 import polars as pl
 
-from hetenv.traffic.assembly import MAX_ROWS
 from hetenv.traffic.reading.layouts import UNITS
 from hetenv.traffic.reading.tables import Table
 from hetenv.traffic.samples import UNREADABLE, TrafficError
+from hetenv.traffic.seen import MAX_ROWS
 
 _NOTHING = ["", "na", "n/a", "#n/a", "nan", "null", "none", "-", "."]
 _HUGE = 1e30  # and NaN and infinity, count as empty
