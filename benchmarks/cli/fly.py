@@ -2,10 +2,11 @@
 
 import itertools
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
+from benchmarks.cli import missions
 from benchmarks.cli import options as shared
 
 _MOST_AGENTS = 4
@@ -59,7 +60,7 @@ def fly(
             raise FileExistsError(f"That would write over {points}. Choose another --out or --export.")
     chosen = shared.settings_of(settings, split=split, uavs=uavs)
     if over_terrain:
-        ground = {"traffic": traffic, "select": select} | _terrain_with_route(terrain, options, points, chosen)
+        ground = {"traffic": traffic, "select": select} | missions.terrain_with_route(terrain, options, points, chosen)
     elif points or export:
         raise ValueError("--points and --export are for --env Terrain.")
     else:
@@ -67,7 +68,7 @@ def fly(
     task = Task.of(env, ground.pop("traffic"), ground.pop("select"), ground | chosen)
     cockpits = [Cockpit(task, entry) for entry in field]
     if export:
-        _check_exportable(cockpits[0], export, altitude)
+        missions.check_exportable(cockpits[0], export, altitude)
     placing = {"scenario": scenario, "start_time": start_time, "start_x": start_x}
     flights = flying.record(cockpits, {name: value for name, value in placing.items() if value is not None}, out)
     for cockpit, flown, track in zip(cockpits, flights, tracks, strict=True):
@@ -77,7 +78,7 @@ def fly(
         print(f"{cockpit.name} over {task.ground.label}: {flown.error or flown.outcome}, {measured}.")
     print(f"Wrote {out} and {', '.join(map(str, tracks))}")
     if export:
-        _export(cockpits[0], flights[0], export, altitude)
+        missions.export(cockpits[0], flights[0], export, altitude)
     raise typer.Exit(any(flown.error for flown in flights))
 
 
@@ -93,38 +94,3 @@ def _files_for(out: Path | None, agents: int) -> list[Path]:
     stems = itertools.chain(["flight"], (f"flight-{number}" for number in itertools.count(2)))
     choices = (with_tracks(Path(out or "", stem + (".mp4" if agents == 1 else ".png"))) for stem in stems)
     return next(paths for paths in choices if not any(map(Path.exists, paths)))
-
-
-def _terrain_with_route(
-    terrain: str | None, options: list[str] | None, points: Path | None, settings: dict[str, Any]
-) -> dict[str, Any]:
-    if points is None:
-        return {"terrain": shared.terrain_of(terrain, options)}
-    from hetenv.terrain.places import route_of
-    from hetenv.terrain.reading.points import read_points
-
-    read = read_points(points)
-    middle = [(column.min() + column.max()) / 2 for column in (read.x, read.y)]
-    around = {"centre_degrees" if read.degrees else "centre": middle} if terrain and Path(terrain).is_file() else {}
-    ground = shared.terrain_of(terrain, options, **around)
-    return {"terrain": ground, "route": route_of(ground, read, settings)}
-
-
-def _check_exportable(cockpit: Any, path: Path, altitude: str) -> None:
-    from hetenv.terrain.export import check_export
-
-    check_export(cockpit.task.ground, path, altitude)
-    if not getattr(cockpit.agent, "keeps_clearance", False):
-        raise ValueError(f"{cockpit.name} does not promise to keep the clearance. Export from astar or rrt-star.")
-
-
-def _export(cockpit: Any, flown: Any, path: Path, altitude: str) -> None:
-    from hetenv.terrain.export import export_mission
-
-    if flown.outcome != "success":
-        raise ValueError("The flight failed, so no mission was exported.")
-    settings, corners = cockpit.env.settings, cockpit.agent.first_plan
-    export_mission(cockpit.task.ground, corners, path, settings.max_speed, altitude)
-    frame = "relative to the ground at the first point: take off there" if altitude == "relative" else "above sea level"
-    print(f"Wrote {path}: {len(corners)} waypoints, {settings.clearance:g} m clear of the data; altitudes are {frame}.")
-    print("Elevation data omits wires, masts and all that is new. A pilot must check the plan before it is flown.")
