@@ -34,6 +34,7 @@ class Samples:
     speed: np.ndarray | None = None  # only for a vehicle's first sample, which has no past to derive one from
     spacing: np.ndarray | None = None  # front to front; 0 where there is no leader
     style: np.ndarray | None = None  # scripted sources only
+    kind: np.ndarray | None = None  # int8, an index into `kinds.KINDS`; None where the source does not say
     x_is_front: bool = False
     moving_camera: bool = False
     road: tuple[float, float, float, float] | None = None  # x from, x to, right edge, left edge; else inferred
