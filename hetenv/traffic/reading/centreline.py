@@ -9,9 +9,28 @@ from scipy.ndimage import median_filter
 from hetenv.traffic.samples import LANE_WIDTH, Samples, TrafficError
 
 _BIN = 20.0  # m along the road
+_FAR = 100_000.0  # m from the origin, past which float32 would blur positions
 _FIT_ROWS = 200_000
 _MOST_BINS = 10_000
 STRAY = 1.5 * LANE_WIDTH  # m from the middle of its lane, past which a point is impossible
+
+
+def placed(samples: Samples, curved: bool, counts: Counter[str]) -> Samples:
+    samples = _near_origin(samples, counts)
+    return straighten(samples, counts) if curved else samples
+
+
+def _near_origin(samples: Samples, counts: Counter[str]) -> Samples:
+    for axis in ("x", "y"):
+        if abs(middle := float(np.median(getattr(samples, axis)))) > _FAR:
+            shift = round(middle, -3)
+            counts[f"rows moved by {-shift:,.0f} m in {axis}"] += len(samples.id)
+            setattr(samples, axis, getattr(samples, axis) - shift)
+    possible = (np.abs(samples.x) < 2 * _FAR) & (np.abs(samples.y) < 2 * _FAR)
+    if not possible.any():
+        raise TrafficError(f"The road is longer than the limit of {2 * _FAR / 1000:.0f} km.")
+    counts["impossible points dropped"] += int((~possible).sum())
+    return samples if possible.all() else samples.take(np.flatnonzero(possible))
 
 
 def straighten(samples: Samples, counts: Counter[str]) -> Samples:

@@ -6,11 +6,11 @@ import numpy as np
 import polars as pl
 from scipy.ndimage import median_filter
 
+from hetenv.traffic.pauses import period_of_rows
 from hetenv.traffic.reading.layouts import NGSIM, Reading
 from hetenv.traffic.samples import LONGEST_ABSENCE, TrafficError
 
 MAX_PARTS = 1000
-LONGEST_PAUSE = 600.0  # s without any vehicle; a longer one separates two periods
 _MOST_PERIODS = 50  # of one NGSIM site
 
 
@@ -68,8 +68,7 @@ def _clusters(values: np.ndarray, distinct: np.ndarray, gap: float) -> np.ndarra
 
 
 def _between_pauses(rows: pl.DataFrame) -> list[pl.DataFrame]:
-    time = rows["time"]
-    return _grouped(rows, _clusters(time.to_numpy(), time.unique().sort().to_numpy(), LONGEST_PAUSE))
+    return _grouped(rows, period_of_rows(rows["id"].to_numpy(), rows["time"].to_numpy()))
 
 
 def _by_clock_offset(rows: pl.DataFrame) -> np.ndarray | None:

@@ -10,15 +10,13 @@ from hetenv import cache
 from hetenv.files import SUMMARY_LABEL
 from hetenv.traffic.assembly import assemble
 from hetenv.traffic.reading import cells, parts
-from hetenv.traffic.reading.centreline import straighten
+from hetenv.traffic.reading.centreline import placed
 from hetenv.traffic.reading.containers import unpacked
 from hetenv.traffic.reading.layouts import Reading
 from hetenv.traffic.reading.options import ReadOptions
 from hetenv.traffic.reading.plausibility import check_units
 from hetenv.traffic.reading.tables import open_table
 from hetenv.traffic.samples import CAR_WIDTH, LANE_WIDTH, Samples, TrafficError
-
-_FAR = 100_000.0  # m from the origin, past which float32 would blur positions
 
 
 def read(options: ReadOptions) -> cache.Entry:
@@ -123,12 +121,7 @@ def _samples(name: str, rows: pl.DataFrame, reading: Reading, options: ReadOptio
         samples.speed = None
     if layout.padded_boxes:
         _trim_boxes(samples, counts)
-    samples = _near_origin(samples, counts)
-    return (
-        straighten(samples, counts)
-        if (layout.on_map if options.straighten is None else options.straighten)
-        else samples
-    )
+    return placed(samples, layout.on_map if options.straighten is None else options.straighten, counts)
 
 
 def _trim_boxes(samples: Samples, counts: Counter[str]) -> None:
@@ -139,16 +132,3 @@ def _trim_boxes(samples: Samples, counts: Counter[str]) -> None:
     if margin > 0.3:
         counts[f"oversized boxes, trimmed by {margin:g} m in length and width"] += len(samples.id)
         samples.length, samples.width = samples.length - margin, samples.width - margin
-
-
-def _near_origin(samples: Samples, counts: Counter[str]) -> Samples:
-    for axis in ("x", "y"):
-        if abs(middle := float(np.median(getattr(samples, axis)))) > _FAR:
-            shift = round(middle, -3)
-            counts[f"rows moved by {-shift:,.0f} m in {axis}"] += len(samples.id)
-            setattr(samples, axis, getattr(samples, axis) - shift)
-    possible = (np.abs(samples.x) < 2 * _FAR) & (np.abs(samples.y) < 2 * _FAR)
-    if not possible.any():
-        raise TrafficError(f"The road is longer than the limit of {2 * _FAR / 1000:.0f} km.")
-    counts["impossible points dropped"] += int((~possible).sum())
-    return samples if possible.all() else samples.take(np.flatnonzero(possible))
