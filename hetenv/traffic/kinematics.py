@@ -37,6 +37,22 @@ def backward_rate(track: np.ndarray, time: np.ndarray, values: np.ndarray, windo
 
 
 @kernel
+def backward_mean(track: np.ndarray, time: np.ndarray, rates: np.ndarray, window: float) -> np.ndarray:
+    """Like `backward_rate`, from `rates` that each hold since the sample before. A NaN starts the window afresh."""
+    means, total = np.full(len(track), np.nan, np.float32), np.zeros(len(track))
+    back = 0
+    for row in range(1, len(track)):
+        if track[row] != track[row - 1] or np.isnan(rates[row]):
+            back = row
+            continue
+        total[row] = total[row - 1] + rates[row] * (time[row] - time[row - 1])
+        while time[row] - time[back + 1] > window - SAME_TIME:
+            back += 1
+        means[row] = (total[row] - total[back]) / (time[row] - time[back])
+    return means
+
+
+@kernel
 def fading_mean(track: np.ndarray, values: np.ndarray, memory: float) -> np.ndarray:
     """Each value's mean over its track so far, in rows at 10 Hz that fade over `memory` seconds."""
     means, keep = np.empty(len(track), np.float32), 1 - DT / memory
@@ -61,31 +77,32 @@ def directions(track: np.ndarray, vx: np.ndarray, usual: np.ndarray) -> np.ndarr
 
 
 @kernel
-def same_leader(track: np.ndarray, time: np.ndarray, spacing: np.ndarray) -> np.ndarray:
-    """Number the stretches of rows over which a vehicle follows one leader."""
+def same_leader(track: np.ndarray, time: np.ndarray, spacing: np.ndarray, noise: np.ndarray) -> np.ndarray:
+    """Number the stretches of rows over which a vehicle follows one leader. `noise` is that of positions, in m."""
     stretch = np.zeros(len(track), np.int32)
     for row in range(1, len(track)):
-        smooth = abs(spacing[row] - spacing[row - 1]) < _SPACING_JITTER + 8.0 * (time[row] - time[row - 1])
+        leeway = _SPACING_JITTER + 8.0 * (time[row] - time[row - 1]) + 4.0 * noise[row]
+        smooth = abs(spacing[row] - spacing[row - 1]) < leeway
         stretch[row] = stretch[row - 1] + (not smooth or track[row] != track[row - 1])
     return stretch
 
 
 @inline
-def _frame_at(time: float) -> int:
+def frame_at(time: float) -> int:
     """The first frame at or after `time`."""
     return int(np.ceil((time - SAME_TIME) / DT))
 
 
 @inline
 def _frames_held(track: np.ndarray, time: np.ndarray, row: int, period: float, bridge: bool) -> tuple[int, int]:
-    first = _frame_at(time[row])
+    first = frame_at(time[row])
     continues = row + 1 < len(track) and track[row + 1] == track[row]
-    following = _frame_at(time[row + 1]) if continues else 2**62
+    following = frame_at(time[row + 1]) if continues else 2**62
     if bridge:
         bridged = continues and time[row + 1] - time[row] <= max(LONGEST_BRIDGE, 1.5 * period)
-        return first, following if bridged else _frame_at(time[row] + 2 * SAME_TIME)
+        return first, following if bridged else frame_at(time[row] + 2 * SAME_TIME)
     on_grid = abs(first * DT - time[row]) < SAME_TIME
-    return first, min(following, _frame_at(time[row] + (period if on_grid else 1.5 * period)))
+    return first, min(following, frame_at(time[row] + (period if on_grid else 1.5 * period)))
 
 
 @kernel

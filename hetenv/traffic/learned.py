@@ -9,11 +9,15 @@ from hetenv.compiled import inline, kernel
 from hetenv.numerics import f32, greater, lesser
 from hetenv.traffic.fvd import roll_out, steps_of
 from hetenv.traffic.neighbours import SAME_LANE
-from hetenv.traffic.recording import NO_LEADER, Vehicles
+from hetenv.traffic.recording import JITTER_PER_NOISE, NO_LEADER, Vehicles
 
 HORIZONS = np.arange(1.0, 6.0)  # s
 COVERAGE = 0.9
 INTERVAL = NormalDist().inv_cdf(0.5 + COVERAGE / 2)  # its half-width, in spreads
+USUAL_SPREAD = (0.62 * HORIZONS**1.45).astype(np.float32)[:, None]  # m: about the error of a plain forecast
+STEADY = 0.3  # m/s of `unsteadiness`; recorded traffic has about 1 to 2
+_STILL = 0.2  # the share of `steady` below which vehicles simply hold their speeds
+_LEAST_SPREAD = 0.02  # m
 _STEPS = steps_of(HORIZONS)
 _BEHIND, _AHEAD = 40.0, 150.0  # m
 _MOST_NEIGHBOURS = 120  # rows to either side
@@ -48,17 +52,46 @@ class Prediction(NamedTuple):
 
 
 class Forecaster(NamedTuple):
+    """A fitted model. In traffic that is steadier than any it learned from, it gives way to constant velocity."""
+
     driver: np.ndarray  # (1, Driver) float32
     correction: Network  # to the distance driven, m
     log_spread: Network
+    steady: float = STEADY  # the `unsteadiness` below which it starts to give way, m/s; 0: never
 
     def __call__(self, cars: Vehicles) -> Prediction:
         """Where each vehicle will be after 1 to 5 s. `cars` is one view or frame."""
         return self.of_frames(cars, np.array([0, len(cars.x)]))
 
     def of_frames(self, cars: Vehicles, frame_start: np.ndarray) -> Prediction:
+        """The same for many frames, of which frame f holds the rows `frame_start[f]:frame_start[f + 1]`."""
         x, inputs = describe(cars, frame_start, self.driver)
-        return Prediction(x + cars.direction * self.correction(inputs).T, np.exp(self.log_spread(inputs).T, order="C"))
+        x, spread = x + cars.direction * self.correction(inputs).T, np.exp(self.log_spread(inputs).T, order="C")
+        change = unsteadiness(cars, frame_start)
+        if (change < self.steady).any():
+            held = np.clip((1 - change / self.steady) / (1 - _STILL), 0, 1)
+            x += held * (constant_velocity(cars) - x)
+            plain = np.hypot(cars.jitter / JITTER_PER_NOISE, change * USUAL_SPREAD)
+            spread += held * (np.maximum(plain, _LEAST_SPREAD) - spread)
+        return Prediction(x, spread)
+
+
+def constant_velocity(cars: Vehicles) -> np.ndarray:
+    """(horizons, vehicles): x in m, if all hold their speeds."""
+    return np.asarray(cars.x + cars.vx * HORIZONS[:, None].astype(np.float32))
+
+
+@kernel
+def unsteadiness(cars: Vehicles, frame_start: np.ndarray) -> np.ndarray:
+    """Per vehicle, how much the speeds in its frame change, in m/s: lately, and in a second at the present rate."""
+    change = np.empty(len(cars.x), np.float32)
+    for frame in range(len(frame_start) - 1):
+        start, stop = frame_start[frame], frame_start[frame + 1]
+        total = STEADY / 2  # as of one more vehicle: a lone one may be steady by chance
+        for row in range(start, stop):
+            total += abs(cars.speed_4s[row] - cars.vx[row] * cars.direction[row]) + abs(cars.acceleration[row])
+        change[start:stop] = total / (stop - start + 1)
+    return change
 
 
 def standardised(inputs: np.ndarray, mean: np.ndarray, scale: np.ndarray) -> np.ndarray:

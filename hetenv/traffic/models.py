@@ -18,7 +18,7 @@ from hetenv.traffic.styles import Forest
 
 SHIPPED = Path(__file__).parent / "data"
 DRIVERS_FILE, FORECASTER_FILE = "drivers.json", "forecaster.json"
-FORMAT_VERSION = 1
+FORMAT_VERSIONS = {DRIVERS_FILE: 1, FORECASTER_FILE: 2}  # the newest; all earlier ones are read too
 _MAX_BYTES = 2**26
 Folder = str | os.PathLike[str] | None
 Model = TypeVar("Model")
@@ -81,7 +81,7 @@ def save_forecaster(folder: Path, model: Forecaster, about: dict[str, Any]) -> N
         }
         for name, net in (("correction", model.correction), ("log_spread", model.log_spread))
     }
-    _save(folder / FORECASTER_FILE, {"about": about, "fvd": fvd, **networks})
+    _save(folder / FORECASTER_FILE, {"about": about, "fvd": fvd, "steady": model.steady, **networks})
 
 
 def _plain(array: np.ndarray) -> Any:
@@ -90,7 +90,7 @@ def _plain(array: np.ndarray) -> Any:
 
 
 def _save(path: Path, content: dict[str, Any]) -> None:
-    fields = {"format": f"hetenv-{path.stem}", "version": FORMAT_VERSION, **content}
+    fields = {"format": f"hetenv-{path.stem}", "version": FORMAT_VERSIONS[path.name], **content}
     lines = (f"{json.dumps(name)}: {json.dumps(value, separators=(',', ':'))}" for name, value in fields.items())
     files.write_text(path, "{\n" + ",\n".join(lines) + "\n}\n")
 
@@ -107,7 +107,7 @@ def _decoded(path: Path, checksum: str, decode: Any) -> Any:
         stored = json.loads(path.read_bytes())
         if stored["format"] != f"hetenv-{path.stem}":
             raise ValueError(f"it holds {stored['format']}")
-        if stored["version"] != FORMAT_VERSION:
+        if stored["version"] not in range(1, FORMAT_VERSIONS[path.name] + 1):
             raise ValueError(f"it has format version {stored['version']}; upgrade hetenv to read it")
         return decode(stored)
     except (ValueError, KeyError, TypeError, IndexError, OverflowError) as error:
@@ -149,6 +149,9 @@ def _forecaster(stored: Any) -> Forecaster:
             raise ValueError("its network is damaged")
         return built
 
+    steady = float(stored["steady"]) if stored["version"] > 1 else 0.0  # version 1 never gave way
+    if not 0 <= steady < np.inf:
+        raise ValueError("`steady` is out of range")
     return Forecaster(
-        driver_table(Driver(**stored["fvd"])), network(stored["correction"]), network(stored["log_spread"])
+        driver_table(Driver(**stored["fvd"])), network(stored["correction"]), network(stored["log_spread"]), steady
     )

@@ -47,13 +47,13 @@ def link_leaders(cars: Vehicles, lane: np.ndarray, frame_start: np.ndarray) -> N
 
 
 @kernel
-def guess_first_speeds(cars: Vehicles, frame_start: np.ndarray) -> None:
-    """A vehicle seen for the first time has no speed yet: give it its nearest neighbour's that drives its way."""
+def guess_first_speeds(cars: Vehicles, frame_start: np.ndarray, rough: np.ndarray) -> None:
+    """A new vehicle has no speed yet: give it its nearest neighbour's that drives its way, else its `rough` vx."""
     for frame in range(len(frame_start) - 1):
         start, stop = frame_start[frame], frame_start[frame + 1]
         for row in range(start, stop):
             if np.isnan(cars.vx[row]):
-                cars.vx[row], nearest = 0.0, np.inf
+                cars.vx[row], nearest = rough[row], np.inf
                 for other in range(max(start, row - _NEWCOMER_REACH), min(stop, row + _NEWCOMER_REACH)):
                     distance = abs(cars.x[other] - cars.x[row]) + 4 * abs(cars.y[other] - cars.y[row])
                     measured = not np.isnan(cars.speed_1s[other])

@@ -7,14 +7,13 @@ from typing import Literal, get_args
 import numpy as np
 
 from hetenv.traffic.fvd import roll_out, steps_of
-from hetenv.traffic.learned import HORIZONS, Forecaster, Prediction
+from hetenv.traffic.learned import HORIZONS, USUAL_SPREAD, Forecaster, Prediction, constant_velocity
 from hetenv.traffic.models import Folder, load_drivers, load_forecaster
 from hetenv.traffic.recording import Vehicles
 
 Name = Literal["constant-velocity", "unified-fvd", "personalized-fvd", "learned"]
 NAMES: tuple[Name, ...] = get_args(Name)
 Predictor = Callable[[Vehicles, np.ndarray, np.ndarray], Prediction]
-_SPREAD = (0.62 * HORIZONS**1.45).astype(np.float32)[:, None]  # m: about their error on the training recordings
 
 
 def predictor(name: Name, model: Folder = None) -> Predictor:
@@ -28,11 +27,11 @@ def predictor(name: Name, model: Folder = None) -> Predictor:
 
 
 def _with_usual_spread(x: np.ndarray) -> Prediction:
-    return Prediction(x, np.repeat(_SPREAD, x.shape[1], axis=1))
+    return Prediction(x, np.repeat(USUAL_SPREAD, x.shape[1], axis=1))
 
 
 def _constant_velocity(cars: Vehicles, style: np.ndarray, frame_start: np.ndarray) -> Prediction:
-    return _with_usual_spread(cars.x + cars.vx * HORIZONS[:, None].astype(np.float32))
+    return _with_usual_spread(constant_velocity(cars))
 
 
 def _fvd(drivers: np.ndarray, cars: Vehicles, style: np.ndarray, frame_start: np.ndarray) -> Prediction:

@@ -18,6 +18,7 @@ TRAIN_SHARE, FIT_SHARE = 0.7, 0.56
 SPLIT_GAP = 10.0  # s between the end of `train` and the start of `test`
 MAX_SPEED = 70.0  # m/s; a faster move is a fault in the data
 NO_LEADER = 150.0  # the spacing of a vehicle with none nearer ahead, m
+JITTER_PER_NOISE = 200.0  # 1/s²: the mean size of the second differences that noise causes at 10 Hz
 Split = Literal["all", "train", "test", "fit", "validation"]  # the last two divide `train`
 Selection = str | int | list[str | int] | tuple[str | int, ...] | None
 
@@ -42,9 +43,23 @@ class Vehicles(NamedTuple):
     speed_4s: np.ndarray
     usual_spacing: np.ndarray  # means that fade with the past
     usual_leader_speed: np.ndarray
-    jitter: np.ndarray  # of the acceleration, which tells how noisy the track is
+    jitter: np.ndarray  # of the acceleration, plus JITTER_PER_NOISE × the positions' noise
     road_speed_near: np.ndarray  # of those who lately drove 20–60 m ahead of here
     road_speed_far: np.ndarray  # and 60–140 m ahead
+
+
+class Detections(NamedTuple):
+    """The samples from which `seen` was filtered, in the order of `Recording.by_vehicle`."""
+
+    time: np.ndarray  # float64, s since the part began
+    x: np.ndarray  # float32, of the centre, m
+    y: np.ndarray
+    first: np.ndarray  # bool: a vehicle's first sample
+    shown: np.ndarray  # int16: the number of rows of `seen` in which it is the vehicle's latest sample
+
+    def of_rows(self) -> np.ndarray:
+        """The latest sample of each row of `Recording.by_vehicle`."""
+        return np.repeat(np.arange(len(self.shown), dtype=np.int32), self.shown)
 
 
 class Footprints(NamedTuple):
@@ -135,6 +150,11 @@ class Recording:
     @property
     def seen_frames(self) -> Frames:
         return Frames(self.arrays["seen_start"], *self.arrays["seen_stretch"])
+
+    @property
+    def detections(self) -> Detections:
+        """The unfiltered samples behind `seen`."""
+        return Detections(*(self.arrays[f"detection_{name}"] for name in Detections._fields))
 
     @property
     def truth(self) -> Footprints:

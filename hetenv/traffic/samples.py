@@ -37,6 +37,7 @@ class Samples:
     kind: np.ndarray | None = None  # int8, an index into `kinds.KINDS`; None where the source does not say
     x_is_front: bool = False
     moving_camera: bool = False
+    exact: bool = False  # the positions are known to have no noise
     road: tuple[float, float, float, float] | None = None  # x from, x to, right edge, left edge; else inferred
 
     def take(self, rows: np.ndarray) -> "Samples":

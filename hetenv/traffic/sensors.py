@@ -1,18 +1,16 @@
 """Imperfect sensing: noisy positions and missed detections, with everything that agents see redone from them."""
 
 import dataclasses
+from typing import NamedTuple
 
 import numpy as np
 
 from hetenv import cache
 from hetenv.compiled import kernel
 from hetenv.numerics import mix, u64, uniform
-from hetenv.traffic.recording import DT, NO_LEADER, Part, Recording, Vehicles
+from hetenv.traffic.recording import DT, NO_LEADER, Part, Recording, Split, Vehicles
 from hetenv.traffic.samples import Samples
 from hetenv.traffic.seen import seen_table
-
-_SPEED_NOISE = 0.6  # m/s that a tracker tolerates; it averages over as long as that takes
-_LONGEST_WINDOW = 2.0  # s
 
 
 @kernel
@@ -26,44 +24,67 @@ def _draws(ids: np.ndarray, frames: np.ndarray) -> np.ndarray:
     return out
 
 
-def _detections(recording: Recording, part: Part, noise: float, miss_rate: float) -> dict[str, np.ndarray]:
+class Sensor(NamedTuple):
+    """How a recording's samples are degraded."""
+
+    noise: float = 0.0  # m, the standard deviation of the error in x and in y
+    miss_rate: float = 0.0  # the chance that a detection is missed
+    period: float = DT  # s, the least time between a vehicle's detections
+    spacings: bool = True  # whether the file's spacings to leaders that it does not track are kept
+
+
+def _sense_part(recording: Recording, part: Part, sensor: Sensor, frames: int) -> dict[str, np.ndarray]:
+    """What is seen in the first `frames` frames of a part."""
     start = recording.seen_frames.start[part.first_frame : part.first_frame + part.frames + 1]
-    rows = recording.by_vehicle[start[0] : start[-1]]
-    frames = np.searchsorted(start, rows, side="right") - 1
-    along, across, luck = _draws(recording.seen.id[rows].astype(np.int64), frames)
-    caught = luck >= miss_rate
-    cars = Vehicles(*recording.arrays["seen"][:, rows[caught]])
-    file_alone = (cars.leader == 0) & (cars.spacing < NO_LEADER)  # knows of these leaders
+    rows, given = recording.by_vehicle[start[0] : start[-1]], recording.detections
+    sample = given.of_rows()[start[0] : start[-1]]
+    frame = np.searchsorted(start, rows, side="right") - 1
+    ids = recording.seen.id[rows].astype(np.int64)
+    along, across, luck = _draws(ids, frame)
+    tick = frame // round(sensor.period / DT)
+    fresh = (np.diff(sample, prepend=-1) != 0) & ((np.diff(tick, prepend=-1) != 0) | (np.diff(ids, prepend=-1) != 0))
+    caught = fresh & (luck >= sensor.miss_rate) & (frame < frames)
+    cars, sample = Vehicles(*recording.arrays["seen"][:, rows[caught]]), sample[caught]
+    file_alone = (cars.leader == 0) & (cars.spacing < NO_LEADER) & sensor.spacings  # knows of these leaders
     samples = Samples(
         name=part.name,
         id=cars.id.astype(np.int32),
-        time=frames[caught] * DT,
-        x=cars.x + noise * along[caught],
-        y=cars.y + noise * across[caught],
+        time=given.time[sample],
+        x=given.x[sample] + sensor.noise * along[caught],
+        y=given.y[sample] + sensor.noise * across[caught],
         length=cars.length,
         width=cars.width,
         spacing=np.where(file_alone, cars.spacing, np.nan),
     )
-    window = float(np.clip(np.sqrt(2) * noise / _SPEED_NOISE, DT, _LONGEST_WINDOW))
-    return seen_table(samples, DT, part.frames, cars.direction, window)
+    return seen_table(samples, max(part.sample_period, sensor.period), part.frames, cars.direction)
+
+
+def _sense(recording: Recording, sensor: Sensor, split: Split) -> dict[str, np.ndarray]:
+    counts, pieces = np.zeros(len(recording.seen_frames.x_from), np.int64), []
+    for part in sorted(recording.parts, key=lambda part: part.first_frame):
+        arrays = _sense_part(recording, part, sensor, part.span(split).stop - part.first_frame)
+        arrays["by_vehicle"] += np.int32(counts.sum())
+        counts[part.span()] = np.diff(arrays.pop("seen_start"))
+        pieces.append(arrays)
+    whole = {name: np.concatenate([arrays[name] for arrays in pieces], axis=-1) for name in pieces[0]}
+    return {**whole, "seen_start": np.r_[0, np.cumsum(counts)]}
+
+
+def _key(recording: Recording, sensor: Sensor, split: Split) -> str:
+    return cache.digest(cache.code_digest(__name__), recording.key, recording.parts, *sensor, split)
+
+
+def degraded(recording: Recording, sensor: Sensor, split: Split = "all") -> Recording:
+    """The same truth as `sensor` sees it, up to the end of `split`. It is not cached."""
+    arrays = recording.arrays | _sense(recording, sensor, split)
+    return dataclasses.replace(recording, key=_key(recording, sensor, split), arrays=arrays, reload=None)
 
 
 def through_sensors(recording: Recording, noise: float, miss_rate: float) -> Recording:
     """The same truth, seen with `noise` metres of error in x and y, and each detection missed with `miss_rate`."""
     if not noise and not miss_rate:
         return recording
-
-    def build() -> cache.Entry:
-        counts, tables, orders = np.zeros(len(recording.seen_frames.x_from), np.int64), [], []
-        for part in recording.parts:
-            arrays = _detections(recording, part, noise, miss_rate)
-            orders.append(arrays["by_vehicle"] + np.int32(counts.sum()))
-            counts[part.span()] = np.diff(arrays["seen_start"])
-            tables.append(arrays["seen"])
-        seen = {"seen": np.concatenate(tables, axis=1), "seen_start": np.r_[0, np.cumsum(counts)]}
-        return cache.Entry({**seen, "by_vehicle": np.concatenate(orders)})
-
-    key = cache.digest(cache.code_digest(__name__), recording.key, recording.parts, noise, miss_rate)
-    return dataclasses.replace(
-        recording, key=key, arrays=recording.arrays | cache.fetch(key, build).arrays, reload=None
-    )
+    sensor = Sensor(noise, miss_rate)
+    key = _key(recording, sensor, "all")
+    sensed = cache.fetch(key, lambda: cache.Entry(_sense(recording, sensor, "all")))
+    return dataclasses.replace(recording, key=key, arrays=recording.arrays | sensed.arrays, reload=None)

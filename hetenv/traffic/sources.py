@@ -84,6 +84,7 @@ def _generated(samples: Samples) -> cache.Entry:
 
     if not len(samples.id):
         raise TrafficError("No vehicle came in this time. Raise flow or duration.")
+    samples.exact = True
     return assemble([samples], Counter(), {"layout": "built-in", "rows_in_file": len(samples.id)})
 
 

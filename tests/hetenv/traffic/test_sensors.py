@@ -13,11 +13,11 @@ from tests import traffic_files
 def test_noise_and_misses_have_their_size_and_leave_the_truth_alone():
     clean = hetenv.load_traffic(traffic_files.SHORT)
     noisy, patchy = through_sensors(clean, 0.5, 0), through_sensors(clean, 0, 0.2)
-    errors = [
-        getattr(noisy.seen, name)[noisy.by_vehicle] - getattr(clean.seen, name)[clean.by_vehicle]
-        for name in ("x", "y", "vx")
-    ]
-    assert np.std(errors[:2], axis=1) == pytest.approx([0.5, 0.5], rel=0.02) and np.median(np.abs(errors[2])) < 1
+    given = [noisy.detections.x - clean.detections.x, noisy.detections.y - clean.detections.y]
+    assert np.std(given, axis=1) == pytest.approx([0.5, 0.5], rel=0.02)
+    for name, limit in {"x": 0.33, "y": 0.25, "vx": 0.8, "vy": 0.3, "leader_speed": 1.5}.items():
+        error = getattr(noisy.seen, name)[noisy.by_vehicle] - getattr(clean.seen, name)[clean.by_vehicle]
+        assert np.std(error) < limit, name
     assert len(patchy.seen.x) / len(clean.seen.x) == pytest.approx(0.8, abs=0.01)
     assert np.shares_memory(noisy.truth.x, clean.truth.x) and np.isfinite(noisy.arrays["seen"]).all()
 
