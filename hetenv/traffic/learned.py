@@ -17,6 +17,7 @@ INTERVAL = NormalDist().inv_cdf(0.5 + COVERAGE / 2)  # its half-width, in spread
 USUAL_SPREAD = (0.62 * HORIZONS**1.45).astype(np.float32)[:, None]  # m: about the error of a plain forecast
 STEADY = 0.3  # m/s of `unsteadiness`; recorded traffic has about 1 to 2
 _STILL = 0.2  # the share of `steady` below which vehicles simply hold their speeds
+_SMOOTH_JITTER, _NOISY_JITTER = 2.0, 4.0  # m/s²: that of 1 and 2 cm of noise
 _LEAST_SPREAD = 0.02  # m
 _STEPS = steps_of(HORIZONS)
 _BEHIND, _AHEAD = 40.0, 150.0  # m
@@ -51,12 +52,18 @@ class Prediction(NamedTuple):
     spread: np.ndarray  # the standard deviation of the normal that has the same 90% interval
 
 
+class Expert(NamedTuple):
+    """The networks for tracks of one quality."""
+
+    correction: Network  # to the distance driven, m
+    log_spread: Network
+
+
 class Forecaster(NamedTuple):
     """A fitted model. In traffic that is steadier than any it learned from, it gives way to constant velocity."""
 
     driver: np.ndarray  # (1, Driver) float32
-    correction: Network  # to the distance driven, m
-    log_spread: Network
+    experts: tuple[Expert, ...]  # one for all tracks, or one for smooth and one for noisy tracks
     steady: float = STEADY  # the `unsteadiness` below which it starts to give way, m/s; 0: never
 
     def __call__(self, cars: Vehicles) -> Prediction:
@@ -66,7 +73,13 @@ class Forecaster(NamedTuple):
     def of_frames(self, cars: Vehicles, frame_start: np.ndarray) -> Prediction:
         """The same for many frames, of which frame f holds the rows `frame_start[f]:frame_start[f + 1]`."""
         x, inputs = describe(cars, frame_start, self.driver)
-        x, spread = x + cars.direction * self.correction(inputs).T, np.exp(self.log_spread(inputs).T, order="C")
+        spread = np.zeros_like(x)
+        shares = expert_shares(cars.jitter) if len(self.experts) > 1 else (np.ones_like(cars.jitter),)
+        for expert, share in zip(self.experts, shares, strict=True):
+            if share.any():
+                rows = slice(None) if share.all() else np.flatnonzero(share)
+                x[:, rows] += (share * cars.direction)[rows] * expert.correction(inputs[rows]).T
+                spread[:, rows] += share[rows] * np.exp(expert.log_spread(inputs[rows]).T)
         change = unsteadiness(cars, frame_start)
         if (change < self.steady).any():
             held = np.clip((1 - change / self.steady) / (1 - _STILL), 0, 1)
@@ -74,6 +87,12 @@ class Forecaster(NamedTuple):
             plain = np.hypot(cars.jitter / JITTER_PER_NOISE, change * USUAL_SPREAD)
             spread += held * (np.maximum(plain, _LEAST_SPREAD) - spread)
         return Prediction(x, spread)
+
+
+def expert_shares(jitter: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """How much the experts for smooth and for noisy tracks count at each `Vehicles.jitter`. They add up to 1."""
+    noisy = np.clip((jitter - _SMOOTH_JITTER) / (_NOISY_JITTER - _SMOOTH_JITTER), 0, 1)
+    return 1 - noisy, noisy
 
 
 def constant_velocity(cars: Vehicles) -> np.ndarray:

@@ -13,7 +13,7 @@ import numpy as np
 from hetenv import cache, files
 from hetenv.traffic import learned, styles
 from hetenv.traffic.fvd import STYLES, Driver
-from hetenv.traffic.learned import Forecaster, Network
+from hetenv.traffic.learned import Expert, Forecaster, Network
 from hetenv.traffic.styles import Forest
 
 SHIPPED = Path(__file__).parent / "data"
@@ -73,15 +73,13 @@ def save_drivers(folder: Path, model: DriverModel, about: dict[str, Any]) -> Non
 
 def save_forecaster(folder: Path, model: Forecaster, about: dict[str, Any]) -> None:
     fvd = dict(zip(Driver._fields, _plain(model.driver[0]), strict=True))
-    networks = {
-        name: {
-            "mean": _plain(net.mean),
-            "scale": _plain(net.scale),
-            "layers": [list(map(_plain, layer)) for layer in net.layers],
-        }
-        for name, net in (("correction", model.correction), ("log_spread", model.log_spread))
-    }
-    _save(folder / FORECASTER_FILE, {"about": about, "fvd": fvd, "steady": model.steady, **networks})
+
+    def network(net: Network) -> dict[str, Any]:
+        layers = [list(map(_plain, layer)) for layer in net.layers]
+        return {"mean": _plain(net.mean), "scale": _plain(net.scale), "layers": layers}
+
+    experts = [{name: network(net) for name, net in expert._asdict().items()} for expert in model.experts]
+    _save(folder / FORECASTER_FILE, {"about": about, "fvd": fvd, "steady": model.steady, "experts": experts})
 
 
 def _plain(array: np.ndarray) -> Any:
@@ -149,9 +147,9 @@ def _forecaster(stored: Any) -> Forecaster:
             raise ValueError("its network is damaged")
         return built
 
-    steady = float(stored["steady"]) if stored["version"] > 1 else 0.0  # version 1 never gave way
-    if not 0 <= steady < np.inf:
-        raise ValueError("`steady` is out of range")
-    return Forecaster(
-        driver_table(Driver(**stored["fvd"])), network(stored["correction"]), network(stored["log_spread"]), steady
-    )
+    if stored["version"] == 1:  # it has one expert, and never gives way
+        stored = {**stored, "experts": [stored], "steady": 0.0}
+    if not (0 <= stored["steady"] < np.inf and len(stored["experts"]) in (1, 2)):
+        raise ValueError("`steady` or the number of experts is out of range")
+    experts = tuple(Expert(*(network(expert[name]) for name in Expert._fields)) for expert in stored["experts"])
+    return Forecaster(driver_table(Driver(**stored["fvd"])), experts, float(stored["steady"]))
