@@ -189,7 +189,7 @@ def _step(state: _State, dt: float, position: float, model: Model, row: int) -> 
 def kalman(track: np.ndarray, time: np.ndarray, position: np.ndarray, model: Model) -> Estimates:
     """Filter samples, as the module describes them, under a given model. It checks no shapes.
 
-    Where the noise has more than doubled, the filter has trusted its samples too far, and goes over the last ones again.
+    Where the noise has more than doubled, the filter has trusted the last samples too far, and repeats them.
     """
     out = np.full((5, len(track)), np.nan)
     state, start = _State(0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0), 0
