@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from hetenv import files
+from hetenv.traffic.reading.options import take_further_files
 from hetenv.traffic.samples import TrafficError
 
 SUFFIX, FORMAT_VERSION = ".json", 1
@@ -13,11 +14,16 @@ _FORMAT, _MAX_BYTES = "hetenv-traffic", 2**20
 
 
 def save_description(path: Path, source: str, options: dict[str, Any]) -> None:
-    """A file is named from the description's folder, so the two can move together. `options` may hold `select`."""
+    """Files are named from the description's folder, so all can move together. `options` may hold `select`."""
     if path.suffix.lower() != SUFFIX or source.lower().endswith(SUFFIX):
         raise ValueError(f"A description ends in {SUFFIX}, and is of a traffic file or a built-in.")
     file = Path(source).expanduser()
-    named = {"path": Path(os.path.relpath(file.resolve(), path.resolve().parent)).as_posix()}
+    options = dict(options)
+    first, *further = (
+        Path(os.path.relpath(each.resolve(), path.resolve().parent)).as_posix()
+        for each in (file, *take_further_files(options))
+    )
+    named = {"path": first, **({"with": further} if further else {})}
     described = {"format": _FORMAT, "version": FORMAT_VERSION, **(named if file.is_file() else {"preset": source})}
     files.write_text(path, json.dumps(described | options, indent=1, ensure_ascii=False) + "\n")
 
@@ -39,4 +45,6 @@ def read_description(path: Path) -> dict[str, Any]:
         )
     if str(version) != str(FORMAT_VERSION):
         raise TrafficError(f"{path.name} has format version {version}; upgrade hetenv to read it.")
+    if further := take_further_files(described, path.resolve().parent):
+        described["with"] = further
     return described | ({"path": path.resolve().parent / source} if "path" in described else {})

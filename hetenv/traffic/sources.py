@@ -1,5 +1,6 @@
 """From whatever a user passes as `traffic` to a `Recording`, by way of the cache."""
 
+import dataclasses
 import functools
 import os
 import subprocess
@@ -7,7 +8,7 @@ import sys
 import warnings
 import weakref
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -18,13 +19,14 @@ from hetenv.traffic.cases import CASES, case_study
 from hetenv.traffic.presets import PRESETS, SimulatedTraffic
 from hetenv.traffic.reading.containers import check_size
 from hetenv.traffic.reading.options import ReadOptions
+from hetenv.traffic.reading.side_files import further_files
 from hetenv.traffic.recording import Part, Recording, Selection
-from hetenv.traffic.samples import UNREADABLE, Samples, TrafficError
+from hetenv.traffic.samples import GUESSED_SIZES, UNREADABLE, Samples, TrafficError
 from hetenv.traffic.sites import SITES, site_path
 
 Source = str | os.PathLike[str] | Mapping[str, Any] | Recording
 DEFAULT = "congested"
-_loaded: "weakref.WeakValueDictionary[tuple[str, str], Recording]" = weakref.WeakValueDictionary()
+_loaded: "weakref.WeakValueDictionary[tuple[str, ...], Recording]" = weakref.WeakValueDictionary()
 _polars_was_forked = False
 
 
@@ -32,7 +34,8 @@ def load_traffic(source: Source = DEFAULT, select: Selection = None, **options: 
     """Load a file, a downloaded site or built-in traffic, or a `.json` description of one.
 
     `options` are those of `ReadOptions` for a file, and those of `SimulatedTraffic` for a preset. A mapping holds them
-    beside its `path` or `preset`, which makes any source writable as JSON.
+    beside its `path` or `preset`, which makes any source writable as JSON. The recording's `notes["files"]` lists the
+    absolute paths of all files that were read.
     """
     if isinstance(source, Recording):
         if options:
@@ -59,22 +62,34 @@ def load_traffic(source: Source = DEFAULT, select: Selection = None, **options: 
     if path.suffix.lower() == descriptions.SUFFIX:
         described = descriptions.read_description(path)
         selected = described.pop("select", None)
-        return load_traffic(described, selected, **options).select(select)
+        recording = load_traffic(described, selected, **options).select(select)
+        files = [*recording.notes.get("files", ()), str(path.absolute())]
+        return dataclasses.replace(recording, notes=recording.notes | {"files": files})
     check_size(path.stat().st_size)
-    recording = _file(ReadOptions(path=str(path.absolute()), **options), cache.file_digest(path))
-    if count := recording.notes["repairs"].get(UNREADABLE):
-        warnings.warn(f"{path.name} has {count} {UNREADABLE}.", stacklevel=2)
+    reading = ReadOptions(path=str(path.absolute()), **options)
+    recording = _file(reading, _contents(reading))
+    for doubt in (UNREADABLE, GUESSED_SIZES):
+        if count := recording.notes["repairs"].get(doubt):
+            warnings.warn(f"{path.name} has {count} {doubt}.", stacklevel=2)
     return recording.select(select)
 
 
-def _recording(name: str, simulated: bool, checksum: str, build: Callable[[], cache.Entry], reload: Any) -> Recording:
-    if (recording := _loaded.get((name, checksum))) is None:
+def _recording(
+    name: str,
+    simulated: bool,
+    checksum: str,
+    build: Callable[[], cache.Entry],
+    reload: Any,
+    files: Collection[str] = (),
+) -> Recording:
+    if (recording := _loaded.get((name, checksum, *files))) is None:
         key = cache.digest(cache.code_digest(__name__), checksum)
         arrays, facts = cache.fetch(key, build)
         parts = tuple(Part(**part) for part in facts["parts"])
         simulated = simulated or facts["notes"]["layout"] == "SUMO"
-        recording = _loaded[name, checksum] = Recording(
-            name, simulated, checksum, key, parts, facts["notes"], arrays, reload
+        notes = facts["notes"] | {"files": list(files)}  # not from the cache, which serves copies in any folder
+        recording = _loaded[name, checksum, *files] = Recording(
+            name, simulated, checksum, key, parts, notes, arrays, reload
         )
     return recording
 
@@ -102,21 +117,27 @@ def _scripted(name: str) -> Recording:
     return _recording(name, True, cache.digest(name), lambda: _generated(case_study(name)), reload)
 
 
-def _file(options: ReadOptions, content: str) -> Recording:
+def _contents(options: ReadOptions) -> dict[str, str]:
+    """The checksum of each file that is read, by its path."""
+    return {str(path): cache.file_digest(path) for path in (Path(options.path), *further_files(options))}
+
+
+def _file(options: ReadOptions, contents: dict[str, str]) -> Recording:
     path = Path(options.path)
 
     def build() -> cache.Entry:
         from hetenv.traffic.reading.reader import read
 
         entry = read(options)
-        if cache.file_digest(path) != content:
+        if _contents(options) != contents:
             raise TrafficError(f"{path.name} has changed since it was first opened. Load it again.")
         return entry
 
-    checksum = cache.digest(content, options.model_dump(exclude={"path"}))
-    if _polars_was_forked and (path.name, checksum) not in _loaded:
+    unsaid = {"path", "with_"} | ({"layout"} if options.layout is None else set())
+    checksum = cache.digest(*contents.values(), options.model_dump(exclude=unsaid))
+    if _polars_was_forked and (path.name, checksum, *contents) not in _loaded:
         _read_in_new_process(options)
-    return _recording(path.name, False, checksum, build, functools.partial(_file, options, content))
+    return _recording(path.name, False, checksum, build, functools.partial(_file, options, contents), contents)
 
 
 def _read_in_new_process(options: ReadOptions) -> None:

@@ -6,12 +6,15 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import polars as pl
+import polars.selectors as cs
 
-from hetenv.traffic.reading.layouts import UNITS
-from hetenv.traffic.reading.tables import Table
+from hetenv.traffic.reading.layouts import FLIGHT
+from hetenv.traffic.reading.tables import SURPLUS, Table, surplus_cells
+from hetenv.traffic.reading.units import UNITS
 from hetenv.traffic.samples import UNREADABLE, TrafficError
 from hetenv.traffic.seen import MAX_ROWS
 
+RAGGED = "rows with more cells than the header, dropped"
 _NOTHING = ["", "na", "n/a", "#n/a", "nan", "null", "none", "-", "."]
 _HUGE = 1e30  # and NaN and infinity, count as empty
 _PRECISE = ("time", "frame", "x", "y", "z")
@@ -41,11 +44,15 @@ def parse(table: Table, counts: Counter[str]) -> pl.DataFrame:
     quick = {
         role: _label(role, schema[role]) if role not in UNITS else _number(role, schema[role], comma) * scales[role]
         for role in schema
+        if role != SURPLUS
     }
     failed = {f"{role} failed": quick[role].is_null() & pl.col(role).is_not_null() for role in typed}
-    frame = cells.select(**quick, **failed).collect(engine="streaming")
+    frame = cells.select(cs.by_name(SURPLUS, require_all=False), **quick, **failed).collect(engine="streaming")
     if frame.height > MAX_ROWS:
         raise TrafficError(f"The file has more rows than the limit of {MAX_ROWS:,}. Cut it into periods.")
+    ragged = int(frame[SURPLUS].sum()) if SURPLUS in schema else 0
+    if ragged > (0 if table.reading.layout is FLIGHT else max(3, frame.height // 100)) or 2 * ragged > frame.height:
+        raise surplus_cells(f"{ragged:,} rows have")
 
     for role in (role for role in typed if frame[f"{role} failed"].any()):
         texts = cells.select(_trimmed(role)).collect(engine="streaming").to_series()
@@ -60,7 +67,9 @@ def parse(table: Table, counts: Counter[str]) -> pl.DataFrame:
             )
         counts[UNREADABLE] += len(garbled)
         frame = frame.with_columns(values.alias(role)).with_columns(_number(role, pl.Float64(), False))
-    return frame.select(schema.names())
+    counts["lines above the header, skipped"] += table.skipped
+    counts[RAGGED] += ragged
+    return (frame.filter(~pl.col(SURPLUS)) if ragged else frame).select(list(quick))
 
 
 def _trimmed(role: str) -> pl.Expr:

@@ -14,6 +14,8 @@ from hetenv.settings import unknown
 from hetenv.traffic.samples import TrafficError
 
 MAX_BYTES = 4 * 2**30  # unpacked; the whole NGSIM export is half of it
+SIDE_TABLE = re.compile(r"(recording|tracks)Meta\.(csv|tsv|txt)(\.gz)?$", re.IGNORECASE)  # of highD and inD
+_TABLES = (".csv", ".tsv", ".txt", ".parquet", ".xml")
 _NOT_DATA = re.compile(r"__MACOSX|(^|/)(\.|readme|licen[cs]e)|/$", re.IGNORECASE)
 
 
@@ -42,22 +44,36 @@ def unpacked(path: Path, member: str | None) -> Iterator[Path]:
         yield copy
 
 
+def members(path: Path) -> list[str]:
+    """The names of the data files in a zip archive; none for any other file."""
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return [name for name in archive.namelist() if not _NOT_DATA.search(name)]
+    except zipfile.BadZipFile:
+        return []
+
+
+def chosen(names: list[str], member: str | None) -> str:
+    """The one of an archive's `names` that holds the tracks: `member`, or else its only table."""
+    if "xl/workbook.xml" in names or "content.xml" in names:
+        raise TrafficError("This is a spreadsheet workbook. Save it as CSV.")
+    if member is not None:
+        tables = [name for name in names if member in (name, PurePosixPath(name).name)]
+        if not tables:
+            raise TrafficError(unknown("member", member, names))
+    else:
+        tables = [name for name in names if name.lower().endswith(_TABLES) and not SIDE_TABLE.search(name)]
+    if len(tables) != 1:
+        raise TrafficError(
+            f"Choose a file of the archive as member='NAME', or --option member=NAME: {', '.join(names[:20])}"
+        )
+    return tables[0]
+
+
 def _stream(path: Path, member: str | None, zipped: bool) -> IO[bytes] | gzip.GzipFile:
     if not zipped:
         return gzip.open(path)
     with zipfile.ZipFile(path) as archive:
-        names = [name for name in archive.namelist() if not _NOT_DATA.search(name)]
-        if "xl/workbook.xml" in names or "content.xml" in names:
-            raise TrafficError("This is a spreadsheet workbook. Save it as CSV.")
-        if member is not None:
-            tables = [name for name in names if member in (name, PurePosixPath(name).name)]
-            if not tables:
-                raise TrafficError(unknown("member", member, names))
-        else:
-            tables = [name for name in names if name.lower().endswith((".csv", ".tsv", ".txt", ".parquet", ".xml"))]
-        if len(tables) != 1:
-            raise TrafficError(
-                f"Choose a file of the archive as member='NAME', or --option member=NAME: {', '.join(names[:20])}"
-            )
-        check_size(archive.getinfo(tables[0]).file_size)
-        return archive.open(tables[0])
+        name = chosen(members(path), member)
+        check_size(archive.getinfo(name).file_size)
+        return archive.open(name)

@@ -1,15 +1,38 @@
 """What a user can say about a traffic file."""
 
-from typing import Literal
+import os
+from pathlib import Path
+from typing import Any, Literal
 
 from hetenv.settings import Settings, setting
 
 
 class ReadOptions(Settings):
+    """The keywords of `load_traffic` for a file. Python reserves the word `with`, so it may be spelled `with_`."""
+
     path: str = setting(..., "The file")
-    columns: dict[str, str] = setting({}, "Role to column name, for roles that the header does not reveal")
+    with_: tuple[str, ...] = setting((), "Or `with`: further files of the scene, such as SUMO's route file")
+    layout: str | None = setting(None, "The layout's name, such as `highD` or `table`; default: told by the header")
+    columns: dict[str, str] = setting(
+        {}, "Role to column name, where the header does not reveal it; no name, no column"
+    )
     units: dict[str, str] = setting({}, "Role, column name or `position` (x and y) to unit")
     reference: Literal["centre", "front"] | None = setting(None, "The point that x gives; default: the layout's")
     straighten: bool | None = setting(None, "Treat x and y as map coordinates of a curved road; default: the layout's")
     moving_camera: bool | None = setting(None, "The observed stretch moves; default: the layout's")
     member: str | None = setting(None, "The file to read from a zip archive that holds several")
+
+    def __init__(self, **values: Any) -> None:
+        further = [str(path.absolute()) for path in take_further_files(values)]
+        super().__init__(**values, with_=further)
+
+
+def take_further_files(options: dict[str, Any], folder: Path = Path()) -> list[Path]:
+    """Remove `with` from `options` and return its paths, from `folder`: a list, or text with commas between them."""
+    paths: list[Any] = []
+    for given in filter(None, (options.pop("with", None), options.pop("with_", None))):
+        several = isinstance(given, str) and not (folder / given).expanduser().exists()
+        paths += map(str.strip, given.split(",")) if several else given if isinstance(given, list | tuple) else [given]
+    if not all(isinstance(path, str | os.PathLike) for path in paths):
+        raise ValueError(f"`with` takes a path or a list of paths, not {paths!r:.60}.")
+    return [folder / Path(path).expanduser() for path in paths]

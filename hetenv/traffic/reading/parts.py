@@ -1,5 +1,6 @@
 """Divide a file's rows into sites, periods and runs, and settle their clock."""
 
+from collections import Counter
 from collections.abc import Iterator
 
 import numpy as np
@@ -7,14 +8,15 @@ import polars as pl
 from scipy.ndimage import median_filter
 
 from hetenv.traffic.pauses import period_of_rows
-from hetenv.traffic.reading.layouts import NGSIM, Reading
+from hetenv.traffic.reading.layouts import NGSIM
+from hetenv.traffic.reading.recognition import Reading
 from hetenv.traffic.samples import LONGEST_ABSENCE, TrafficError
 
 MAX_PARTS = 1000
 _MOST_PERIODS = 50  # of one NGSIM site
 
 
-def divide(rows: pl.DataFrame, reading: Reading) -> Iterator[tuple[str, pl.DataFrame]]:
+def divide(rows: pl.DataFrame, reading: Reading, counts: Counter[str]) -> Iterator[tuple[str, pl.DataFrame]]:
     """Named parts, each with a `time` column in seconds."""
     labels = [role for role in ("site", "part") if role in rows.columns]
     if labels and rows.select(labels).n_unique() > MAX_PARTS:
@@ -24,11 +26,9 @@ def divide(rows: pl.DataFrame, reading: Reading) -> Iterator[tuple[str, pl.DataF
     for names in sorted(
         groups, key=lambda names: [(len(name), name) if name.isdigit() else (99, name) for name in names]
     ):
-        periods = _periods(groups.pop(names), reading)
+        periods = _periods(groups.pop(names), reading, counts)
         if len(periods) > MAX_PARTS:
-            raise TrafficError(
-                "The times are scattered over too many periods. Check their unit, as units={'time': 'ms'}."
-            )
+            raise TrafficError(f"The times are scattered over more than {MAX_PARTS:,} periods, the limit.")
         numbered = len(periods) > 1 or not names
         for number in range(1, len(periods) + 1):
             yield "/".join([*names, str(number)] if numbered else names), periods.pop(0)
@@ -39,13 +39,15 @@ def _rounded(rows: pl.DataFrame) -> bool:
     return sample.select("id", "time").n_unique() < 0.5 * sample.select("id", "x").n_unique()
 
 
-def _periods(rows: pl.DataFrame, reading: Reading) -> list[pl.DataFrame]:
+def _periods(rows: pl.DataFrame, reading: Reading, counts: Counter[str]) -> list[pl.DataFrame]:
     if "time" in rows.columns and _rounded(rows):
         if "frame" not in rows.columns:
             raise TrafficError(
                 f"Column {reading.columns['time']!r} was rounded, probably by a spreadsheet: vehicles move while it "
-                "stands still, and there is no frame column to use instead. Go back to the original file."
+                "stands still, and there is no frame column of known duration to use instead. Go back to the "
+                "original file, or state how long its frames last."
             )
+        counts["rows with rounded times, read by their frames"] += rows.height
         rows = rows.drop("time")
     if "time" not in rows.columns:
         return _between_pauses(rows.rename({"frame": "time"}))

@@ -1,5 +1,6 @@
 """Read a traffic file into the arrays of a `Recording`."""
 
+import dataclasses
 from collections import Counter
 from pathlib import Path
 
@@ -9,42 +10,68 @@ import polars as pl
 from hetenv import cache
 from hetenv.files import SUMMARY_LABEL
 from hetenv.traffic.assembly import assemble
-from hetenv.traffic.reading import cells, parts
+from hetenv.traffic.kinds import CAR
+from hetenv.traffic.reading import advice, cells, clocks, parts, road_users
 from hetenv.traffic.reading.centreline import placed
 from hetenv.traffic.reading.containers import unpacked
-from hetenv.traffic.reading.layouts import Reading
+from hetenv.traffic.reading.layouts import SUMO
 from hetenv.traffic.reading.options import ReadOptions
-from hetenv.traffic.reading.plausibility import check_units
+from hetenv.traffic.reading.plausibility import check_units, describe_units
+from hetenv.traffic.reading.recognition import Reading
+from hetenv.traffic.reading.side_files import read_side_files
 from hetenv.traffic.reading.tables import open_table
 from hetenv.traffic.samples import CAR_WIDTH, LANE_WIDTH, Samples, TrafficError
 
+_TRIAL_ROWS = 2_000_000  # of a file, on which advice is tried
+
 
 def read(options: ReadOptions) -> cache.Entry:
+    """The arrays and facts of the file that `options` name. Raises `TrafficError` with the cause if it is unfit."""
     with cells.named_errors(Path(options.path)):
-        return _read(options)
+        try:
+            return _read(options)[0]
+        except advice.Implausible as fault:
+            raise advice.advised(fault.with_traceback(None), options, _trial) from None
 
 
-def _read(options: ReadOptions) -> cache.Entry:
+def _trial(options: ReadOptions, change: advice.Change) -> str:
+    entry, reading = _read(options, change)
+    speed = max(entry.facts["parts"], key=lambda part: part["rows"])["mean_speed"]
+    layout = f"the layout is {reading.layout.name}, " * ("layout" in change)
+    return f"{layout}{describe_units(reading)}, and vehicles then drive {speed:.1f} m/s"
+
+
+def _read(options: ReadOptions, tried: advice.Change | None = None) -> tuple[cache.Entry, Reading]:
+    """`tried` is the part of the options that is our own guess, and must pass the checks that a user's need not."""
     counts: Counter[str] = Counter()
+    side = read_side_files(options)
     with unpacked(Path(options.path), options.member) as path:
         table = open_table(path, options)
-        rows = cells.parse(table, counts)
-    reading = table.reading
+        reading = clocks.with_frame_rate(table.reading, side.frame_rate)
+        if tried:
+            guessed = {*tried, *("xy" if "position" in tried else "")}
+            reading = dataclasses.replace(reading, trusted=reading.trusted - guessed)
+            table = table._replace(cells=table.cells.head(_TRIAL_ROWS))
+        rows = cells.parse(table._replace(reading=reading), counts)
     rows = rows.filter(pl.any_horizontal(pl.all().is_not_null()))
+    if reading.layout is SUMO:
+        rows = rows.filter(pl.any_horizontal(pl.exclude("time").is_not_null()))  # an empty time step has a row too
     notes = {
         "layout": reading.layout.name,
-        "rows_in_file": rows.height,
+        "rows_in_file": rows.height + counts[cells.RAGGED],
         "columns": reading.columns,
         "units": reading.units,
     }
-    divided = parts.divide(_complete(_with_tidy_labels(rows, reading), reading, counts), reading)
+    rows = road_users.with_kinds(_complete(_with_tidy_labels(rows, reading), reading, counts), reading, side, counts)
+    reading = clocks.checked_clocks(rows, reading, counts)
+    divided = parts.divide(rows, reading, counts)
     del rows
-    return assemble((_samples(name, part, reading, options, counts) for name, part in divided), counts, notes)
+    return assemble((_samples(name, part, reading, options, counts) for name, part in divided), counts, notes), reading
 
 
 def _with_tidy_labels(rows: pl.DataFrame, reading: Reading) -> pl.DataFrame:
     return rows.with_columns(
-        _tidy(rows[role], role in ("id", "lane")) for role in rows.columns if role not in reading.units
+        _tidy(rows[role], role in ("id", "lane")) for role in rows.columns if role in ("id", "lane", "site", "part")
     )
 
 
@@ -92,6 +119,13 @@ def _samples(name: str, rows: pl.DataFrame, reading: Reading, options: ReadOptio
         return rows[role].cast(pl.Float32).to_numpy() if role in rows.columns else None
 
     layout, lane = reading.layout, optional("lane")
+    if layout.from_corner:
+        sizes = {"x": "length", "y": "width"}
+        rows = rows.with_columns(
+            pl.col(axis) + pl.col(size).fill_null(pl.col(size).median()) / 2
+            for axis, size in sizes.items()
+            if size in rows
+        )
     if "y" in rows.columns:
         y = rows["y"].to_numpy() * (-1 if layout.y_to_right else 1)
     elif lane is not None:
@@ -106,13 +140,12 @@ def _samples(name: str, rows: pl.DataFrame, reading: Reading, options: ReadOptio
         time=rows["time"].to_numpy(),
         x=rows["x"].to_numpy(),
         y=y,
-        length=optional("length")
-        if layout.car_length is None or "length" in rows
-        else np.full(len(y), layout.car_length),
+        length=optional("length"),
         width=optional("width"),
         lane=lane,
         speed=optional("speed"),
         spacing=optional("spacing"),
+        kind=rows["kind"].fill_null(CAR).to_numpy() if "kind" in rows.columns else None,
         x_is_front=layout.x_is_front if options.reference is None else options.reference == "front",
         moving_camera=layout.moving_camera if options.moving_camera is None else options.moving_camera,
     )
@@ -121,6 +154,7 @@ def _samples(name: str, rows: pl.DataFrame, reading: Reading, options: ReadOptio
         samples.speed = None
     if layout.padded_boxes:
         _trim_boxes(samples, counts)
+    road_users.complete_sizes(samples, counts)
     return placed(samples, layout.on_map if options.straighten is None else options.straighten, counts)
 
 

@@ -4,26 +4,41 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
-from xml.parsers import expat
 
 import polars as pl
 
 from hetenv.files import BLANKS, SEPARATORS, cells_of
-from hetenv.traffic.reading.layouts import HEADERLESS, TRAFFIC, Layout, Reading, known_columns, recognise
+from hetenv.traffic.reading.layouts import HEADERLESS, TRAFFIC, Layout
 from hetenv.traffic.reading.options import ReadOptions
+from hetenv.traffic.reading.recognition import Reading, known_columns, recognise
+from hetenv.traffic.reading.side_files import xml_blocks
 from hetenv.traffic.samples import TrafficError
 
 _HEAD_BYTES, _HEAD_LINES = 2**16, 60
+SURPLUS = "surplus"  # the column that marks rows with more cells than the header
+_SPARE_COLUMNS = 3  # beyond the header's, in which surplus cells are sought
 _NUMBER = re.compile(r"[-+]?[\d.,\u00a0]+([eE][-+]?\d+)?|NA|")
 
 
 class Table(NamedTuple):
-    cells: pl.LazyFrame  # one column per role, as the file has it
+    """A file's cells, not yet read, and how to read them."""
+
+    cells: pl.LazyFrame  # one column per role, as the file has it; and for text, `SURPLUS`
     reading: Reading
     separator: str | None = None
+    skipped: int = 0  # lines above the header that are not empty
+
+
+def surplus_cells(which: str) -> TrafficError:
+    """The error for rows that are longer than the header. `which` names them, with a verb."""
+    return TrafficError(
+        f"{which} more cells than the header has names. Each row must be one sample of one road user: not a whole "
+        "track, as pNEUMA's are. Give every column a name, and put cells that hold the separator in quotes."
+    )
 
 
 def open_table(path: Path, options: ReadOptions, among: Sequence[Layout] = TRAFFIC) -> Table:
+    """Open an unpacked file as one of the layouts `among`."""
     with path.open("rb") as file:
         head = file.read(_HEAD_BYTES)
     if head.startswith(b"PAR1"):
@@ -59,6 +74,8 @@ def _find_header(lines: list[str], options: ReadOptions, among: Sequence[Layout]
         for names, mark, line in tries
         if mark == separator and line < number and 2 * sum(map(bool, names)) > len(cells)
     ]
+    if not numeric and 2 * sum(bool(cell and _NUMBER.fullmatch(cell)) for cell in cells) > len(cells) and not above:
+        raise TrafficError("There is no header. Add a row that names the columns.")
     if not numeric or above:
         return (above or [cells])[0], separator, number + (not numeric)  # `recognise` says what is missing
     while not cells[-1] and len(cells) not in HEADERLESS:
@@ -72,7 +89,12 @@ def _find_header(lines: list[str], options: ReadOptions, among: Sequence[Layout]
 
 def _text_table(path: Path, head: str, options: ReadOptions, among: Sequence[Layout]) -> Table:
     line_end = "\n" if "\n" in head else "\r"
-    header, separator, skip = _find_header(head.split(line_end)[:_HEAD_LINES], options, among)
+    lines = head.split(line_end)[:_HEAD_LINES]
+    header, separator, skip = _find_header(lines, options, among)
+    first = [cells for line in lines[skip:] if any(cells := cells_of(line, separator))]
+    if first and all(any(cells[len(header) :]) for cells in first):
+        raise surplus_cells("The first rows have")
+    skipped = sum(any(cells := cells_of(line, separator)) and cells != header for line in lines[:skip])
     reading = recognise(header, options, among)
     by_line = separator == BLANKS
     frame = pl.scan_csv(
@@ -82,7 +104,7 @@ def _text_table(path: Path, head: str, options: ReadOptions, among: Sequence[Lay
         eol_char=line_end,
         separator="\x1f" if by_line else separator,
         quote_char=None if by_line else '"',
-        schema=dict.fromkeys(map(str, range(1 if by_line else len(header))), pl.String),
+        schema=dict.fromkeys(map(str, range(1 if by_line else len(header) + _SPARE_COLUMNS)), pl.String),
         truncate_ragged_lines=True,
         missing_columns="insert",
         extra_columns="ignore",
@@ -90,37 +112,34 @@ def _text_table(path: Path, head: str, options: ReadOptions, among: Sequence[Lay
         glob=False,
     )
     places = {role: header.index(name) for role, name in reading.columns.items()}
-    if not by_line:
-        return Table(frame.select(**{role: pl.nth(place) for role, place in places.items()}), reading, separator)
-    words = frame.select(pl.nth(0).str.replace_all(r"\s+", " ").str.strip_chars().str.split(" "))
-    cells = {role: pl.nth(0).list.get(place, null_on_oob=True) for role, place in places.items()}
-    return Table(words.select(**cells), reading, separator)
+    if by_line:
+        frame = frame.select(pl.nth(0).str.replace_all(r"\s+", " ").str.strip_chars().str.split(" "))
+
+    def cell(place: int) -> pl.Expr:
+        return pl.col("0").list.get(place, null_on_oob=True) if by_line else pl.col(str(place))
+
+    spare = (cell(len(header) + place).str.contains(r"\S") for place in range(_SPARE_COLUMNS))
+    cells = {role: cell(place) for role, place in places.items()} | {SURPLUS: pl.any_horizontal(spare).fill_null(False)}
+    return Table(frame.select(**cells), reading, separator, skipped)
 
 
 def _floating_car_data(path: Path) -> pl.LazyFrame:
     """SUMO's `--fcd-output` XML, under the names that SUMO gives the same data as CSV."""
-    names = ["timestep_time", "vehicle_id", "vehicle_x", "vehicle_y", "vehicle_speed"]
+    wanted = ("id", "x", "y", "speed", "type")
+    names = ["timestep_time", *(f"vehicle_{name}" for name in (*wanted, "lane", "edge"))]
     rows: list[tuple[str | None, ...]] = []
     blocks, time = [], None
 
     def element(tag: str, attributes: dict[str, str]) -> None:
         nonlocal time
-        if tag == "vehicle" and time is not None:
-            rows.append((time, *map(attributes.get, ("id", "x", "y", "speed"))))
+        if tag in ("vehicle", "person", "container") and time is not None:
+            rows.append((time, *map(attributes.get, wanted), *(("lane", None) if tag == "vehicle" else (None, "edge"))))
         elif tag == "timestep":
             time = attributes.get("time")
 
-    parser = expat.ParserCreate()
-    parser.StartElementHandler = element
-    try:
-        with path.open("rb") as file:
-            while block := file.read(2**24):
-                parser.Parse(block)
-                blocks.append(pl.DataFrame(rows, schema=dict.fromkeys(names, pl.String), orient="row"))
-                rows.clear()
-            parser.Parse(b"", True)
-    except expat.ExpatError as error:
-        raise TrafficError(f"The XML is broken or cut short: {error}") from None
+    for _ in xml_blocks(path, element):
+        blocks.append(pl.DataFrame(rows, schema=dict.fromkeys(names, pl.String), orient="row"))
+        rows.clear()
     if time is None:
         raise TrafficError("This XML holds no SUMO floating-car data. Write that with `sumo --fcd-output FILE`.")
     return pl.concat(blocks).lazy()

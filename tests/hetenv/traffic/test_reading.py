@@ -181,7 +181,7 @@ def test_floating_car_data_from_real_sumo(tmp_path):
     for line in ("netconvert -n n.xml -e e.xml -o net.xml", "sumo -n net.xml -r r.xml --fcd-output fcd.xml"):
         program, *arguments = line.split()
         subprocess.run([f"{home}/bin/{program}", *arguments, "--xml-validation", "never"], cwd=tmp_path, check=True)
-    recording = hetenv.load_traffic(tmp_path / "fcd.xml")
+    recording = hetenv.load_traffic(tmp_path / "fcd.xml", with_=tmp_path / "r.xml")
     part = recording.parts[0]
     assert recording.simulated and part.vehicles == 45 and part.sample_period == 1
     assert part.mean_speed == pytest.approx(20, rel=0.01) and 8 <= part.left_edge - part.right_edge <= 10.5
@@ -194,15 +194,15 @@ def test_floating_car_data_from_real_sumo(tmp_path):
         (lambda: ngsim(small()).with_columns(pl.col("Local_X", "Local_Y") * FOOT), "positions are in metres"),
         (
             lambda: ngsim(small()).with_columns(pl.col("Local_X", "Local_Y", "v_Vel", "v_Length") * FOOT),
-            "probably in metres",
+            "reads if positions are in metres",
         ),
         (
             lambda: ngsim(plain()[:30000]).select("Vehicle_ID", "Frame_ID", pl.col("Local_X", "Local_Y") * FOOT),
-            "may be in metres",
+            "abreast 1.1 m apart",
         ),
         (lambda: ngsim(small()).with_columns(pl.col("v_Vel") * 0.6818), "mph"),
-        (lambda: small().with_columns(pl.col("x", "y", "length", "width") / FOOT), "probably in feet"),
-        (lambda: small().with_columns(pl.col("time") * 1000), "not in seconds"),
+        (lambda: small().with_columns(pl.col("x", "y", "length", "width") / FOOT), "reads if positions are in feet"),
+        (lambda: small().with_columns(pl.col("time") * 1000), "--unit time=ms"),
         (lambda: small().with_columns(y=pl.col("x")), "straighten"),
         (lambda: small().with_columns(x=pl.lit("far")), "'x' are not numbers"),
         (lambda: pl.concat([small(), small().with_columns(pl.col("x") + 50)]), "two places"),

@@ -49,3 +49,18 @@ def test_the_learned_forecaster_meets_its_targets(us101, i294):
         scores = score_forecasts(recording)
         assert scores.rmse["learned"][-1] <= 0.65 * scores.rmse["constant-velocity"][-1]
         assert 0.85 <= scores.coverage[-1] <= 0.95 and 0.85 <= np.mean(scores.coverage) <= 0.95
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "cause"),
+    [
+        ("pneuma_6_tracks.csv.gz", {}, "more cells than the header"),
+        ("pneuma_6_tracks.csv.gz", {"columns": {"x": "lon", "y": "lat"}}, "more cells than the header"),
+        ("songdo_5s.csv.gz", {"columns": {"x": "Longitude", "y": "Latitude"}}, "degrees"),
+        ("ucy/students03_obsmat.txt.gz", {}, "no header"),
+        ("sdd/gates_video6.txt.gz", {}, "no header"),
+    ],
+)
+def test_urban_files_are_not_misread(data, name, options, cause):
+    with pytest.raises(hetenv.TrafficError, match=cause):
+        hetenv.load_traffic(data / "urban" / name, **options)
