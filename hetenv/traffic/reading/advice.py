@@ -21,7 +21,8 @@ class Implausible(TrafficError):
 
 def advised(fault: Implausible, options: ReadOptions, trial: Trial) -> TrafficError:
     """The error to show: the cause, and each change that passes `trial`, alone or with those that it calls for."""
-    waiting, passed, obstacle = list(fault.changes), {}, ""
+    waiting, obstacle = list(fault.changes), ""
+    passed: dict[str, Change] = {}
     for change in _first(waiting):
         try:
             passed.setdefault(trial(_changed(options, change), change), change)

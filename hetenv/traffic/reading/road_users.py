@@ -80,7 +80,7 @@ def _sumo_type(name: str, side: SideFacts) -> tuple[int, float, float, bool]:
     attributes = side.types.get(name, _SUMO_TYPES.get(name))
     if attributes is None:
         kind = kind_of(name, {}) or CAR
-        return (*_SUMO_CAR, True) if kind == CAR else (kind, *SIZES[kind, :2].tolist(), True)
+        return (*_SUMO_CAR, True) if kind == CAR else (kind, float(SIZES[kind, 0]), float(SIZES[kind, 1]), True)
     attributes = _SUMO_TYPES.get(name, {}) | attributes
     kind, length, width = _SUMO_CLASSES.get(attributes.get("vClass", ""), _SUMO_CAR)
     try:

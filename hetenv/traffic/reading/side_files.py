@@ -83,9 +83,9 @@ def _read(path: Path, facts: SideFacts) -> None:
 
 def _frame_rate(rows: Iterator[dict[str, str]]) -> float:
     rates = {row["framerate"].replace(",", ".") for row in rows if row.get("framerate")}
-    if len(rates) != 1 or not re.fullmatch(r"[1-9]\d{0,2}(\.\d*)?", *rates):
+    if len(rates) != 1 or not re.fullmatch(r"[1-9]\d{0,2}(\.\d*)?", min(rates)):
         raise TrafficError(f"`frameRate` must be one number of frames a second, not {sorted(rates)!r:.60}.")
-    return float(*rates)
+    return float(min(rates))
 
 
 def _vehicle_types(path: Path) -> dict[str, dict[str, str]]:

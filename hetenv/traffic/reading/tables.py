@@ -119,21 +119,25 @@ def _text_table(path: Path, head: str, options: ReadOptions, among: Sequence[Lay
         return pl.col("0").list.get(place, null_on_oob=True) if by_line else pl.col(str(place))
 
     spare = (cell(len(header) + place).str.contains(r"\S") for place in range(_SPARE_COLUMNS))
-    cells = {role: cell(place) for role, place in places.items()} | {SURPLUS: pl.any_horizontal(spare).fill_null(False)}
-    return Table(frame.select(**cells), reading, separator, skipped)
+    columns = {role: cell(place) for role, place in places.items()} | {
+        SURPLUS: pl.any_horizontal(spare).fill_null(False)
+    }
+    return Table(frame.select(**columns), reading, separator, skipped)
 
 
 def _floating_car_data(path: Path) -> pl.LazyFrame:
     """SUMO's `--fcd-output` XML, under the names that SUMO gives the same data as CSV."""
     wanted = ("id", "x", "y", "speed", "type")
-    names = ["timestep_time", *(f"vehicle_{name}" for name in (*wanted, "lane", "edge"))]
+    names = ["timestep_time", *(f"vehicle_{name}" for name in wanted)]
     rows: list[tuple[str | None, ...]] = []
     blocks, time = [], None
 
     def element(tag: str, attributes: dict[str, str]) -> None:
         nonlocal time
-        if tag in ("vehicle", "person", "container") and time is not None:
-            rows.append((time, *map(attributes.get, wanted), *(("lane", None) if tag == "vehicle" else (None, "edge"))))
+        if tag == "vehicle" and time is not None:
+            rows.append((time, *map(attributes.get, wanted)))
+        elif tag in ("person", "container") and time is not None:
+            rows.append((time, *map((attributes | {"type": "DEFAULT_PEDTYPE"}).get, wanted)))
         elif tag == "timestep":
             time = attributes.get("time")
 
