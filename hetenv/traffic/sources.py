@@ -63,7 +63,7 @@ def load_traffic(source: Source = DEFAULT, select: Selection = None, **options: 
         described = descriptions.read_description(path)
         selected = described.pop("select", None)
         recording = load_traffic(described, selected, **options).select(select)
-        files = [*recording.notes.get("files", ()), str(path.absolute())]
+        files = [*recording.notes["files"], str(path.resolve())]
         return dataclasses.replace(recording, notes=recording.notes | {"files": files})
     check_size(path.stat().st_size)
     reading = ReadOptions(path=str(path.absolute()), **options)
@@ -119,7 +119,7 @@ def _scripted(name: str) -> Recording:
 
 def _contents(options: ReadOptions) -> dict[str, str]:
     """The checksum of each file that is read, by its path."""
-    return {str(path): cache.file_digest(path) for path in (Path(options.path), *further_files(options))}
+    return {str(path.resolve()): cache.file_digest(path) for path in (Path(options.path), *further_files(options))}
 
 
 def _file(options: ReadOptions, contents: dict[str, str]) -> Recording:

@@ -122,7 +122,10 @@ def test_a_saved_description_stands_for_a_file_and_its_options(command):
     options = ("--column", "x=s", "--unit", "frame=25Hz", "--select", "1", "--json")
     facts = command("data", "info", "raw/a b.csv", *options, "--save", "raw/notes/mine.json")
     Path("raw").rename("moved")
-    assert command("data", "info", "moved/notes/mine.json", "--json") == facts
+    moved = json.loads(command("data", "info", "moved/notes/mine.json", "--json"))
+    assert moved == json.loads(facts) | {
+        "files": [str(Path(name).resolve()) for name in ("moved/a b.csv", "moved/notes/mine.json")]
+    }
     command("data", "info", "light", *BRIEF, "--save", "light.json")
     assert json.loads(command("data", "info", "light.json", "--json"))["part_details"][0]["duration_s"] == 150
     for text in ('[{"id": 1, "x": 2}]', '{"format": "hetenv-traffic", "version": 1, "path": "light.json"}', ""):

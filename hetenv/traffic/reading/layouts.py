@@ -7,6 +7,7 @@ from hetenv.traffic.kinds import BICYCLE, BUS, CAR, MOTORCYCLE, PEDESTRIAN, TRUC
 ROLES = ("id", "time", "frame", "x", "y", "length", "width", "lane", "speed", "spacing", "kind", "site", "part")
 FRAME_NAMES = "frameid frame frames framenumber"
 TIME_NAMES = "time t timestamp"
+_ID_NAMES = "id vehicleid trackid vehicle vehid"
 _KIND_NAMES = "kind class vclass vehicleclass agenttype vehicletype objecttype type category"
 _NGSIM_START = "Vehicle_ID Frame_ID Total_Frames Global_Time Local_X Local_Y Global_X Global_Y v_Length v_Width v_Class"
 _NGSIM_MOTION = "v_Vel v_Acc Lane_ID"
@@ -120,9 +121,9 @@ SUMO = Layout(
 HIGHD = Layout(
     "highD",
     {
-        "id": "id",
+        "id": _ID_NAMES,
         "time": TIME_NAMES,
-        "frame": "frame",
+        "frame": FRAME_NAMES,
         "x": "x",
         "y": "y",
         "length": "width",
@@ -131,7 +132,7 @@ HIGHD = Layout(
         "speed": "xvelocity",
         "kind": _KIND_NAMES,
     },
-    marks=((6, "frame id x y width height"),),
+    marks=((4, "x y width height"), (1, FRAME_NAMES)),
     foreign="length",
     required=("id", "time", "x", "y", "length", "width"),
     from_corner=True,
@@ -155,7 +156,7 @@ IND = Layout(
 PLAIN = Layout(
     "table",
     {
-        "id": "id vehicleid trackid vehicle vehid",
+        "id": _ID_NAMES,
         "time": TIME_NAMES,
         "frame": FRAME_NAMES,
         "x": "x xloc",

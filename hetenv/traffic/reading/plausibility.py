@@ -18,6 +18,7 @@ _PLAUSIBLE = {"length": (1.7, 12.5), "width": (0.65, 3.2)}  # m, of the smaller 
 _WIDEST_VEHICLES = 4.0  # m, of the wider ones
 _LANES = (2.4, 8.0)  # m between vehicles that drive abreast, one or two lanes apart
 _HEADING_ROWS = 10  # over which a heading is taken, so that noise does not turn it
+_HEADWAYS = (1.1, 3.6)  # s, typically; the ends differ as feet and metres do
 _TOO_CLOSE = 1.5  # m; cars would overlap
 _LANES_IN_FEET = (9.5, 13.5)
 _CRAWL, _DEGREES_A_SECOND = 0.1, 0.002  # m/s that some road user exceeds; a rate that none does
@@ -30,9 +31,10 @@ def _name(unit: str) -> str:
 
 def describe_units(reading: Reading) -> str:
     """The units in words, to follow "if"."""
-    things = {"speed": "speeds", "length": "lengths", "width": "widths", "time": "times", "frame": "frames"}
+    things = {"speed": "speeds", "length": "lengths", "width": "widths", "spacing": "spacings", "time": "times"}
     units = [f"{name} in {_name(reading.units[role])}" for role, name in things.items() if role in reading.units]
-    return f"positions are in {_name(reading.units['x'])} and {', '.join(units)}".replace("frames in", "frames at")
+    units += [] if "time" in reading.units else [f"frames at {reading.units['frame']}"]
+    return f"positions are in {_name(reading.units['x'])} and {', '.join(units)}"
 
 
 def _nearest_unit(role: str, factor: float, name: str | None = None) -> Change:
@@ -56,6 +58,8 @@ def check_units(samples: Samples, reading: Reading) -> None:
     if samples.speed is not None:
         _check_speeds(moved, np.abs(samples.speed[1:][steps]), reading)
     _check_sizes(samples, reading)
+    if samples.spacing is not None and "spacing" not in reading.trusted:
+        _check_spacings(moved, samples.spacing[1:][steps], reading)
     if len(moved) and np.median(moved) > 0.8 * MAX_SPEED:
         raise Implausible(
             f"With positions in {_name(reading.units['x'])}, vehicles drive {np.median(moved):,.0f} m/s. The unit of "
@@ -101,6 +105,21 @@ def _check_speeds(moved: np.ndarray, given: np.ndarray, reading: Reading) -> Non
     )
 
 
+def _check_spacings(moved: np.ndarray, spacing: np.ndarray, reading: Reading) -> None:
+    """Where positions have another unit than the spacings, the headways tell whether the spacings have it too."""
+    following = (spacing > 0) & (moved > 3)
+    if following.sum() < 5:
+        return
+    headway = float(np.median(spacing[following] / moved[following]))
+    otherwise = headway * reading.to_si("x") / reading.to_si("spacing")
+    if _HEADWAYS[0] < otherwise < _HEADWAYS[1] and not _HEADWAYS[0] < headway < _HEADWAYS[1]:
+        raise Implausible(
+            f"With {reading.columns['spacing']!r} in {_name(reading.units['spacing'])}, vehicles typically follow "
+            f"each other by {headway:.1f} s.",
+            [{"spacing": reading.units["x"]}],
+        )
+
+
 def _sizes(samples: Samples, reading: Reading) -> dict[str, np.ndarray]:
     """The lengths and widths that the file gives: of cars, if it tells them apart."""
     cars = True if samples.kind is None else samples.kind == CAR
@@ -122,6 +141,11 @@ def _check_sizes(samples: Samples, reading: Reading) -> None:
             f"{reading.columns['width']!r}, and {typical['length']:.1f} m by {reading.columns['length']!r}. "
             "Are these two swapped?",
             layouts,
+        )
+    if len(sizes) == 2 and not wrong and typical["width"] < min(_PLAUSIBLE["width"][0], typical["length"] / 5):
+        raise TrafficError(
+            f"Vehicles are typically {typical['length']:.1f} m long and only {typical['width']:.1f} m wide, with "
+            f"{reading.columns['width']!r} in {_name(reading.units['width'])}."
         )
     if not wrong:
         return

@@ -209,6 +209,7 @@ def test_all_advice_makes_the_file_read_right(mistake, tmp_path):
     [
         (lambda: road().rename({"length": "width", "width": "length"}), {}, "swapped"),
         (lambda: scaled(highd(road(25)), 20, "width", "height"), {"units": {"frame": "25Hz"}}, "No usual unit fits"),
+        (lambda: highd(road(25)), {"units": {"frame": "25Hz", "width": "ft"}}, "only 0.6 m wide"),
         (lambda: road().with_columns(x=23.7 + x / 88e3, y=37.9 + y / 111e3), {}, "degrees"),
         (lambda: road().rename({"x": "lon", "y": "lat"}), {}, "degrees"),
         (lambda: road().rename({"x": "lon", "y": "lat"}), {"columns": {"x": "lon", "y": "lat"}}, "degrees"),
@@ -218,6 +219,12 @@ def test_no_advice_is_given_where_none_helps(table, options, cause, tmp_path):
     with pytest.raises(TrafficError, match=cause) as refusal:
         load(table(), tmp_path, **options)
     assert "--unit" not in str(refusal.value)
+
+
+def test_spacings_do_not_stay_behind_in_feet(tmp_path):
+    table = scaled(ngsim(road()), FOOT, "Local_X", "Local_Y").with_columns(Space_Headway=40)
+    with pytest.raises(TrafficError, match="--unit position=m --unit spacing=m"):
+        load(table, tmp_path)
 
 
 def test_trucks_alone_are_not_taken_for_feet(tmp_path):
