@@ -5,6 +5,7 @@ import dataclasses
 import functools
 import importlib
 import inspect
+import re
 import sys
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -13,11 +14,17 @@ from typing import Any
 import gymnasium
 
 import planners
+from benchmarks.checksums import module_checksum
 from benchmarks.stable_agents import StableAgent
 from benchmarks.task import Task
+from benchmarks.time_limit import DEFAULT_TIMEOUT, AgentTimeoutError, TimeLimit
 from benchmarks.tuning import tuned_manners
 from hetenv import cache
-from hetenv.settings import assignments, unknown
+from hetenv.settings import assignments, merged, unknown
+from planners.networks import external_files
+
+_ENV_NAMES = ("env", "environment")
+_PLAIN_TYPES = ("float", "int", "str", "bool", "Path")  # a parameter of such a type is no place for the environment
 
 
 @dataclasses.dataclass(frozen=True)
@@ -50,14 +57,18 @@ class Entrant:
         return f"{self.name} (bound)" if self.bound else self.name
 
 
-def entrants(agents: Any, terrain: bool = False) -> list[Entrant]:
-    """From one agent, a list, comma-separated names, or a mapping from names to agents."""
+def entrants(agents: Any, terrain: bool = False, timeout: float = DEFAULT_TIMEOUT) -> list[Entrant]:
+    """From one agent, a list, comma-separated names, or a mapping from names to agents.
+
+    `timeout` is the seconds that importing a user's module may take.
+    """
+    one = functools.partial(entrant, terrain=terrain, limit=TimeLimit(timeout))
     if isinstance(agents, str):
         agents = [name.strip() for name in agents.split(",") if name.strip()]
     if isinstance(agents, Mapping):
-        found = [dataclasses.replace(entrant(agent, terrain), name=str(name)) for name, agent in agents.items()]
+        found = [dataclasses.replace(one(agent), name=str(name)) for name, agent in agents.items()]
     else:
-        found = [entrant(agent, terrain) for agent in (agents if isinstance(agents, list | tuple) else [agents])]
+        found = [one(agent) for agent in (agents if isinstance(agents, list | tuple) else [agents])]
     names = [entry.name for entry in found]
     if not names or len(set(names)) < len(names):
         raise ValueError(
@@ -66,7 +77,8 @@ def entrants(agents: Any, terrain: bool = False) -> list[Entrant]:
     return found
 
 
-def entrant(agent: Any, terrain: bool = False) -> Entrant:
+def entrant(agent: Any, terrain: bool = False, limit: TimeLimit | None = None) -> Entrant:
+    """From a name, a policy file, an agent, or a class or function that makes one. `limit` is for its import."""
     if hasattr(agent, "get_vec_normalize_env"):
         return _stable(type(agent).__name__, StableAgent.of(agent), None)
     if not isinstance(agent, str | Path):
@@ -79,9 +91,9 @@ def entrant(agent: Any, terrain: bool = False) -> Entrant:
     if name.lower().endswith(".zip"):
         raise ValueError(f"{name} is a pickle, which can run any code. If you trust it, name it as sb3:{name}.")
     if name.lower().endswith(".onnx"):
-        return _built_in(text, "ppo", settings | {"network": str(Path(name).absolute())}, terrain)
+        return _built_in(text, "ppo", merged(settings, {"network": str(Path(name).absolute())}), terrain)
     if ":" in name:
-        return _imported(text, name, settings)
+        return _imported(text, name, settings, limit or TimeLimit(DEFAULT_TIMEOUT))
     return _built_in(text, name.lower(), settings, terrain)
 
 
@@ -111,10 +123,11 @@ def _built_in(text: str, name: str, settings: dict[str, Any], terrain: bool = Fa
 
 
 def _files_in(settings: dict[str, Any]) -> list[Path]:
-    return [Path(value) for value in settings.values() if isinstance(value, str) and Path(value).is_file()]
+    named = [Path(value) for value in settings.values() if isinstance(value, str) and Path(value).is_file()]
+    return named + [file for path in named if path.suffix.lower() == ".onnx" for file in external_files(path)]
 
 
-def _imported(text: str, name: str, settings: dict[str, Any]) -> Entrant:
+def _imported(text: str, name: str, settings: dict[str, Any], limit: TimeLimit) -> Entrant:
     module_name, _, attribute = name.partition(":")
     folder = str(Path.cwd())
 
@@ -124,11 +137,12 @@ def _imported(text: str, name: str, settings: dict[str, Any]) -> Entrant:
         return getattr(importlib.import_module(module_name), attribute)
 
     try:
-        maker = load()
-    except (ImportError, AttributeError, SyntaxError, ValueError) as error:
+        maker = limit.run(lambda: limit.call(load))
+    except (ImportError, AttributeError, SyntaxError, ValueError, AgentTimeoutError) as error:
         raise ValueError(f"The agent {name!r} cannot be imported from this folder: {error}") from None
     source = getattr(sys.modules[module_name], "__file__", None)
-    checksum = cache.digest(cache.file_digest(Path(source)), settings) if source else None
+    named = map(cache.file_digest, _files_in(settings))
+    checksum = cache.digest(module_checksum(module_name, Path(source)), settings, *named) if source else None
     return Entrant(text, lambda env: _instance(load(), env, settings), getattr(maker, "observation", None), checksum)
 
 
@@ -138,17 +152,44 @@ def _users(name: str, agent: Any, checksum: str | None) -> Entrant:
     return Entrant(name, lambda env: _instance(agent, env, {}), getattr(agent, "observation", None), checksum)
 
 
+def _parameters(maker: Any) -> list[inspect.Parameter]:
+    """The named ones of a function or class. A constructor with only `*args` and `**kwargs` has its base class's."""
+    for candidate in maker.__mro__[:-1] if inspect.isclass(maker) else [maker]:
+        every = inspect.signature(candidate).parameters.values()
+        named = [one for one in every if one.kind not in (one.VAR_POSITIONAL, one.VAR_KEYWORD)]
+        if named or not every:
+            return named
+    return []
+
+
+def _env_parameter(parameters: list[inspect.Parameter], settings: dict[str, Any]) -> inspect.Parameter | None:
+    """The one that asks for the environment: by its name, by its type, or as the first, if it has no other value."""
+    for place, one in enumerate(parameters):
+        kind = getattr(one.annotation, "__name__", str(one.annotation))
+        needs_value = place == 0 and one.default is one.empty and kind not in _PLAIN_TYPES
+        if one.name not in settings and (one.name in _ENV_NAMES or re.search(r"Env\b", kind) or needs_value):
+            return one
+    return None
+
+
 def _instance(agent: Any, env: Any, settings: dict[str, Any]) -> Any:
-    """An agent as it is, or one from a class or function that takes the environment or nothing."""
+    """An agent as it is, or one from a class or function, which gets the environment only if it asks for it."""
     if hasattr(agent, "act") and not inspect.isclass(agent):
         return agent
     briefing = Briefing(env.observation_space, env.action_space, env.settings, env.spec, getattr(env, "airspace", None))
+    parameters, arguments = _parameters(agent), []
+    if asking := _env_parameter(parameters, settings):
+        if asking is parameters[0] and asking.kind is not asking.KEYWORD_ONLY:
+            arguments = [briefing]
+        else:
+            settings = settings | {asking.name: briefing}
     try:
-        inspect.signature(agent).bind(briefing, **settings)
-    except TypeError:
-        made = agent(**settings)
-    else:
-        made = agent(briefing, **settings)
+        inspect.signature(agent).bind(*arguments, **settings)
+    except TypeError as error:
+        raise ValueError(
+            f"{getattr(agent, '__name__', agent)} cannot be built: {error}. Settings follow its name, as +NAME=VALUE."
+        ) from None
+    made = agent(*arguments, **settings)
     if not hasattr(made, "act"):
         raise ValueError(f"{getattr(agent, '__name__', agent)} is no agent: it needs a method act(observation).")
     return made

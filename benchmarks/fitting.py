@@ -8,6 +8,7 @@ from typing import Any
 
 from threadpoolctl import threadpool_limits
 
+from benchmarks.checksums import project_checksum
 from benchmarks.tables import Table
 from hetenv import cache
 from hetenv.traffic import models
@@ -29,7 +30,7 @@ def fit_models(
     """`wanted` holds names of model files, and `choices` the split, the objective and the seed."""
     split, objective, seed = choices
     about: dict[str, Any] = {"command": command, "traffic": {each.label: each.checksum for each in recordings}}
-    pending = folder / f".fitting-{cache.digest(cache.code_digest(__name__), about)[:8]}"
+    pending = folder / f".fitting-{cache.digest(project_checksum(), about)[:8]}"
     with threadpool_limits(1):
         for name in wanted:
             if (pending / name).exists():

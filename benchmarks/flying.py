@@ -40,7 +40,7 @@ def log_flight(cockpit: Cockpit, options: Mapping[str, Any], show: Callable[[np.
             plans = getattr(cockpit.agent, "plans", [getattr(cockpit.agent, "plan", None)])
             show(cockpit.env.flights.viewer.draw(0, [plan for plan in plans if plan is not None], cockpit.label))
 
-    flown = fly(cockpit.env, cockpit.agent, options, watch)
+    flown = fly(cockpit.env, cockpit.agent, options, watch, cockpit.timeout)
     if show and len(flown.states) == 1:  # the agent failed at once, and a video needs a frame
         watch()
     return Logged(cockpit.label, flown, np.array(weights))

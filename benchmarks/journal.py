@@ -3,18 +3,20 @@
 import contextlib
 import itertools
 import json
+import os
+import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import IO, Any
 
-import filelock
-
+from benchmarks import outputs
 from hetenv import cache, files
 
-FORMAT_VERSION = 1
+FORMAT_VERSION, SEVERAL_VERSION = 1, 2  # of a run over one ground, and of one over several recordings
 RUN_FILE, JOURNAL_FILE, TABLE_FILE, REPORT_FILE = "run.json", "episodes.jsonl", "episodes.csv", "report.html"
 FIGURE_FILE = "report-{name}.{kind}"
 FIGURE_NAMES = ("comparison", "time", "worst", "separation", "lengths")  # of all kinds of report
+_FIGURE = re.compile(rf"report-({'|'.join(FIGURE_NAMES)})(-\d+)?\.(pdf|svg|png)")
 
 
 def read_run(folder: Path) -> tuple[dict[str, Any], list[dict[str, Any]]]:
@@ -26,14 +28,14 @@ def read_run(folder: Path) -> tuple[dict[str, Any], list[dict[str, Any]]]:
         version = facts["version"]
     except (ValueError, KeyError, TypeError):
         raise ValueError(f"{folder / RUN_FILE} is damaged, or not from hetenv.") from None
-    if version != FORMAT_VERSION:
+    if version not in (FORMAT_VERSION, SEVERAL_VERSION):
         raise ValueError(f"{folder} has results of format version {version}; upgrade hetenv to read them.")
     rows = {}
     journal = folder / JOURNAL_FILE
     for line in journal.read_bytes().splitlines() if journal.exists() else ():
         with contextlib.suppress(ValueError, KeyError, TypeError):
             row = json.loads(line)
-            rows[row["agent"], row["scenario"]] = row
+            rows[key_of(row)] = row
     return facts, list(rows.values())
 
 
@@ -48,13 +50,15 @@ class Journal:
             self._file.flush()
 
 
-def locked(folder: Path) -> Any:
-    """A context in which no other run writes to `folder`."""
-    folder.mkdir(parents=True, exist_ok=True)
-    try:
-        return filelock.FileLock(folder / ".lock").acquire(blocking=False)
-    except filelock.Timeout:
-        raise FileExistsError(f"Another run is writing to {folder}.") from None
+def key_of(row: dict[str, Any]) -> tuple[str, str, int]:
+    """What tells an episode from the others of its run: the recording, if it names one, the agent and the scenario."""
+    return row.get("traffic", ""), row["agent"], row["scenario"]
+
+
+def _files_of(folder: Path) -> list[Path]:
+    """All that a run writes, and the figures that were drawn from an earlier one."""
+    figures = [path for path in folder.glob("report-*") if _FIGURE.fullmatch(path.name)]
+    return [folder / JOURNAL_FILE, folder / TABLE_FILE, folder / REPORT_FILE, *figures, folder / RUN_FILE]
 
 
 @contextlib.contextmanager
@@ -63,10 +67,8 @@ def open_journal(folder: Path | None, facts: dict[str, Any], overwrite: bool) ->
     if folder is None:
         yield Journal(None, [])
         return
-    with locked(folder):
-        figures = (FIGURE_FILE.format(name=name, kind=kind) for name in FIGURE_NAMES for kind in ("pdf", "svg", "png"))
-        names = (JOURNAL_FILE, TABLE_FILE, REPORT_FILE, *figures, RUN_FILE)
-        present = [folder / name for name in names if (folder / name).exists()]
+    with outputs.claim([], overwrite, folder, resumed=_files_of(folder)):
+        present = [path for path in _files_of(folder) if os.path.lexists(path)]
         rows = _resumed(folder, facts) if present and not overwrite else []
         if not rows:
             for path in present:

@@ -3,6 +3,7 @@
 import base64
 import io
 import os
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import jinja2
@@ -54,7 +55,7 @@ def colour(index: int) -> str:
 
 def save_figure(figure: Figure, path: str | os.PathLike[str]) -> None:
     with files.atomic(path) as scratch, look():
-        figure.savefig(scratch, dpi=130)
+        figure.savefig(scratch, format=Path(path).suffix[1:], dpi=130)
 
 
 def _embedded(figure: Figure) -> str:

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from benchmarks.pages import Block, Picture
 
 _KINDS = {"road": "road:RoadResults", "fleet": "fleet:FleetResults", "terrain": "terrain:TerrainResults"}
-_NOT_IN_TABLE = ("track", "tracks", "road_width_m")
+_NOT_IN_TABLE = ("track", "tracks", "road_width_m", "traceback")
 
 
 def as_text(cell: Any) -> Any:
@@ -55,14 +55,36 @@ class Results(abc.ABC):
 
     @staticmethod
     def of(facts: dict[str, Any], *arguments: Any, **keywords: Any) -> Any:
-        return pkgutil.resolve_name(f"benchmarks.reports.{_KINDS[facts['kind']]}")(facts, *arguments, **keywords)
+        """Results of the kind that `facts` names. The other arguments are the constructor's."""
+        kind = "several:SeveralResults" if "recordings" in facts else _KINDS[facts["kind"]]
+        return pkgutil.resolve_name(f"benchmarks.reports.{kind}")(facts, *arguments, **keywords)
 
     @classmethod
     def load(cls, folder: str | os.PathLike[str]) -> "Results":
         facts, episodes = journal.read_run(Path(folder))
-        if len(episodes) < facts["episodes"] * len(facts["agents"]):
+        if len(episodes) < facts["episodes"] * len(facts["agents"]) * len(facts.get("recordings", [None])):
             raise ValueError(f"The run in {folder} was interrupted. Repeat its command to finish it.")
         return cls.of(facts, episodes, Path(folder))
+
+    @property
+    def each(self) -> list["Results"]:
+        """The results over each recording of the run; mostly just these."""
+        return [self]
+
+    @property
+    def split_notes(self) -> list[str]:
+        """A sentence for each ground whose test split, the default, could not be used."""
+        return [results.facts["split_note"] for results in self.each if "split_note" in results.facts]
+
+    def crashes(self) -> list[str]:
+        """For each agent whose episodes over a ground all ended in an error: that, and the first traceback."""
+        return [
+            f"Every episode of {name} failed in {results.title}. The first:\n"
+            + rows[0].get("traceback", rows[0]["error"])
+            for results in self.each
+            for name, rows in results.by_agent.items()
+            if all(row["error"] for row in rows)
+        ]
 
     def column(self, agent: str, name: str) -> np.ndarray:
         """One agent's values, by scenario."""
@@ -134,7 +156,9 @@ class Results(abc.ABC):
         ]
         ending: list[Block] = [Heading("Failed missions"), failures] if reasons else []
         ending += [Heading("What was run"), Table(["Fact", "Value"], facts)]
-        write_page(folder / journal.REPORT_FILE, self.title, self.blocks(self.pictures()) + ending)
+        write_page(
+            folder / journal.REPORT_FILE, self.title, [*self.split_notes, *self.blocks(self.pictures()), *ending]
+        )
 
     def __str__(self) -> str:
-        return f"{self.title}\n\n{self.table()}\n\n{self.caveat}"
+        return "\n\n".join([self.title, str(self.table()), self.caveat, *self.split_notes])

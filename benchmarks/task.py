@@ -3,7 +3,8 @@
 import copy
 import dataclasses
 import functools
-from collections.abc import Mapping
+import os
+from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar, Self
 
 import gymnasium
@@ -14,7 +15,9 @@ from benchmarks.measures import road
 from hetenv.highway.fleet.settings import FleetSettings
 from hetenv.highway.settings import RoadSettings
 from hetenv.settings import unknown
-from hetenv.traffic.recording import Selection
+from hetenv.terrain.ground import TerrainError
+from hetenv.traffic.recording import Recording, Selection
+from hetenv.traffic.samples import TrafficError
 from hetenv.traffic.sources import DEFAULT, Source, load_traffic
 from planners.team import Team
 
@@ -43,6 +46,19 @@ def suite(episodes: int, seed: int) -> range:
     return range(seed * MAX_EPISODES, seed * MAX_EPISODES + episodes)
 
 
+def named_apart(recordings: Sequence[Recording], sources: Sequence[Any]) -> list[Recording]:
+    """Recordings that share a name are renamed: as their `sources` name them, and if need be with a number."""
+    if len({(recording.name, recording.checksum, recording.parts) for recording in recordings}) < len(recordings):
+        raise ValueError("The same traffic was given twice. Give each recording once.")
+    own = [recording.name for recording in recordings]
+    names = [
+        os.fspath(source) if own.count(name) > 1 and isinstance(source, str | os.PathLike) else name
+        for name, source in zip(own, sources, strict=True)
+    ]
+    names = [f"{name} ({number})" if names.count(name) > 1 else name for number, name in enumerate(names, 1)]
+    return [dataclasses.replace(recording, name=name) for recording, name in zip(recordings, names, strict=True)]
+
+
 @dataclasses.dataclass(frozen=True)
 class Task:
     """One UAV over a road. Other kinds of task change what differs."""
@@ -50,6 +66,8 @@ class Task:
     env_id: str
     ground: Any  # a `Recording`, or a `Terrain`
     settings: Mapping[str, Any]
+    name: str = ""  # of the recording in the results, which a pickled recording does not keep
+    split_note: str = ""  # why it is not on the test split, if that was its default
     kind: ClassVar[str] = "road"
     ground_keyword: ClassVar[str] = "traffic"
 
@@ -62,11 +80,27 @@ class Task:
             return TerrainTask.over(env, traffic, select, dict(settings))
         recording = load_traffic(DEFAULT if traffic is None else traffic, select)
         if "uavs" in settings:
-            return FleetTask("hetenv/Fleet-v0", recording, {"mission": env, **settings})
-        return Task(env_id(env), recording, dict(settings))
+            return FleetTask("hetenv/Fleet-v0", recording, {"mission": env, **settings}, recording.name)
+        return Task(env_id(env), recording, dict(settings), recording.name)
 
     def changed(self, **settings: Any) -> Self:
         return dataclasses.replace(self, settings={**self.settings, **settings})
+
+    def held_out(self) -> Self:
+        """The task on its test split, unless it names a split or its own route. Where no mission fits, on all of it."""
+        if self.settings.get("split") is not None:
+            return self
+        if self.settings.get("route") is not None:
+            return self.changed(split="all")
+        try:
+            (test := self.changed(split="test")).make()
+        except (TrafficError, TerrainError):
+            note = (
+                f"The test split of {self.ground.name} holds no mission, so all of it is flown. An agent that was "
+                "trained or tuned on it is scored on its training data."
+            )
+            return dataclasses.replace(self.changed(split="all"), split_note=note)
+        return test
 
     @property
     def keywords(self) -> dict[str, Any]:
@@ -93,11 +127,17 @@ class Task:
     def measure(self, env: Any, flown: Flown) -> dict[str, Any]:
         return road.measure(env, flown)
 
+    def place_of(self, flown: Flown) -> dict[str, str]:
+        """The columns that name the recording of a flight, and its part."""
+        frame = int(flown.states["frame"].flat[0])
+        return {"traffic": self.name, "part": next(p.name for p in self.ground.parts if frame in p.span())}
+
     def facts(self) -> dict[str, Any]:
         """What identifies the task, as JSON."""
         env = self.make()
         common = {"hetenv": hetenv.__version__, "kind": self.kind, "environment": self.env_id}
-        return common | {"suite_version": SUITE_VERSION} | self._own_facts(env)
+        note = {"split_note": self.split_note} if self.split_note else {}
+        return common | {"suite_version": SUITE_VERSION} | self._own_facts(env) | note
 
     def _own_facts(self, env: Any) -> dict[str, Any]:
         return {
@@ -172,6 +212,9 @@ class TerrainTask(Task):
         from benchmarks.measures import terrain
 
         return terrain.measure(env, flown, self._references)
+
+    def place_of(self, flown: Flown) -> dict[str, str]:
+        return {}
 
     def _own_facts(self, env: Any) -> dict[str, Any]:
         return {

@@ -3,7 +3,7 @@
 import contextlib
 import difflib
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import pydantic
@@ -18,21 +18,35 @@ def unknown(kind: str, name: object, known: Iterable[str]) -> str:
 
 
 def assignments(texts: Iterable[str] | None, as_text: bool = False) -> dict[str, Any]:
-    """From `name=value` pairs. A value is JSON where it can be and text otherwise; `a.b=1` means `a={"b": 1}`."""
+    """From `name=value` pairs. A value is JSON where it can be and text otherwise; `a.b=1` means `a={"b": 1}`.
+
+    With `as_text`, values stay text and names stay whole. A name that is given two different values is refused.
+    """
     values: dict[str, Any] = {}
     for text in texts or ():
         path, equals, value = (piece.strip() for piece in text.partition("="))
         if not equals:
             raise ValueError(f"Expected NAME=VALUE, not {text!r}.")
-        if as_text:
-            values[path] = value
+        if as_text:  # roles and columns, which are matched in any letter case
+            values = merged(values, {next((name for name in values if name.lower() == path.lower()), path): value})
             continue
         parsed: Any = None if value == "None" else value
         with contextlib.suppress(ValueError):
             parsed = json.loads(value)
         name, dot, inner = path.partition(".")
-        earlier = values.get(name)
-        values[name] = {**(earlier if isinstance(earlier, dict) else {}), inner: parsed} if dot else parsed
+        values = merged(values, {name: {inner: parsed} if dot else parsed})
+    return values
+
+
+def merged(first: Mapping[str, Any], second: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    """The entries of both, with inner dicts joined. Where they disagree it raises, naming the entry after `prefix`."""
+    values = dict(first)
+    for name, value in second.items():
+        earlier = values.setdefault(name, value)
+        if isinstance(earlier, dict) and isinstance(value, dict):
+            values[name] = merged(earlier, value, f"{prefix}{name}.")
+        elif earlier is not value and earlier != value:
+            raise ValueError(f"{prefix}{name} was given twice, as {earlier!r:.60} and as {value!r:.60}. Give it once.")
     return values
 
 

@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from benchmarks import outputs
 from benchmarks.cli import options as shared
 
 
@@ -23,6 +24,7 @@ def assess(
         Path | None,
         typer.Option("--plot", "--out", help="Draw where the exposure arose into this .png, .svg or .pdf file."),
     ] = None,
+    overwrite: shared.Overwrite = False,
     as_json: shared.AsJson = False,
     settings: shared.Settings = None,
     columns: shared.Columns = None,
@@ -36,11 +38,12 @@ def assess(
 
     track, noted_wind = assessing.read_flight(flight)
     recording, wind = shared.recording_of(traffic, select, columns, units, options), wind or noted_wind
-    result = assessing.assess(track, recording, RoadSettings(**assignments(settings)), wind)
-    if plot:
-        from benchmarks.pages import save_figure
+    with outputs.claim([plot], overwrite):
+        result = assessing.assess(track, recording, RoadSettings(**assignments(settings)), wind)
+        if plot:
+            from benchmarks.pages import save_figure
 
-        save_figure(assessing.figure_of(result, f"{flight.name} over {recording.label}"), plot)
+            save_figure(assessing.figure_of(result, f"{flight.name} over {recording.label}"), plot)
     duration, unobserved = float(track[-1, 0] - track[0, 0]), float(result.unobserved.mean())
     if as_json:
         figures = {"exposure_s": result.exposure, "duration_s": duration, "peak_chance": float(result.chance.max())}

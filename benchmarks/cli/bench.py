@@ -1,43 +1,53 @@
 """`hetenv bench` and `hetenv figures`."""
 
+import warnings
 from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
 
+from benchmarks import outputs
 from benchmarks.cli import options as shared
+from benchmarks.time_limit import DEFAULT_TIMEOUT
 
 
 def bench(
     env: shared.Env = None,
     agents: Annotated[
-        str | None,
+        list[str] | None,
         typer.Option(help="Names, .onnx files or module:Class, separated by commas; NAME+setting=value changes one."),
     ] = None,
-    traffic: shared.AnyTraffic = None,
+    traffic: shared.Recordings = None,
     terrain: shared.Terrain = None,
     select: shared.Select = None,
     uavs: shared.Uavs = None,
-    split: shared.Split = "all",
+    split: shared.HeldOutSplit = None,
     episodes: Annotated[int, typer.Option(help="Scenarios per agent.")] = 100,
     seed: shared.Seed = 0,
     out: Annotated[Path | None, typer.Option(help="Folder for the results; by default a new one in results/.")] = None,
     overwrite: shared.Overwrite = False,
     jobs: Annotated[int, typer.Option(help="Local processes.")] = 1,
     scheduler: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask cluster.")] = None,
+    timeout: shared.Timeout = DEFAULT_TIMEOUT,
     settings: shared.Settings = None,
     columns: shared.Columns = None,
     units: shared.Units = None,
     options: shared.Options = None,
 ) -> None:
     """Run agents on the same scenarios; write episodes.csv and report.html."""
-    from benchmarks.evaluation import evaluate
+    from benchmarks.evaluation import ResultsWarning, evaluate
+    from benchmarks.task import named_apart
+    from hetenv.settings import merged
 
-    ground = shared.ground_of(env, traffic, terrain, select, columns, units, options)
+    if traffic and not shared.is_over_terrain(env, terrain):
+        ground = {"traffic": named_apart(shared.recordings_of(traffic, select, columns, units, options)[0], traffic)}
+    else:
+        ground = shared.ground_of(env, traffic[0] if traffic else None, terrain, select, columns, units, options)
     usual = "straight,astar" if "terrain" in ground else "straight,risk-adaptive,risk-blind,unified-fvd"
-    with shared.progress_bar("Flying") as progress:
+    with shared.progress_bar("Flying") as progress, warnings.catch_warnings():
+        warnings.simplefilter("ignore", ResultsWarning)  # they are printed below
         results = evaluate(
-            usual if agents is None else agents,
+            ",".join(agents or [usual]),
             env,
             episodes=episodes,
             seed=seed,
@@ -45,8 +55,9 @@ def bench(
             overwrite=overwrite,
             jobs=jobs,
             scheduler=scheduler,
+            timeout=timeout,
             progress=progress,
-            **ground | shared.settings_of(settings, split=split, uavs=uavs),
+            **merged(ground, shared.settings_of(settings, split=split, uavs=uavs)),
         )
     print(results)
     for name, rows in results.by_agent.items():
@@ -55,6 +66,9 @@ def bench(
     if results.resumed:
         print(f"{results.resumed} episodes were kept from an earlier start of this run.")
     print(f"Wrote episodes.csv and report.html to {results.folder}")
+    if crashes := results.crashes():
+        typer.echo("\n".join(crashes), err=True)
+        raise typer.Exit(1)
 
 
 def figures(
@@ -69,8 +83,7 @@ def figures(
 
     named = Results.load(results).figures()
     drawn = {results / FIGURE_FILE.format(name=name, kind=kind): figure for name, figure in named.items()}
-    for path in drawn:
-        shared.refuse_to_replace(path, overwrite, "Move it")
-    for path, figure in drawn.items():
-        save_figure(figure, path)
-        print(f"Wrote {path}")
+    with outputs.claim(drawn, overwrite, results):
+        for path, figure in drawn.items():
+            save_figure(figure, path)
+            print(f"Wrote {path}")

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from benchmarks import outputs
 from benchmarks.cli import options as shared
 from benchmarks.tables import Table
 
@@ -94,24 +95,25 @@ def info(
     from hetenv.terrain.sources import is_terrain
 
     if is_terrain(traffic):
-        if save:
-            raise ValueError("--save is for traffic.")
-        _terrain_info(shared.terrain_of(traffic, options), plot, as_json)
+        shared.refuse_for_terrain(save=save, select=select, column=columns, unit=units)
+        terrain = shared.terrain_of(traffic, options)
+        with outputs.claim([plot], overwrite):
+            _terrain_info(terrain, plot, as_json)
         return
     recording = shared.recording_of(traffic, select, columns, units, options)
     facts = describe(recording)
-    if save:
-        from hetenv.traffic.descriptions import save_description
+    with outputs.claim([save, plot], overwrite):
+        if save:
+            from hetenv.traffic.descriptions import save_description
 
-        shared.refuse_to_replace(save, overwrite, "Choose another --save")
-        selected = {"select": shared.parts_of(select)} if select else {}
-        save_description(save, traffic, shared.reading_of(columns, units, options) | selected)
-        typer.echo(f"Wrote {save}. Use it as --traffic {save}", err=True)
-    if plot:
-        from benchmarks.pages import save_figure
-        from benchmarks.traffic_figures import time_space_diagram
+            selected = {"select": shared.parts_of(select)} if select else {}
+            save_description(save, traffic, shared.reading_of(columns, units, options) | selected)
+            typer.echo(f"Wrote {save}. Use it as --traffic {save}", err=True)
+        if plot:
+            from benchmarks.pages import save_figure
+            from benchmarks.traffic_figures import time_space_diagram
 
-        save_figure(time_space_diagram(recording), plot)
+            save_figure(time_space_diagram(recording), plot)
     if as_json:
         print(json.dumps(facts, indent=1))
         return
@@ -130,12 +132,15 @@ def info(
 def compare(
     traffic: Annotated[list[str], typer.Argument(help="Files or built-in traffic; FILE@PART selects a part.")],
     plot: Annotated[Path, typer.Option(help="The .png, .svg or .pdf file to draw into.")],
+    overwrite: shared.Overwrite = False,
 ) -> None:
     """Draw speeds, spacings, accelerations and waves of several recordings in one figure."""
     from benchmarks.pages import save_figure
     from benchmarks.traffic_figures import comparison
 
-    save_figure(comparison(shared.recordings_of(traffic)[0]), plot)
+    recordings = shared.recordings_of(traffic)[0]
+    with outputs.claim([plot], overwrite):
+        save_figure(comparison(recordings), plot)
     print(f"Wrote {plot}")
 
 

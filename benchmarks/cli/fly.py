@@ -6,8 +6,10 @@ from typing import Annotated
 
 import typer
 
+from benchmarks import outputs
 from benchmarks.cli import missions
 from benchmarks.cli import options as shared
+from benchmarks.time_limit import DEFAULT_TIMEOUT
 
 _MOST_AGENTS = 4
 
@@ -15,14 +17,14 @@ _MOST_AGENTS = 4
 def fly(
     env: shared.Env = None,
     agent: Annotated[
-        str | None,
+        list[str] | None,
         typer.Option("--agent", "--agents", help="As in bench; a figure takes up to four."),
     ] = None,
     traffic: shared.AnyTraffic = None,
     terrain: shared.Terrain = None,
     select: shared.Select = None,
     uavs: shared.Uavs = None,
-    split: shared.Split = "all",
+    split: shared.HeldOutSplit = None,
     scenario: Annotated[int, typer.Option("--scenario", "--seed", help="Its number, as in episodes.csv.")] = 0,
     start_time: Annotated[float | None, typer.Option(help="Seconds into the recording.")] = None,
     start_x: Annotated[float | None, typer.Option(help="Metres along the road.")] = None,
@@ -38,6 +40,7 @@ def fly(
     export: Annotated[Path | None, typer.Option(help="Write the mission as .plan, .waypoints or .geojson.")] = None,
     altitude: Annotated[str, typer.Option(help="Of the export: relative to the take-off place, or amsl.")] = "relative",
     overwrite: shared.Overwrite = False,
+    timeout: shared.Timeout = DEFAULT_TIMEOUT,
     settings: shared.Settings = None,
     columns: shared.Columns = None,
     units: shared.Units = None,
@@ -48,37 +51,41 @@ def fly(
     from benchmarks.entrants import entrants
     from benchmarks.task import Task
     from benchmarks.workers import Cockpit
+    from hetenv.settings import merged
 
     over_terrain = shared.is_over_terrain(env, terrain)
-    field = entrants(agent or ("astar" if over_terrain else "risk-adaptive"), over_terrain)
+    field = entrants(",".join(agent or ["astar" if over_terrain else "risk-adaptive"]), over_terrain, timeout)
     if len(field) > (1 if export else _MOST_AGENTS):
         raise ValueError(f"A figure takes up to {_MOST_AGENTS} agents, and --export one.")
     out, *tracks = _files_for(out, len(field))
-    for path in (out, *tracks, *([export] if export else [])):
-        shared.refuse_to_replace(path, overwrite)
-        if points and path.resolve() == points.resolve():
-            raise FileExistsError(f"That would write over {points}. Choose another --out or --export.")
     chosen = shared.settings_of(settings, split=split, uavs=uavs)
+    if start_time is not None or start_x is not None:  # a start of the user's own may lie in any split
+        chosen.setdefault("split", "all")
     if over_terrain:
+        shared.refuse_for_terrain(column=columns, unit=units)
         ground = {"traffic": traffic, "select": select} | missions.terrain_with_route(terrain, options, points, chosen)
     elif points or export:
         raise ValueError("--points and --export are for --env Terrain.")
     else:
         ground = shared.ground_of(env, traffic, None, select, columns, units, options)
-    task = Task.of(env, ground.pop("traffic"), ground.pop("select"), ground | chosen)
-    cockpits = [Cockpit(task, entry) for entry in field]
-    if export:
-        missions.check_exportable(cockpits[0], export, altitude)
-    placing = {"scenario": scenario, "start_time": start_time, "start_x": start_x}
-    flights = flying.record(cockpits, {name: value for name, value in placing.items() if value is not None}, out)
-    for cockpit, flown, track in zip(cockpits, flights, tracks, strict=True):
-        flying.write_track(cockpit.env, flown, track)
-        last = flown.states[-1]
-        measured = f"{last['path']:.0f} m flown" if over_terrain else f"exposure {last['exposure'].mean():.3f} s"
-        print(f"{cockpit.name} over {task.ground.label}: {flown.error or flown.outcome}, {measured}.")
-    print(f"Wrote {out} and {', '.join(map(str, tracks))}")
-    if export:
-        missions.export(cockpits[0], flights[0], export, altitude)
+    task = Task.of(env, ground.pop("traffic"), ground.pop("select"), merged(ground, chosen)).held_out()
+    cockpits = [Cockpit(task, entry, timeout) for entry in field]
+    with outputs.claim([out, *tracks, export], overwrite):
+        if export:
+            missions.check_exportable(cockpits[0], export, altitude)
+        placing = {"scenario": scenario, "start_time": start_time, "start_x": start_x}
+        flights = flying.record(cockpits, {name: value for name, value in placing.items() if value is not None}, out)
+        outputs.refuse_inputs([*tracks, *([export] if export else [])])  # an agent may have opened more in flight
+        for cockpit, flown, track in zip(cockpits, flights, tracks, strict=True):
+            flying.write_track(cockpit.env, flown, track)
+            last = flown.states[-1]
+            measured = f"{last['path']:.0f} m flown" if over_terrain else f"exposure {last['exposure'].mean():.3f} s"
+            where = f"{task.ground.label}, split {task.settings['split']}"
+            print(f"{cockpit.name} over {where}: {flown.error or flown.outcome}, {measured}.")
+            typer.echo(flown.traceback, err=True, nl=False)
+        print(f"Wrote {out} and {', '.join(map(str, tracks))}")
+        if export:
+            missions.export(cockpits[0], flights[0], export, altitude)
     raise typer.Exit(any(flown.error for flown in flights))
 
 

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 
 import typer
 
+from benchmarks import outputs
 from benchmarks.cli import options as shared
 from benchmarks.tables import Table
 
@@ -31,15 +32,14 @@ def fit(
     from benchmarks.fitting import described_drivers, fit_models
 
     wanted = [f"{name}.json" for name in ([only] if only else ["drivers", "forecaster"])]
-    for name in wanted:
-        shared.refuse_to_replace(out / name, overwrite)
     recordings, named = shared.recordings_of(traffic or ["congested"], select, columns, units, options)
     command = f"hetenv fit {named} --split {split} --seed {seed} --objective {objective}"
     command += f" --only {only}" if only else ""
     choices: Any = (split, objective, seed)
-    fit_models(out, wanted, recordings, choices, command, lambda line: typer.echo(line, err=True))
-    if only != "forecaster":
-        print(described_drivers(out))
+    with outputs.claim([out / name for name in wanted], overwrite, out):
+        fit_models(out, wanted, recordings, choices, command, lambda line: typer.echo(line, err=True))
+        if only != "forecaster":
+            print(described_drivers(out))
     print(f"Wrote {out}. Use it with --set model={out}")
 
 

@@ -10,6 +10,8 @@ import typer
 if TYPE_CHECKING:
     from hetenv.traffic.recording import Recording
 
+_NO_SETTINGS = {"env", "agents", "traffic", "select", "episodes", "seed", "out", "overwrite", "jobs", "timeout"}
+
 Env = Annotated[str | None, typer.Option(help="Inspection (the default), Delivery, Emergency or Terrain.")]
 Terrain = Annotated[str | None, typer.Option(help="For Terrain: a file, or built in: canyon (the default), suburb.")]
 Terrains = Annotated[list[str] | None, typer.Option(help="For Terrain: a file or a built-in; repeat it for several.")]
@@ -23,6 +25,13 @@ Recordings = Annotated[
 ]
 Select = Annotated[str | None, typer.Option(help="Sites, periods or runs of the file, separated by commas.")]
 Split = Annotated[str, typer.Option(help="all, train or test.")]
+HeldOutSplit = Annotated[
+    str | None, typer.Option(help="all, train or test. By default test, wherever that holds a mission.")
+]
+Timeout = Annotated[
+    float,
+    typer.Option(help="Seconds that one call of your own agent may take before its episode fails; inf: no limit."),
+]
 Uavs = Annotated[
     int | None, typer.Option(help="Fly a fleet; --env may then be `mixed`, or missions separated by commas.")
 ]
@@ -42,7 +51,7 @@ Options = Annotated[
 ]
 Device = Annotated[str, typer.Option(help="A torch device, such as cpu or cuda.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
-Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace what another run has written there.")]
+Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace outputs that exist. An input is never replaced.")]
 
 
 def parts_of(select: str | None) -> list[str | int] | None:
@@ -51,10 +60,10 @@ def parts_of(select: str | None) -> list[str | int] | None:
 
 def reading_of(columns: list[str] | None, units: list[str] | None, options: list[str] | None) -> dict[str, Any]:
     """As keywords of `load_traffic`."""
-    from hetenv.settings import assignments
+    from hetenv.settings import assignments, merged
 
     named: dict[str, Any] = {"columns": assignments(columns, as_text=True), "units": assignments(units, as_text=True)}
-    return {name: value for name, value in named.items() if value} | assignments(options)
+    return merged({name: value for name, value in named.items() if value}, assignments(options))
 
 
 def recording_of(traffic: str, select: str | None, *reading: list[str] | None) -> "Recording":
@@ -97,20 +106,25 @@ def ground_of(
 ) -> dict[str, Any]:
     """As keywords of `evaluate`. `reading` is the columns, units and options."""
     if is_over_terrain(env, terrain):
+        refuse_for_terrain(column=reading[0], unit=reading[1])
         return {"traffic": traffic, "select": select, "terrain": terrain_of(terrain, reading[-1])}
     return {"traffic": recording_of(traffic or "congested", select, *reading), "select": None}
 
 
 def settings_of(pairs: list[str] | None, **options: Any) -> dict[str, Any]:
     """Those of `--set`, and the options that stand for a setting, if they were given."""
-    from hetenv.settings import assignments
+    from hetenv.settings import assignments, merged
 
-    return {name: value for name, value in options.items() if value is not None} | assignments(pairs)
+    chosen = assignments(pairs)
+    for name in chosen.keys() & _NO_SETTINGS:
+        raise ValueError(f"{name} is no setting of the environment. Give it as --{name}, not with --set.")
+    return merged({name: value for name, value in options.items() if value is not None}, chosen)
 
 
-def refuse_to_replace(path: Path, overwrite: bool, remedy: str = "Choose another --out") -> None:
-    if path.exists() and not overwrite:
-        raise FileExistsError(f"{path} exists. {remedy}, or pass --overwrite.")
+def refuse_for_terrain(**options: Any) -> None:
+    """Raise if one of these options, which only traffic has, was given."""
+    for name in (name for name, value in options.items() if value):
+        raise ValueError(f"--{name} is for traffic. Leave it out over terrain.")
 
 
 @contextlib.contextmanager

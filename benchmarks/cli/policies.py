@@ -51,15 +51,17 @@ def command(algorithm: str) -> Callable[..., None]:
         from benchmarks.task import Task
         from benchmarks.training import trainer
         from benchmarks.training.course import Course
+        from hetenv.settings import merged
 
         if out.suffix != ".onnx":
             raise ValueError(f"--out must end in .onnx, not {out.name!r}.")
-        shared.refuse_to_replace(out, overwrite)
         chosen = shared.settings_of(settings, uavs=uavs)
         if shared.is_over_terrain(env, terrain):
+            shared.refuse_for_terrain(column=columns, unit=units)
             maps = [shared.terrain_of(name, options) for name in terrain or ("canyon", "suburb")]
             tasks = [
-                Task.of(env, traffic[0] if traffic else None, select, {"terrain": ground, **chosen}) for ground in maps
+                Task.of(env, traffic[0] if traffic else None, select, merged({"terrain": ground}, chosen))
+                for ground in maps
             ]
             named = " ".join(f"--terrain {ground.name}" for ground in maps)
         else:

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from benchmarks import outputs
 from benchmarks.cli import options as shared
 
 app = typer.Typer(help="Redo a paper's experiments.", no_args_is_help=True, rich_markup_mode=None)
@@ -24,11 +25,12 @@ def highway(
     options: shared.Options = None,
 ) -> None:
     """Redo the highway paper's section 4 into one HTML page, its printed values beside ours."""
+    from benchmarks.reproduce.highway.network import STORED
     from benchmarks.reproduce.highway.page import reproduce
 
-    shared.refuse_to_replace(out / "report.html", overwrite)
     recording = shared.recording_of(traffic, select, columns, units, options)
-    with shared.progress_bar("Experiments") as progress:
+    written = [out / "report.html", out / STORED.name if retrain else None]
+    with outputs.claim(written, overwrite, out), shared.progress_bar("Experiments") as progress:
         claims = reproduce(recording, out, retrain, progress)
     print(f"{claims}\n\nWrote {out / 'report.html'}")
 
@@ -43,8 +45,9 @@ def terrain(
 ) -> None:
     """Redo the terrain paper's experiments into one HTML page, its printed values beside ours."""
     from benchmarks.reproduce.terrain.page import reproduce
+    from benchmarks.reproduce.terrain.runs import STORED
 
-    shared.refuse_to_replace(out / "report.html", overwrite)
-    with shared.progress_bar("Runs") as progress:
+    written = [out / "report.html", out / STORED.name if retrain else None]
+    with outputs.claim(written, overwrite, out), shared.progress_bar("Runs") as progress:
         claims = reproduce(out, retrain, progress)
     print(f"{claims}\n\nWrote {out / 'report.html'}")

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from benchmarks import outputs
 from benchmarks.cli import options as shared
 from benchmarks.cli import policies
 
@@ -28,13 +29,13 @@ def maneuver(
     """Teach MS-DGST-VNet from a wide search on the training split, and export it to ONNX."""
     from benchmarks.training import maneuver as training
 
-    shared.refuse_to_replace(out, overwrite)
     recordings, named = shared.recordings_of(traffic or ["congested", "light"])
-    with shared.progress_bar("Searching") as progress:
-        course = training.course(recordings, lessons, epochs, seed, device, progress)
-    facts = {"command": f"hetenv train maneuver {named} --lessons {lessons} --epochs {epochs} --seed {seed}"}
-    with shared.progress_bar("Training") as progress:
-        rmse = training.train_and_export(course, out, facts, progress)
+    with outputs.claim([out], overwrite):
+        with shared.progress_bar("Searching") as progress:
+            course = training.course(recordings, lessons, epochs, seed, device, progress)
+        facts = {"command": f"hetenv train maneuver {named} --lessons {lessons} --epochs {epochs} --seed {seed}"}
+        with shared.progress_bar("Training") as progress:
+            rmse = training.train_and_export(course, out, facts, progress)
     print("Validation RMSE: ΔT {:.3f} s, ΔX {:.3f} m, ΔY {:.3f} m, ΔZ {:.3f} m.".format(*rmse))
     print(f"Wrote {out}. Use it as --agents risk-adaptive+network={out}")
 
@@ -50,11 +51,11 @@ def rules(
     from benchmarks.tables import Table
     from hetenv.risk.rules import principled
 
-    shared.refuse_to_replace(out, overwrite)
     recordings, named = shared.recordings_of(traffic or ["congested", "light"])
-    tests = {recording.label: states(recording, "test") for recording in recordings}
-    learned = learn_rules([states(recording, "train") for recording in recordings])
-    learned.save(out, f"hetenv train rules {named}")
+    with outputs.claim([out], overwrite):
+        tests = {recording.label: states(recording, "test") for recording in recordings}
+        learned = learn_rules([states(recording, "train") for recording in recordings])
+        learned.save(out, f"hetenv train rules {named}")
     rows = [
         [name, *(f"{rank_correlation(system, data):.2f}" for system in (principled(), learned))]
         for name, data in tests.items()

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from benchmarks.training.course import Score
 from hetenv import files
 
+CURVE_FILES = _TABLE, _FIGURE = "curves.csv", "curves.png"
 _PARTS = ("training", "validation")
 
 
@@ -25,9 +26,9 @@ class Point(NamedTuple):
 def write_curves(curve: list[Point], folder: Path, draw: bool) -> None:
     header = [*Point._fields[:3], *(f"{part}_{name}" for part in _PARTS for name in Score._fields)]
     rows = [[str(p.steps), *(f"{value:.5g}" for value in (*p[1:3], *p.training, *p.validation))] for p in curve]
-    files.write_text(folder / "curves.csv", "".join(",".join(row) + "\n" for row in (header, *rows)))
+    files.write_text(folder / _TABLE, "".join(",".join(row) + "\n" for row in (header, *rows)))
     if draw:
-        _draw(curve, folder / "curves.png")
+        _draw(curve, folder / _FIGURE)
 
 
 def _draw(curve: list[Point], path: Path) -> None:

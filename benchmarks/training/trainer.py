@@ -11,10 +11,10 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 import hetenv
-from benchmarks.journal import locked
+from benchmarks import outputs
 from benchmarks.training import checkpoints
 from benchmarks.training.course import Batched, Course, Examiner, Score
-from benchmarks.training.curves import Point, write_curves
+from benchmarks.training.curves import CURVE_FILES, Point, write_curves
 from benchmarks.training.export import device_of, export
 from hetenv import cache
 from hetenv.extras import needs
@@ -133,7 +133,9 @@ def train(
     env, folder, processor = course.fit[0].make(), out.with_suffix(".training"), device_of(device)
     grounds = [task.facts() for task in course.fit]
     identity, checkpoint = cache.digest(plan, course.repeat, grounds), folder / "checkpoint.npz"
-    with locked(folder), _quick_arithmetic():
+    curves = [folder / name for name in CURVE_FILES]
+    fresh, resumed = ([out], [checkpoint, *curves]) if checkpoint.exists() else ([out, *curves], [checkpoint])
+    with outputs.claim(fresh, overwrite, folder, resumed), _quick_arithmetic():
         saved = checkpoints.load(checkpoint) if checkpoint.exists() and not overwrite else None
         if saved and saved["identity"] != identity:
             raise FileExistsError(f"{folder} holds another, unfinished training. Choose another --out, or --overwrite.")

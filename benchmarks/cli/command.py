@@ -1,0 +1,26 @@
+"""What every command has in common: it drops no option, and it knows which files it has read."""
+
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+from typer.core import TyperCommand
+
+from benchmarks import outputs
+
+
+class Command(TyperCommand):
+    """Refuses a second value for an option that takes one, and records the inputs for `outputs.claim`."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        given: list[Any] = self.make_parser(ctx).parse_args(list(args))[2]
+        for option, count in Counter(given).items():
+            if count > 1 and not (option.multiple or option.is_flag):
+                raise ValueError(f"{'/'.join(option.opts)} was given {count} times. Give it once. {option.help or ''}")
+        return super().parse_args(ctx, args)
+
+    def invoke(self, ctx: Any) -> Any:
+        with outputs.recording_inputs():
+            named = (ctx.params.get(name) for name in ("flight", "points"))  # a table may be opened outside Python
+            outputs.note_inputs(Path(path) for path in named if path)
+            return super().invoke(ctx)
