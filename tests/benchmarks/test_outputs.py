@@ -16,7 +16,7 @@ from hetenv.settings import assignments
 from tests import traffic_files
 
 BRIEF = ("--option", "duration=150")
-FLY = ("fly", "--agent", "straight", "--set", "distance=20")
+FLY = ("fly", "--agent", "straight", "--set", "distance=40")
 REPLAYING = """class Agent:
     def {}(self):
         open('plan.csv').close()
@@ -68,7 +68,7 @@ def inputs(command):
         ("data", "info", "hill.asc", "--plot", "hill.asc"),
         ("data", "compare", "light", "mine.csv", "--plot", "soft.png"),
         ("assess", "plan.csv", "--traffic", "mine.csv", "--out", "plan.csv"),
-        ("bench", "--agents", "straight", "--set", "distance=20", "--traffic", "mine.json", "--out", "run"),
+        ("bench", "--agents", "straight", "--set", "distance=40", "--traffic", "mine.json", "--out", "run"),
         ("fit", "--traffic", "mine.csv", "--out", "run"),
         ("train", "rules", "--traffic", "mine.csv", "--out", "mine.csv"),
         ("reproduce", "highway", "--traffic", "mine.csv", "--out", "run"),
@@ -88,7 +88,7 @@ def test_inputs_that_are_opened_in_flight_or_before_a_call_are_kept_too(command,
     with pytest.raises(SystemExit, match="is an input"):
         command("fly", "--agent", "reading_late:Agent", *BRIEF, "--out", "plan.png", "--overwrite")
     with pytest.raises(FileExistsError, match="is an input"):
-        benchmarks.evaluate("straight", traffic="mine.json", distance=20, out="run", overwrite=True)
+        benchmarks.evaluate("straight", traffic="mine.json", distance=40, out="run", overwrite=True)
     assert before.items() <= contents().items()
 
 
