@@ -1,9 +1,13 @@
 """Terrain for tests, as files in the formats that people have."""
 
+import json
+
 import laspy
 import numpy as np
 import pyproj
 import rasterio
+from laspy.vlrs.known import GeoKeyDirectoryVlr, GeoKeyEntryStruct
+from pymavlink import mavwp
 
 UTM, EAST, NORTH = "EPSG:32611", 400_000.0, 3_800_000.0
 
@@ -38,8 +42,14 @@ def hills_in(path, crs=UTM, cells=120, factor=1.0, turn=0.0, **profile):
     return write_raster(path, heights.astype(np.float32), transform, crs, **profile)
 
 
-def write_cloud(path, points, kinds=2, crs=None):
-    header = laspy.LasHeader(version="1.4", point_format=6)
+def write_cloud(path, points, kinds=2, crs=None, keys=None):
+    """`keys` are GeoTIFF's, by number, as LAS 1.2 holds them."""
+    header = laspy.LasHeader(version="1.2" if keys else "1.4", point_format=1 if keys else 6)
+    if keys:
+        directory = GeoKeyDirectoryVlr()
+        directory.geo_keys = [GeoKeyEntryStruct(id=key, count=1, value_offset=value) for key, value in keys.items()]
+        directory.geo_keys_header.number_of_keys = len(keys)
+        header.vlrs.append(directory)
     header.offsets, header.scales = points.min(axis=0), [0.001] * 3
     if crs:
         header.add_crs(pyproj.CRS(crs))
@@ -47,6 +57,28 @@ def write_cloud(path, points, kinds=2, crs=None):
     cloud.xyz, cloud.classification = points, np.broadcast_to(kinds, len(points))
     cloud.write(path)
     return path
+
+
+def read_mission(path):
+    """(longitude, latitude, absolute altitude) of each waypoint, the altitude of home, and the speed."""
+    if path.suffix == ".geojson":
+        (feature,) = json.loads(path.read_text())["features"]
+        return np.array(feature["geometry"]["coordinates"]), *map(feature["properties"].get, ("home_m", "speed_m_s"))
+    if path.suffix == ".plan":
+        mission = json.loads(path.read_text())["mission"]
+        home = mission["plannedHomePosition"][2]
+        items = [(item["command"], item["frame"], *item["params"]) for item in mission["items"]]
+    else:
+        loader = mavwp.MAVWPLoader()
+        loader.load(str(path))
+        home = loader.wp(0).z
+        items = [
+            (w.command, w.frame, w.param1, w.param2, w.param3, w.param4, w.x, w.y, w.z) for w in loader.wpoints[1:]
+        ]
+    assert [item[0] for item in items] == [22, 178] + [16] * (len(items) - 2)
+    speed = items.pop(1)[3]
+    assert np.isnan(np.array([item[5] for item in items], float)).all()  # the yaw
+    return np.array([(lon, lat, z + {0: 0, 3: home}[frame]) for _, frame, *_, lat, lon, z in items]), home, speed
 
 
 def level(folder, *walls, side=160):

@@ -17,6 +17,7 @@ SPEED_CHANGE = 0.5  # of the top speed, in a step
 BODY = 0.5  # scales above the surface at which the UAV touches it
 ROOMY = 1.5  # clearances: scenarios are laid out with this much room
 _TILE = 3.0  # scales: each tile gives one obstacle point
+_WIDEST_ERROR = 30.0  # cells; a floor takes time by the square of its clearance
 _WALL = 3000.0  # m by which a hole stands above the highest ground
 
 
@@ -64,18 +65,24 @@ def is_open(airspace: Airspace, floor: np.ndarray, gradient: float, start: Vecto
     )
 
 
+def clearance_of(terrain: Terrain, settings: Any) -> float:
+    """The setting, m. A user's own route may be flown in the real world, so the map's position error widens it."""
+    error = (terrain.position_error or 0.0) if settings.route else 0.0
+    return settings.clearance + min(error, _WIDEST_ERROR * terrain.cell)
+
+
 def airspace_of(terrain: Terrain, settings: Any) -> Airspace:
     """`settings` have no None left."""
-    nodes = max(round(_TILE * settings.scale / terrain.cell), 1)
+    nodes, clearance = max(round(_TILE * settings.scale / terrain.cell), 1), clearance_of(terrain, settings)
 
     def build() -> cache.Entry:
         surface = np.nan_to_num(terrain.surface, nan=terrain.notes["max_m"] + _WALL)
-        floor, roomy_floor = (_cleared(surface, terrain.cell, share * settings.clearance) for share in (1, ROOMY))
+        floor, roomy_floor = (_cleared(surface, terrain.cell, share * clearance) for share in (1, ROOMY))
         ceiling, tiles = terrain.ground + np.float32(settings.ceiling), _tiles(surface, terrain.cell, nodes)
         layers = {"surface": surface, "floor": floor, "roomy_floor": np.maximum(roomy_floor, floor)}
         return cache.Entry(layers | {"ceiling": ceiling, "tiles": tiles})
 
-    key = cache.digest(cache.code_digest(__name__), terrain.key, settings.clearance, settings.ceiling, nodes)
+    key = cache.digest(cache.code_digest(__name__), terrain.key, clearance, settings.ceiling, nodes)
     return Airspace(1 / terrain.cell, tile=nodes * terrain.cell, **cache.fetch(key, build).arrays)
 
 

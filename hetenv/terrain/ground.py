@@ -7,9 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from hetenv import cache
+from hetenv.terrain.options import TerrainOptions
 
 MAX_NODES = 4000**2
 DEGREES = "EPSG:4326"
+ELLIPSOID = "the ellipsoid"  # as a datum of heights
 FINEST, COARSEST_SCALE = 1.0, 10.0  # m
 
 
@@ -40,6 +42,7 @@ class Terrain:
     notes: dict[str, Any]  # what was read, assumed and repaired
     arrays: dict[str, np.ndarray]
     reload: Callable[[], "Terrain"]  # lets a pickle name the source and not carry the arrays
+    file: tuple[TerrainOptions, str] | None = None  # how it was read, and the checksum of what it held
 
     @property
     def label(self) -> str:
@@ -65,6 +68,11 @@ class Terrain:
         """The length that missions are measured in, m: a street and a canyon call for different ones."""
         return float(np.clip(round(self.cell, 1), FINEST, COARSEST_SCALE))
 
+    @property
+    def position_error(self) -> float | None:
+        """The stated error of the transform from its coordinates to WGS 84, m; None if no transform is known."""
+        return self.notes.get("position_error")
+
     def __repr__(self) -> str:
         return f"Terrain({self.label!r}, {self.size[0]:.0f} × {self.size[1]:.0f} m)"
 
@@ -77,7 +85,10 @@ class Terrain:
 
 def check_heights(heights: np.ndarray) -> None:
     if min(heights.shape) < 2 or np.isnan(heights).all():
-        raise TerrainError("There are no heights here: it is all holes, or less than two cells across.")
+        raise TerrainError(
+            "There are no heights here: it is all holes, or less than two cells across. Heights outside −500 to "
+            "9,000 m count as holes; if they are in another unit, give the option height_unit."
+        )
 
 
 def stored(

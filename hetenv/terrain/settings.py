@@ -13,6 +13,7 @@ from hetenv.traffic.recording import Split
 
 Metres = Annotated[float, pydantic.Field(ge=-1e7, le=1e7)]
 LEGAL_CEILING = 120.0  # m above ground
+CLEARANCE = 2.0  # scales, by default
 
 
 class TerrainSettings(Settings):
@@ -63,7 +64,12 @@ class TerrainSettings(Settings):
         """With every None replaced."""
         scale = self.scale or terrain.scale
         ceiling = LEGAL_CEILING if self.route else min(15 * scale, LEGAL_CEILING)
-        usual = {"clearance": 2 * scale, "ceiling": ceiling, "reach": 1.5 * scale, "max_speed": min(4 * scale**0.5, 12)}
+        usual = {
+            "clearance": CLEARANCE * scale,
+            "ceiling": ceiling,
+            "reach": 1.5 * scale,
+            "max_speed": min(4 * scale**0.5, 12),
+        }
         own = self.model_copy(
             update={name: getattr(self, name) or value for name, value in (usual | {"scale": scale}).items()}
         )

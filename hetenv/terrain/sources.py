@@ -70,15 +70,32 @@ def _content(path: Path) -> str:
     return cache.digest(own, placed_by_name, [cache.file_digest(file) for file in companions if file.is_file()])
 
 
-def _terrain(name: str, checksum: str, build: Callable[[], cache.Entry], reload: Callable[[], Terrain]) -> Terrain:
-    if (terrain := _loaded.get((name, checksum))) is None:
+def file_of(terrain: Terrain) -> TerrainOptions:
+    """The path and options with which to read a terrain's file again. Raises if it is no longer the same."""
+    if terrain.file is None:
+        raise TerrainError(f"{terrain.label} has no file.")
+    options, content = terrain.file
+    if not Path(options.path).is_file() or _content(Path(options.path)) != content:
+        raise TerrainError(f"{terrain.name} has changed or moved since it was first opened. Load it again.")
+    return options
+
+
+def _terrain(
+    name: str,
+    checksum: str,
+    build: Callable[[], cache.Entry],
+    reload: Callable[[], Terrain],
+    file: tuple[TerrainOptions, str] | None = None,
+) -> Terrain:
+    source = file[0].path if file else name
+    if (terrain := _loaded.get((source, checksum))) is None:
         key = cache.digest(cache.code_digest(__name__), checksum)
         arrays, facts = cache.fetch(key, build)
         notes, placing = {"assumed": [], **facts["notes"]}, Placing(*facts["placing"])
         terrain = Terrain(
-            name, notes["format"] == "built-in", checksum, key, facts["cell"], placing, notes, arrays, reload
+            name, notes["format"] == "built-in", checksum, key, facts["cell"], placing, notes, arrays, reload, file
         )
-        _loaded[name, checksum] = terrain
+        _loaded[source, checksum] = terrain
     return terrain
 
 
@@ -104,7 +121,7 @@ def _file(options: TerrainOptions, content: str) -> Terrain:
         return entry
 
     checksum = cache.digest(content, options.model_dump(exclude={"path"}))
-    return _terrain(path.name, checksum, build, functools.partial(_file, options, content))
+    return _terrain(path.name, checksum, build, functools.partial(_file, options, content), (options, content))
 
 
 def _read(path: Path, options: TerrainOptions) -> cache.Entry:

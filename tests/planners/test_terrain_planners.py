@@ -1,12 +1,10 @@
 import csv
-import json
 import math
 
 import gymnasium as gym
 import numpy as np
 import pyproj
 import pytest
-from pymavlink import mavwp
 
 import benchmarks
 import planners
@@ -95,22 +93,6 @@ def test_the_table_and_files(tmp_path):
     assert results.summary("astar").feasible == 1 and 0 < results.summary("astar").over_reference.mean < 0.03
 
 
-def read_mission(path):
-    """(longitude, latitude, altitude above sea level) of each waypoint."""
-    if path.suffix == ".geojson":
-        return np.array(json.loads(path.read_text())["features"][0]["geometry"]["coordinates"])
-    if path.suffix == ".plan":
-        mission = json.loads(path.read_text())["mission"]
-        home = mission["plannedHomePosition"][2]
-        items = [(i["command"], i["frame"], *i["params"][4:]) for i in mission["items"]]
-    else:
-        loader = mavwp.MAVWPLoader()
-        loader.load(str(path))
-        home, items = loader.wp(0).z, [(w.command, w.frame, w.x, w.y, w.z) for w in loader.wpoints[1:]]
-    assert [item[0] for item in items] == [22] + [16] * (len(items) - 1)
-    return np.array([(lon, lat, z + {0: 0, 3: home}[frame]) for _, frame, lat, lon, z in items])
-
-
 @pytest.mark.parametrize(
     ("name", "crs", "options"),
     [
@@ -142,7 +124,7 @@ def test_an_exported_mission_visits_the_points_and_keeps_its_clearance(command, 
         "a.png",
         *options,
     )
-    longitude, latitude, z = read_mission(tmp_path / name).T
+    longitude, latitude, z = terrain_files.read_mission(tmp_path / name)[0].T
     corners = np.c_[*pyproj.Transformer.from_crs(4326, UTM, always_xy=True).transform(longitude, latitude), z]
     assert "pilot must check" in said and np.linalg.norm(corners[0, :2] - points[0]) < 0.3
     assert all(np.linalg.norm(corners - (*point, hills(*point) + 40), axis=1).min() < 1.5 for point in points)

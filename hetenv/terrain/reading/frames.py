@@ -1,5 +1,6 @@
 """Coordinate systems: which one a file is in, and a plane in which its ground has true metres."""
 
+import functools
 import math
 from typing import Any, NamedTuple
 
@@ -7,7 +8,8 @@ import numpy as np
 
 from hetenv.extras import needs
 from hetenv.terrain.ground import DEGREES, TerrainError
-from hetenv.terrain.options import HEIGHT_UNITS, TerrainOptions
+from hetenv.terrain.options import TerrainOptions
+from hetenv.terrain.reading.datums import position_error
 
 with needs("terrain"):
     import pyproj
@@ -23,16 +25,31 @@ def parsed(crs: Any) -> Any:
         raise TerrainError(f"{str(crs)[:80]!r} is no known coordinate system. Give one like crs=EPSG:32611.") from None
 
 
+@functools.lru_cache(maxsize=16)
+def _transformer(source: Any, target: Any) -> Any:
+    return pyproj.Transformer.from_crs(parsed(source).to_2d(), parsed(target).to_2d(), always_xy=True)
+
+
 def converted(source: Any, target: Any, x: Any, y: Any) -> tuple[Any, Any]:
     """East or longitude first. Places that cannot be converted become infinite."""
-    if source == target:
-        return x, y
     try:
-        return pyproj.Transformer.from_crs(parsed(source).to_2d(), parsed(target).to_2d(), always_xy=True).transform(
-            x, y
-        )
+        return _transformer(source, target).transform(x, y)
     except pyproj.exceptions.ProjError as error:
         raise TerrainError(f"The coordinate system has no place on the Earth ({error}). Give the option crs.") from None
+
+
+def into_file(source: Any, crs: Any, x: Any, y: Any, bounds: Bounds) -> tuple[Any, Any]:
+    """`converted` into a file's system, with longitudes counted as within its `bounds`: some run from 0 to 360."""
+    x, y = converted(source, crs, x, y)
+    if not crs.is_geographic:
+        return x, y
+    circle = round(2 * math.pi / crs.axis_info[0].unit_conversion_factor, 6)
+    return x + circle * np.round(((bounds[0] + bounds[2]) / 2 - x) / circle), y
+
+
+def centred_on(longitude: float, latitude: float) -> str:
+    """A plane with true metres around a place in WGS 84."""
+    return f"+proj=aeqd +lon_0={longitude:.8f} +lat_0={latitude:.8f} +datum=WGS84"
 
 
 def system_of(stated: Any, bounds: Bounds, spacing: float, options: TerrainOptions, notes: list[str]) -> Any:
@@ -49,20 +66,20 @@ def system_of(stated: Any, bounds: Bounds, spacing: float, options: TerrainOptio
     return None
 
 
-def height_factor(crs: Any, stated: float | None, options: TerrainOptions, like_horizontal: bool) -> float:
-    """Metres per unit of height. `stated` is what the file says of it outside its coordinate system."""
-    if options.height_unit:
-        return HEIGHT_UNITS[options.height_unit]
-    axes = crs.axis_info if crs else []
-    if stated or len(axes) > 2:
-        return stated or axes[2].unit_conversion_factor
-    horizontal = axes[0].unit_conversion_factor if axes and not crs.is_geographic else 1.0
-    if horizontal != 1 and not like_horizontal:
-        raise TerrainError(
-            f"Its coordinates are in {axes[0].unit_name}, and it does not say what its heights are in. "
-            "Give the option height_unit: m, ft or us-ft."
-        )
-    return horizontal
+class Description(NamedTuple):
+    """How a file's numbers are to be understood."""
+
+    crs: Any  # pyproj's; None for metres that have no place
+    bounds: Bounds
+    height_factor: float  # metres of altitude per unit
+    height_datum: str | None
+    transform: Any = None  # from a raster's columns and rows to x and y
+
+    def facts(self, part: Bounds) -> dict[str, Any]:
+        """For the notes of the terrain that is read from this `part` of it."""
+        error = position_error(self.crs, (part[0] + part[2]) / 2, (part[1] + part[3]) / 2)
+        name = self.crs and self.crs.name
+        return {"crs": name, "height_datum": self.height_datum, "position_error": error, "window": list(part)}
 
 
 class Plane(NamedTuple):
@@ -89,7 +106,7 @@ def plane_for(crs: Any, bounds: Bounds) -> Plane:
     stretch = (float(stretches[0, 0]), float(stretches[1, 0]))
     if not crs.is_geographic and np.ptp(stretches) < _TRUE_ENOUGH * stretch[0]:
         return Plane(crs.to_wkt(), math.sqrt(stretch[0] * stretch[1]), True, stretch)
-    return Plane(f"+proj=aeqd +lon_0={here[0][0]:.8f} +lat_0={here[1][0]:.8f} +datum=WGS84", 1.0, False, stretch)
+    return Plane(centred_on(here[0][0], here[1][0]), 1.0, False, stretch)
 
 
 def part_to_read(
@@ -108,7 +125,7 @@ def part_to_read(
         raise TerrainError(f"The window is past the limit of {most[0]:.6g} × {most[1]:.6g} in the file's coordinates.")
     x, y = options.centre or ((west + east) / 2, (south + north) / 2)
     if options.centre_degrees and crs:
-        x, y = converted(DEGREES, crs, *options.centre_degrees)
+        x, y = into_file(DEGREES, crs, *options.centre_degrees, bounds)
     left, low = (
         min(max(at - size / 2, a), max(b - size, a))
         for at, size, a, b in ((x, most[0], west, east), (y, most[1], south, north))

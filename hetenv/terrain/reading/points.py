@@ -19,18 +19,29 @@ _ROLES = {
     "lat": ("lat", "latitude"),
     "x": ("x", "east", "easting"),
     "y": ("y", "north", "northing"),
-    "height": ("height", "agl", "heightagl", "altagl", "altitudeagl"),
-    "altitude": ("altitude", "alt", "z", "amsl", "elevation", "altamsl", "altitudeamsl", "altitudemsl"),
 }
-_UNITS = {
-    "m": 1.0,
-    "metres": 1.0,
-    "meters": 1.0,
-    "ft": HEIGHT_UNITS["ft"],
-    "feet": HEIGHT_UNITS["ft"],
-    "deg": 1.0,
-    "degrees": 1.0,
+_DEGREES = ("deg", "degrees")
+_UNITS = dict.fromkeys(("m", "metre", "metres", "meter", "meters"), 1.0) | dict.fromkeys(
+    ("ft", "foot", "feet"), HEIGHT_UNITS["ft"]
+)
+_FILLERS = ("flight", "flying", "fly", "uav", "drone", "waypoint", "wp", "in")
+_HEIGHT, _ALTITUDE = "(height|hgt|ht|h)", "(altitude|alt|elevation|elev|ele|z)"
+_ABOVE_GROUND = "(agl|above(the)?(ground(level)?|surface|terrain))"
+_ABOVE_SEA = "(a?msl|asl|above(mean)?sealevel)"
+_VERTICAL_ROLES = {
+    role: re.compile(f"{plain}|({_HEIGHT}|{_ALTITUDE})?{above}({_HEIGHT}|{_ALTITUDE})?")
+    for role, plain, above in (("height", _HEIGHT, _ABOVE_GROUND), ("altitude", _ALTITUDE, _ABOVE_SEA))
 }
+_LIKE_A_HEIGHT = re.compile(
+    r"height|altit|elev|above|h(ö|oe?)he|hoogte|hauteur|altura|altezza"
+    r"|\b(alt(?!ernat)\w*|\w*agl|a?msl|asl|hae|hgt|ht|h|d?z|up|vert\w*|clearance)\b"
+)
+_NO_HEIGHT = re.compile(
+    r"\b(\w?id|\w*name|label|no|nr|num|number|index|seq|sequence|order|point|wp|waypoint|notes?|comments?|remarks?"
+    r"|description|type|code|priority|speed|heading|yaw|bearing|pitch|gimbal\w*|time\w*|date|year|hold|delay"
+    r"|duration|radius|accuracy|zone|lat|lon|latitude|longitude|x|y|deg|degrees|s)\b"
+)
+_MEASURE = re.compile(r"[-+−]?[\d.,]*\d[\d.,]*\s*(m|ft|met\w+|feet|')?\s*(agl|a?msl)?", re.IGNORECASE)
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?")
 _HOW = "Name two columns lat and lon, or x and y in the terrain file's coordinates, and optionally height or altitude."
 
@@ -45,11 +56,33 @@ class Points(NamedTuple):
     altitude: np.ndarray  # m, in the terrain's own datum; likewise
 
 
+def _words(heading: str) -> list[str]:
+    plain = unicodedata.normalize("NFKC", heading)
+    return re.findall(r"[^\W\d_]+|\d+", re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", plain).lower())
+
+
 def _role(heading: str) -> tuple[str | None, float]:
     """And metres per unit of its heights."""
-    words = re.findall(r"[^\W_]+", heading.lower())
-    factor = _UNITS[words.pop()] if len(words) > 1 and words[-1] in _UNITS else 1.0
-    return next((role for role, names in _ROLES.items() if "".join(words) in names), None), factor
+    words = _words(heading)
+    factors = {_UNITS[word] for word in words if word in _UNITS}
+    name = "".join(word for word in words if word not in _UNITS and word not in _FILLERS)
+    for role, pattern in _VERTICAL_ROLES.items():
+        if pattern.fullmatch(name) and len(factors) < 2:
+            return role, max(factors, default=1.0)
+    name = re.sub(f"({'|'.join(_DEGREES)})$", "", name)
+    return next((role for role, names in _ROLES.items() if name in names), None), 1.0
+
+
+def _check_unused(heading: str, cells: list[str], has_heights: bool) -> None:
+    """Raise if a column that is not read may hold heights, by its heading or, if no other does, by its numbers."""
+    words, cells = " ".join(_words(heading)), [cell for cell in cells if cell]
+    counts_rows = any(cells == [str(first + row) for row in range(len(cells))] for first in (0, 1))
+    numbers = any(map(_MEASURE.fullmatch, cells)) and not counts_rows and not _NO_HEIGHT.search(words)
+    if cells and not words.startswith("note") and (_LIKE_A_HEIGHT.search(words) or (numbers and not has_heights)):
+        raise TerrainError(
+            f"The column {heading!r:.40} is not understood, and may hold heights. Name it height if they are above "
+            "the surface, or altitude if above sea level, with (m) or (ft). To have it ignored, name it note."
+        )
 
 
 def _header(lines: list[str]) -> tuple[int, str, list[tuple[str | None, float]]]:
@@ -60,9 +93,6 @@ def _header(lines: list[str]) -> tuple[int, str, list[tuple[str | None, float]]]
             if {"lat", "lon"} <= set(roles) or {"x", "y"} <= set(roles):
                 if len(set(roles)) < len(roles) or {"height", "altitude"} <= set(roles):
                     raise TerrainError(f"Its header, {line.strip()!r:.100}, gives one thing twice. {_HOW}")
-                for heading, (role, _) in zip(cells_of(line, separator), columns, strict=True):
-                    if role is None and re.search(r"^\W*(alt|height|elev|agl|z\b)", heading.lower()):
-                        raise TerrainError(f"The column {heading!r:.40} is not understood. {_HOW} Units are m or ft.")
                 return number, separator, columns
     raise TerrainError(f"It has no header that says what its columns are. {_HOW}")
 
@@ -83,6 +113,7 @@ def _number(cell: str, role: str, line: int) -> float:
 
 
 def read_points(path: Path) -> Points:
+    """Read a table with a header, one row for the start and one for each point. Raises `TerrainError` if unclear."""
     if path.stat().st_size > _MAX_BYTES:
         raise TerrainError(f"{path.name} is larger than the limit of 1 MB for inspection points.")
     try:
@@ -98,6 +129,7 @@ def _parsed(text: str) -> Points:
     first, separator, columns = _header(lines)
     degrees = {"lat", "lon"} <= {role for role, _ in columns}
     wanted, rows = (*(("lon", "lat") if degrees else ("x", "y")), "height", "altitude"), []
+    table = []
     for number, line in enumerate(lines[first + 1 :], first + 2):
         cells = cells_of(line, separator)
         coordinates = sum(bool(re.search(r"\d[.,]\d|\d{3}", cell)) for cell in cells)  # a name may be #1
@@ -108,6 +140,7 @@ def _parsed(text: str) -> Points:
         if any(cells[len(columns) :]):
             raise TerrainError(f"Line {number} has {len(cells)} cells, and the header has {len(columns)}.")
         cells += [""] * len(columns)
+        table.append(cells)
         row = {
             role: _number(cell, role, number) * (factor if role in wanted[2:] else 1)
             for (role, factor), cell in zip(columns, cells, strict=False)
@@ -117,4 +150,7 @@ def _parsed(text: str) -> Points:
     if not 2 <= len(rows) <= MAX_POINTS + 1:
         raise TerrainError(f"It must hold a start and 1 to {MAX_POINTS} points to inspect; it has {len(rows)} rows.")
     x, y, height, altitude = np.array(rows).T
+    for index, heading in enumerate(cells_of(lines[first], separator)):
+        if columns[index][0] is None:
+            _check_unused(heading, [cells[index] for cells in table], bool(np.isfinite([height, altitude]).any()))
     return Points(x, y, degrees, height, altitude)

@@ -1,8 +1,10 @@
 """Read GeoTIFF, SRTM `.hgt` and ESRI ASCII."""
 
+import contextlib
 import math
 import re
 import warnings
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -12,30 +14,40 @@ from scipy import ndimage
 from hetenv import cache
 from hetenv.extras import needs
 from hetenv.terrain.ground import FINEST, MAX_NODES, Placing, TerrainError, check_heights, stored
-from hetenv.terrain.options import HEIGHT_UNITS, TerrainOptions
-from hetenv.terrain.reading import frames
+from hetenv.terrain.options import TerrainOptions
+from hetenv.terrain.reading import datums, frames
 from hetenv.terrain.reading.grids import HIGHEST, LOWEST, bare_ground, filled, raise_corners
 
 with needs("terrain"):
     import rasterio
     import rasterio.windows
 
-_UNIT_NAMES = {"us": "us-ft", "f": "ft", "int": "ft", "m": "m"}  # by how they begin
+_UNIT_TAGS = ("unit", "units", "unittype", "z_unit", "z_units", "zunits", "vertical_unit", "vertical_units")
+_PRJ_UNIT = re.compile(r"^zunits[ \t]+(?!no\b)(\S+)", re.IGNORECASE | re.MULTILINE)  # ArcInfo's, which GDAL skips
 _HEADER = re.compile(r"\s*(ncols|nrows|[xy]ll|cellsize|nodata|d[xy])", re.IGNORECASE)
 _NO_NUMBER = re.compile(r"[^\d\s.,e+-]+|(?<![\d.])e|[-.,](?=\s)(?<!\d\.)")
+_VOIDS = (-32768, -32767, -9999)  # usual markers, which in a small unit could pass for heights
 _BLOCK = 256  # rows converted at once
 _MESH = 16  # nodes between those whose place is converted exactly
 
 
 def read_raster(options: TerrainOptions, driver: str) -> cache.Entry:
+    """The grids and facts of a `Terrain`. `driver` is GDAL's name of the format."""
+    with opened(options, driver) as raster:
+        if driver == "AAIGrid":
+            _check_text(Path(options.path), raster.width * raster.height)
+        return _read(raster, options)
+
+
+@contextlib.contextmanager
+def opened(options: TerrainOptions, driver: str) -> Iterator[Any]:
     """Only `driver` is tried: others that GDAL has could make a file fetch more files, or reach the network."""
     try:
-        with warnings.catch_warnings(), rasterio.Env(PROJ_NETWORK="OFF"):
+        # Unless it is asked to, GDAL leaves out the vertical system of a GeoTIFF 1.0.
+        with warnings.catch_warnings(), rasterio.Env(PROJ_NETWORK="OFF", GTIFF_REPORT_COMPD_CS="YES"):
             warnings.simplefilter("ignore", rasterio.errors.NotGeoreferencedWarning)
             with rasterio.open(Path(options.path), driver=driver) as raster:
-                if driver == "AAIGrid":
-                    _check_text(Path(options.path), raster.width * raster.height)
-                return _read(raster, options)
+                yield raster
     except TerrainError:
         raise
     except Exception as error:  # the errors of rasterio and GDAL share no base class
@@ -68,16 +80,45 @@ def _pixel(transform: Any) -> tuple[float, float]:
     return math.hypot(transform.a, transform.d), math.hypot(transform.b, transform.e)
 
 
-def _read(raster: Any, options: TerrainOptions) -> cache.Entry:
+def _unit_name(raster: Any, path: Path) -> str:
+    """Of the heights, as the band, the metadata or the `.prj` gives it; else empty."""
+    tags = (value for name, value in (raster.tags() | raster.tags(1)).items() if name.lower() in _UNIT_TAGS)
+    prj = path.with_suffix(".prj")
+    in_prj = _PRJ_UNIT.findall(prj.read_text(errors="replace")) if prj.is_file() else []
+    return raster.units[0] or next(tags, "") or "".join(in_prj[:1])
+
+
+def described(raster: Any, options: TerrainOptions, notes: list[str]) -> frames.Description:
+    """The place and units of an open raster. What had to be assumed is added to `notes`."""
     if raster.count > 2 or "complex" in raster.dtypes[0] or raster.colorinterp[0].name == "palette":
         raise TerrainError(f"It is a picture or has {raster.count} bands. Give a raster with one band of heights.")
-    transform, notes = raster.transform, list[str]()
+    transform = raster.transform
     if transform.is_identity or transform.is_degenerate:
         if not options.cell:
             raise TerrainError("It does not say how large its cells are. Give the option cell, in metres.")
         transform = rasterio.Affine(options.cell, 0, 0, 0, -options.cell, options.cell * raster.height)
-    bounds, pixel = _bounds(transform, raster.shape), _pixel(transform)
-    crs = frames.system_of(raster.crs and raster.crs.to_wkt(), bounds, max(pixel), options, notes)
+    bounds, stated = _bounds(transform, raster.shape), frames.parsed(raster.crs.to_wkt()) if raster.crs else None
+    crs = frames.system_of(stated, bounds, max(_pixel(transform)), options, notes)
+    unit = datums.unit_named(_unit_name(raster, Path(options.path)), options)
+    vertical = datums.agreed(unit, datums.vertical_of(stated))
+    if raster.driver == "SRTMHGT":
+        vertical = vertical._replace(datum="EGM96 height")
+    return frames.Description(crs, bounds, *datums.height_system(crs, vertical, options, False), transform)
+
+
+def heights_in(raster: Any, window: Any, factor: float) -> np.ndarray:
+    """(rows, columns) of a window, m, with NaN for holes. `factor` is metres per unit."""
+    heights = raster.read(1, window=window, masked=True, out_dtype=np.float32).filled(np.nan)
+    with np.errstate(over="ignore", invalid="ignore"):
+        metres = (heights * raster.scales[0] + raster.offsets[0]) * factor
+    metres[~((metres > LOWEST) & (metres < HIGHEST)) | np.isin(heights, _VOIDS)] = np.nan
+    return metres
+
+
+def _read(raster: Any, options: TerrainOptions) -> cache.Entry:
+    notes: list[str] = []
+    source = described(raster, options, notes)
+    crs, bounds, transform, pixel = source.crs, source.bounds, source.transform, _pixel(source.transform)
     side = 0.99 * math.sqrt(MAX_NODES)
     west, south, east, north = frames.part_to_read(crs, bounds, (side * pixel[0], side * pixel[1]), options, notes)
     columns, rows = ~transform @ np.array([[west, east, west, east], [south, south, north, north]])
@@ -86,29 +127,21 @@ def _read(raster: Any, options: TerrainOptions) -> cache.Entry:
         for at, most in zip((rows, columns), raster.shape, strict=True)
     ]
     window = rasterio.windows.Window.from_slices(*spans)
-
-    heights = raster.read(1, window=window, masked=True, out_dtype=np.float32).filled(np.nan)
-    unit = (raster.units[0] or "").lower()
-    stated = next(
-        (HEIGHT_UNITS[name] for start, name in _UNIT_NAMES.items() if unit.startswith(start) and unit != "mm"), None
-    )
-    if unit and not stated and not options.height_unit:
-        raise TerrainError(f"Its heights are in {unit!r}. Convert them, or give the option height_unit.")
-    with np.errstate(over="ignore", invalid="ignore"):
-        heights = (heights * raster.scales[0] + raster.offsets[0]) * frames.height_factor(crs, stated, options, False)
-    heights[~((heights > LOWEST) & (heights < HIGHEST))] = np.nan
+    heights = heights_in(raster, window, source.height_factor)
     check_heights(heights)
-    surface, cell, placing = _in_true_metres(
-        heights, transform @ rasterio.Affine.translation(window.col_off, window.row_off), crs
-    )
+    corner = rasterio.Affine.translation(window.col_off, window.row_off)
+    surface, cell, placing = _in_true_metres(heights, transform @ corner, crs, options.cell or math.inf)
     facts = {"min_m": float(np.nanmin(heights)), "max_m": float(np.nanmax(heights)), "format": raster.driver}
-    return stored(
-        surface, bare_ground(surface, cell), cell, placing, facts | {"crs": crs and crs.name, "assumed": notes}
-    )
+    facts |= source.facts((west, south, east, north)) | {"assumed": notes, "resampled": surface.base is not heights}
+    return stored(surface, bare_ground(surface, cell), cell, placing, facts)
 
 
-def _in_true_metres(heights: np.ndarray, transform: Any, crs: Any) -> tuple[np.ndarray, float, Placing]:
-    plane, file_crs = frames.plane_for(crs, _bounds(transform, heights.shape)), crs and crs.to_wkt()
+def _in_true_metres(
+    heights: np.ndarray, transform: Any, crs: Any, coarsest: float
+) -> tuple[np.ndarray, float, Placing]:
+    """The surface, its cell and its place. If it has to be resampled, `coarsest` bounds the cell, m."""
+    bounds = _bounds(transform, heights.shape)
+    plane, file_crs = frames.plane_for(crs, bounds), crs and crs.to_wkt()
     sides = np.multiply(_pixel(transform), plane.stretch)
     upright = transform.is_rectilinear and transform.a > 0 > transform.e
     if plane.own and upright and math.isclose(transform.a, -transform.e, rel_tol=1e-6) and sides[0] > 0.9 * FINEST:
@@ -120,19 +153,21 @@ def _in_true_metres(heights: np.ndarray, transform: Any, crs: Any) -> tuple[np.n
         return (x, y) if plane.own else frames.converted(crs, plane.crs, x, y)
 
     x, y = to_plane(*np.meshgrid(*(np.linspace(0, size - 1, 9) for size in heights.shape)))
-    cell = max(float(sides.min()), FINEST, plane.unit * math.sqrt(np.ptp(x) * np.ptp(y) / MAX_NODES))
+    cell = max(min(float(sides.min()), coarsest), FINEST, plane.unit * math.sqrt(np.ptp(x) * np.ptp(y) / MAX_NODES))
     step, west, south = cell / plane.unit, float(x.min()), float(y.min())
     shape = (int(np.ptp(y) / step) + 1, int(np.ptp(x) / step) + 1)
 
     def to_file(rows: Any, columns: Any) -> Any:
         x, y = west + columns * step, south + rows * step
-        column, row = ~transform @ ((x, y) if plane.own else frames.converted(plane.crs, crs, x, y))
+        column, row = ~transform @ ((x, y) if plane.own else frames.into_file(plane.crs, crs, x, y, bounds))
         return row - 0.5, column - 0.5
 
     def to_grid(rows: Any, columns: Any) -> Any:
         x, y = to_plane(rows, columns)
         return (y - south) / step, (x - west) / step
 
+    if cell < sides.min():  # the slope from a hole's neighbour towards it is not known either
+        heights = np.where(ndimage.maximum_filter(np.isnan(heights), 3), np.float32(np.nan), heights)
     return _resampled(heights, shape, to_file, to_grid), cell, Placing(plane.crs, west, south, plane.unit, file_crs)
 
 
