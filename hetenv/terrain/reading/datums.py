@@ -36,9 +36,10 @@ def _spelling(unit: str) -> str:
 
 @functools.cache
 def _units() -> dict[str, float]:
-    """Metres in each of PROJ's units of length, by spelling and by EPSG code."""
-    units = [unit for owner in ("PROJ", "EPSG") for unit in pyproj.get_units_map(owner, "linear").values()]
+    """Metres in each of EPSG's units of length, by spelling and by EPSG code."""
+    units = pyproj.get_units_map("EPSG", "linear").values()
     names = {_spelling(name): unit.conv_factor for unit in units for name in (unit.name, unit.proj_short_name) if name}
+    names |= dict.fromkeys(("dm", "decimetre"), HEIGHT_UNITS["dm"])  # EPSG has none, and PROJ 9.5's own is 0.01 m
     return names | {unit.code: unit.conv_factor for unit in units}
 
 
