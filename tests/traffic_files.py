@@ -56,6 +56,12 @@ def steady(vehicles, seconds=60.0, rate=10):
     return pl.concat(map(pl.DataFrame, tracks))
 
 
+def noisy(table, size, columns=("x", "y")):
+    """With white noise of this standard deviation in some columns."""
+    random = np.random.default_rng(0)
+    return table.with_columns(pl.col(name) + random.normal(0, size, table.height) for name in columns)
+
+
 def load(table, folder, name="traffic.csv", **options):
     table.write_csv(folder / name)
     return hetenv.load_traffic(folder / name, **options)

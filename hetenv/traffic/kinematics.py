@@ -11,6 +11,8 @@ from hetenv.traffic.samples import SAME_TIME
 
 LONGEST_BRIDGE = 5.0  # s; over a longer gap nobody knows where the vehicle was
 _SPACING_JITTER = 1.0  # m; a spacing that jumps by more belongs to another leader
+_DRIVING = 2.0  # m/s
+_NOISE_SHOWS = 5  # samples after which the noise of a recording's first tracks is known
 
 
 class Grid(NamedTuple):
@@ -65,13 +67,18 @@ def fading_mean(track: np.ndarray, values: np.ndarray, memory: float) -> np.ndar
 
 
 @kernel
-def directions(track: np.ndarray, vx: np.ndarray, usual: np.ndarray) -> np.ndarray:
-    """+1 or −1: the way a vehicle last clearly drove, and before that the `usual` way of its side of the road."""
-    direction = usual.astype(np.float32)
+def directions(track: np.ndarray, vx: np.ndarray, vx_sd: np.ndarray, usual: np.ndarray) -> np.ndarray:
+    """+1 or −1: the way a vehicle last clearly drove, and before that the `usual` way of its side of the road.
+
+    `vx_sd` is the standard deviation of the error of `vx`, in m/s, and 0 while no noise is known.
+    """
+    direction, age = usual.astype(np.float32), 0
     for row in range(len(track)):
-        if abs(vx[row]) > 2.0:
+        age = age + 1 if row and track[row] == track[row - 1] else 0
+        was_misled = 0 < age <= _NOISE_SHOWS and vx_sd[row - 1] == 0 < vx_sd[row]
+        if abs(vx[row]) > _DRIVING + 4 * vx_sd[row]:
             direction[row] = np.sign(vx[row])
-        elif row and track[row] == track[row - 1]:
+        elif age and not was_misled:
             direction[row] = direction[row - 1]
     return direction
 
@@ -89,7 +96,7 @@ def same_leader(track: np.ndarray, time: np.ndarray, spacing: np.ndarray, noise:
 
 @inline
 def frame_at(time: float) -> int:
-    """The first frame at or after `time`."""
+    """The first frame at or after `time`, which is in seconds."""
     return int(np.ceil((time - SAME_TIME) / DT))
 
 

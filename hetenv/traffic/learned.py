@@ -17,6 +17,7 @@ INTERVAL = NormalDist().inv_cdf(0.5 + COVERAGE / 2)  # its half-width, in spread
 USUAL_SPREAD = (0.62 * HORIZONS**1.45).astype(np.float32)[:, None]  # m: about the error of a plain forecast
 STEADY = 0.3  # m/s of `unsteadiness`; recorded traffic has about 1 to 2
 _STILL = 0.2  # the share of `steady` below which vehicles simply hold their speeds
+_OWN_WEIGHT = 0.3  # of one vehicle's unsteadiness, which is noisier than the mean of all
 _SMOOTH_JITTER, _NOISY_JITTER = 2.0, 4.0  # m/s²: that of 1 and 2 cm of noise
 _LEAST_SPREAD = 0.02  # m
 _STEPS = steps_of(HORIZONS)
@@ -102,14 +103,19 @@ def constant_velocity(cars: Vehicles) -> np.ndarray:
 
 @kernel
 def unsteadiness(cars: Vehicles, frame_start: np.ndarray) -> np.ndarray:
-    """Per vehicle, how much the speeds in its frame change, in m/s: lately, and in a second at the present rate."""
+    """Per vehicle, how much speeds change, in m/s: lately, plus in a second at the present rate.
+
+    It is the mean over the vehicle's frame, unless the vehicle itself stands out.
+    """
     change = np.empty(len(cars.x), np.float32)
     for frame in range(len(frame_start) - 1):
         start, stop = frame_start[frame], frame_start[frame + 1]
         total = STEADY / 2  # as of one more vehicle: a lone one may be steady by chance
         for row in range(start, stop):
-            total += abs(cars.speed_4s[row] - cars.vx[row] * cars.direction[row]) + abs(cars.acceleration[row])
-        change[start:stop] = total / (stop - start + 1)
+            change[row] = abs(cars.speed_4s[row] - cars.vx[row] * cars.direction[row]) + abs(cars.acceleration[row])
+            total += change[row]
+        for row in range(start, stop):
+            change[row] = max(total / (stop - start + 1), _OWN_WEIGHT * change[row])
     return change
 
 

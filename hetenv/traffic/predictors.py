@@ -1,4 +1,4 @@
-"""The four forecasters behind one call."""
+"""The forecasters that need only the present frame, behind one call."""
 
 import functools
 from collections.abc import Callable

@@ -21,6 +21,7 @@ _SURE_SPEED = 1.5  # m/s; while a speed is less certain than this, a neighbour's
 
 
 def grid_of(samples: Samples, period: float, frames: int, bridge: bool, room: int) -> Grid:
+    """The samples' rows at 10 Hz, as `kinematics.fill_grid` makes them; refused if they need more than `room` rows."""
     rows = kinematics.rows_on_grid(samples.id, samples.time, period, frames, bridge)
     if max(rows, frames) > room:
         raise TrafficError(f"At 10 Hz this traffic passes the limit of {MAX_ROWS:,} rows. Cut it into shorter files.")
@@ -32,6 +33,7 @@ def grid_of(samples: Samples, period: float, frames: int, bridge: bool, room: in
 
 
 def centre_offset(samples: Samples, usual: np.ndarray) -> np.ndarray:
+    """Per sample, the metres from its x to the vehicle's centre, given its `usual` direction."""
     return -usual * samples.length / 2 if samples.x_is_front else np.zeros(len(usual), np.float32)
 
 
@@ -123,7 +125,7 @@ def _motion(samples: Samples, usual: np.ndarray) -> _Motion:
     changes = [np.nan_to_num(rate(vx, along.acceleration, along.noise, s, MAX_ACCELERATION)) for s in (_SMOOTH, DT)]
     rough_vx, unsure = np.nan_to_num(vx), along.velocity_sd > _SURE_SPEED
     vx[unsure] = smooth_vx[unsure] = np.nan
-    direction = kinematics.directions(samples.id, vx, usual)
+    direction = kinematics.directions(samples.id, vx, along.velocity_sd * (along.noise > 0), usual)
     speed_1s, speed_4s = (
         np.where(unsure, np.nan, _rate(samples, samples.id, along.position, span, MAX_SPEED) * direction)
         for span in (1.0, 4.0)

@@ -12,6 +12,7 @@ from hetenv.traffic.recording import MAX_SPEED
 from hetenv.traffic.samples import SAME_TIME, Samples, TrafficError
 
 _ROWS, _MOMENTS = 200_000, 300  # that are checked
+_SPEED_SPAN = 1.0  # s over which a speed is taken, so that noise does not raise it
 _AGREEMENT = 1.3  # the nearest wrong unit, mph for ft/s, is 1.47 times off
 _RATE_AGREEMENT = 1.1  # where the frame rate may be wrong; 30 Hz for 25 is 1.2 times off
 _PLAUSIBLE = {"length": (1.7, 12.5), "width": (0.65, 3.2)}  # m, of the smaller vehicles in a file
@@ -53,10 +54,13 @@ def check_units(samples: Samples, reading: Reading) -> None:
     wait, same = np.diff(samples.time), np.diff(samples.id) == 0
     twice = np.r_[False, same & (wait <= SAME_TIME)]  # which of two rows at one time is right is not known
     steps = np.flatnonzero(same & ~twice[1:] & ~twice[:-1])
-    moved = np.hypot(np.diff(samples.x), np.diff(samples.y))[steps] / wait[steps]
+    rows = max(round(_SPEED_SPAN / np.median(wait[steps])), 1) if len(steps) else 1
+    ends = np.minimum(steps + rows, np.searchsorted(samples.id, samples.id[steps], side="right") - 1)
+    along, across, took = (values[ends] - values[steps] for values in (samples.x, samples.y, samples.time))
+    moved = np.hypot(along, across) / took
     _check_motion(samples, moved, reading)
     if samples.speed is not None:
-        _check_speeds(moved, np.abs(samples.speed[1:][steps]), reading)
+        _check_speeds(moved, np.abs(samples.speed[(steps + ends + 1) // 2]), reading)
     _check_sizes(samples, reading)
     if samples.spacing is not None and "spacing" not in reading.trusted:
         _check_spacings(moved, samples.spacing[1:][steps], reading)

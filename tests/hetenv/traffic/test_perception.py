@@ -73,10 +73,10 @@ def test_calibration_recovers_known_drivers(recording):
     assert errors[0] < 0.02 * errors[1] and (fitted.alpha, fitted.kappa) == pytest.approx((0.3, 0.5), abs=0.15)
 
 
-@pytest.mark.parametrize("rate", [10, 2])
-def test_no_predictor_reads_the_future(rate, tmp_path):
+@pytest.mark.parametrize(("rate", "noise"), [(10, 0), (2, 0), (10, 0.3), (5, 0.1)])
+def test_no_predictor_reads_the_future(rate, noise, tmp_path):
     table = traffic_files.plain({"duration": 40}).filter((pl.col("time") * 10).round() % (10 // rate) == 0)
-    later = pl.col("time") > 20.2
+    table, later = traffic_files.noisy(table, noise), pl.col("time") > 20.2
     changed = table.filter(~later | (pl.col("id") % 3 > 0)).with_columns(pl.col("x", "length") + later * 3)
     forecasts = []
     for name, version in (("a.csv", table), ("b.csv", changed)):
