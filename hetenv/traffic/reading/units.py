@@ -1,5 +1,6 @@
 """The units of columns, and the ways in which names and units are spelled."""
 
+import functools
 import re
 
 from hetenv.settings import unknown
@@ -36,6 +37,7 @@ def unit_name(unit: str) -> str:
     return _SPELLINGS.get(unit, unit)
 
 
+@functools.lru_cache(4096)  # the search for the header asks once per layout
 def name_and_unit(column: str) -> tuple[str, str | None]:
     """Split `x (m)`, `x [m]` or `x_m`."""
     match = re.fullmatch(r"(.+?)\s*[(\[](.+)[)\]]", column.strip())
