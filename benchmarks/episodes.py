@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from benchmarks import time_limit
 from benchmarks.time_limit import AgentTimeoutError, TimeLimit
 from hetenv.shells.episodes import OUTCOMES
 
@@ -69,5 +70,11 @@ def fly(
     flown = np.frombuffer(b"".join(states), record.dtype).reshape((-1, len(record)) if fleet else -1)
     if problem is None:
         return Flown(flown, OUTCOMES[int(record["outcome"].max())], "", deciding)
-    error, trace = f"{type(problem).__name__}: {problem}", "".join(traceback.format_exception(problem))
-    return Flown(flown, "error", error[:_ERROR_LENGTH], deciding, trace[-_TRACEBACK_LENGTH:])
+    return Flown(flown, "error", f"{type(problem).__name__}: {problem}"[:_ERROR_LENGTH], deciding, _traceback(problem))
+
+
+def _traceback(problem: BaseException) -> str:
+    """Without the frames that only lead to the agent."""
+    report = traceback.TracebackException.from_exception(problem)
+    report.stack[:] = [frame for frame in report.stack if frame.filename not in (__file__, time_limit.__file__)]
+    return "".join(report.format())[-_TRACEBACK_LENGTH:]

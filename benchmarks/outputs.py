@@ -43,7 +43,7 @@ def recording_inputs() -> Iterator[None]:
 def note_inputs(paths: Iterable[str | os.PathLike[str]]) -> None:
     """Count these as inputs too: files that were read earlier, or by a library that opens them itself."""
     for record in _records[-1:]:
-        record.update(map(os.fspath, paths))
+        record.update(os.fspath(path) for path in paths)
 
 
 def _identity(path: str | Path) -> tuple[int, int] | None:

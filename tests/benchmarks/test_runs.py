@@ -233,3 +233,18 @@ def test_a_policy_with_external_data_flies_from_another_folder(tmp_path):
     shutil.move(tmp_path / "weights.bin", tmp_path / "gone")
     with pytest.raises(FileNotFoundError, match=r"weights\.bin, which is missing"):
         evaluate(path)
+
+
+def test_a_dask_worker_without_hetenv_is_named():
+    from distributed import LocalCluster
+
+    def hide_hetenv():
+        import sys
+
+        sys.modules["benchmarks"] = None
+
+    with LocalCluster(n_workers=1, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as cluster:
+        with cluster.get_client() as client:
+            client.run(hide_hetenv)
+        with pytest.raises(OSError, match="Install the same hetenv on every worker"):
+            evaluate("straight", scheduler=cluster.scheduler_address)
