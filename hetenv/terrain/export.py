@@ -84,6 +84,10 @@ def export_mission(
         heights_at(grid, 1 / terrain.cell, *corners[:1, :2].T).item() for grid in (terrain.surface, terrain.ground)
     )
     if surface - ground > _LEVEL:
-        warnings.warn(f"Something {surface - ground:.0f} m high stands at or beside the take-off place.", stacklevel=2)
+        warnings.warn(
+            f"Something {surface - ground:.0f} m high stands at or beside the take-off place, and the mission climbs "
+            "straight up. Start from open ground.",
+            stacklevel=2,
+        )
     files.write_text(path, WRITERS[path.suffix.lower()](mission))
     return mission

@@ -62,9 +62,9 @@ def vertical_of(crs: Any) -> Vertical:
     own = own.source_crs if own.is_bound else own
     name = f"{own.name} {own.datum.name if own.datum else ''}"
     if not own.is_vertical or re.search(r"(?i)ellips|\bhae\b|wgs.?(19)?84(?!.*(egm|geoid))", name):
-        datum = ELLIPSOID
+        datum: str | None = ELLIPSOID
     else:
-        datum = None if re.match(r"(?i)unknown|unnamed", own.name) else own.name
+        datum = None if re.match(r"(?i)unknown|unnamed|$", own.name) else own.name
     return Vertical(axis.unit_conversion_factor, datum, -1 if axis.direction == "down" else 1)
 
 

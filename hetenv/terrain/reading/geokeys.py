@@ -1,7 +1,8 @@
-"""The coordinate system of a LAS file. GDAL interprets its GeoTIFF keys, since laspy reads only their EPSG code."""
+"""GeoTIFF keys. GDAL interprets those of a LAS file, since laspy reads only their EPSG code."""
 
 import contextlib
 import struct
+from pathlib import Path
 from typing import Any
 
 from hetenv.extras import needs
@@ -15,6 +16,7 @@ with needs("terrain"):
 
 _DIRECTORY, _DOUBLES, _TEXT = 34735, 34736, 34737  # TIFF's tags, and LAS's record ids
 _MODEL, _GEOGRAPHIC, _PROJECTED, _VERTICAL, _VERTICAL_NAME, _VERTICAL_UNIT = 1024, 2048, 3072, 4096, 4097, 4099
+_BIG_TIFF = 43  # its version
 _UNDEFINED = (0, 32767)
 _ELLIPSOIDS = range(5001, 5034)  # GeoTIFF 1.0's own vertical codes
 _ASCII, _SHORT, _DOUBLE = (2, 1), (3, 2), (12, 8)  # TIFF's types, and their bytes
@@ -41,6 +43,24 @@ def stated_system(header: Any, options: TerrainOptions) -> tuple[Any, datums.Ver
         crs = None
     by_text, by_keys = datums.vertical_of(crs), _vertical(keys, data, options)
     return crs, datums.agreed(by_keys.unit, by_text).before(by_keys)
+
+
+def vertical_unit_code(tiff: Path) -> str:
+    """The EPSG code in a GeoTIFF's key for the unit of heights, or "". GDAL skips it if a vertical system is named."""
+    with tiff.open("rb") as file:
+        order = "<" if file.read(2) == b"II" else ">"
+
+        def read(layout: str) -> tuple[int, ...]:
+            return struct.unpack(order + layout, file.read(struct.calcsize(order + layout)))
+
+        first, count, entry = ("4xQ", "Q", "HHQQ") if read("H") == (_BIG_TIFF,) else ("I", "H", "HHII")
+        file.seek(*read(first))
+        for tag, _, length, place in [read(entry) for _ in range(*read(count))]:
+            if tag == _DIRECTORY and length > 4:
+                file.seek(place)
+                keys = {key: value for key, _, _, value in (read("4H") for _ in range(length // 4))}
+                return "" if keys.get(_VERTICAL_UNIT, 0) in _UNDEFINED else str(keys[_VERTICAL_UNIT])
+    return ""
 
 
 def _vertical(keys: Keys, data: dict[int, bytes], options: TerrainOptions) -> datums.Vertical:

@@ -63,7 +63,7 @@ def _floor(points: np.ndarray, places: np.ndarray, surface: np.ndarray, clearanc
 def _of_raster(raster: Any, source: frames.Description, plane: str, places: np.ndarray, clearance: float) -> Profile:
     def in_pixels(xy: np.ndarray) -> np.ndarray:
         """(2, places): rows and columns, whole at the middle of a pixel."""
-        in_file = frames.into_file(plane, source.crs, *xy.T, source.bounds)
+        in_file = frames.into_file(plane, source.crs, xy[:, 0], xy[:, 1], source.bounds)
         return np.array(~source.transform @ in_file)[::-1] - 0.5
 
     def in_plane(rows: np.ndarray, columns: np.ndarray) -> np.ndarray:

@@ -15,7 +15,7 @@ from hetenv import cache
 from hetenv.extras import needs
 from hetenv.terrain.ground import FINEST, MAX_NODES, Placing, TerrainError, check_heights, stored
 from hetenv.terrain.options import TerrainOptions
-from hetenv.terrain.reading import datums, frames
+from hetenv.terrain.reading import datums, frames, geokeys
 from hetenv.terrain.reading.grids import HIGHEST, LOWEST, bare_ground, filled, raise_corners
 
 with needs("terrain"):
@@ -101,6 +101,9 @@ def described(raster: Any, options: TerrainOptions, notes: list[str]) -> frames.
     crs = frames.system_of(stated, bounds, max(_pixel(transform)), options, notes)
     unit = datums.unit_named(_unit_name(raster, Path(options.path)), options)
     vertical = datums.agreed(unit, datums.vertical_of(stated))
+    if raster.driver == "GTiff":
+        keyed = datums.unit_named(geokeys.vertical_unit_code(Path(options.path)), options)
+        vertical = datums.agreed(keyed, vertical) if keyed and keyed != 1 else vertical
     if raster.driver == "SRTMHGT":
         vertical = vertical._replace(datum="EGM96 height")
     return frames.Description(crs, bounds, *datums.height_system(crs, vertical, options, False), transform)

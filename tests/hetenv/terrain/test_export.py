@@ -188,6 +188,17 @@ def test_a_rasters_unit_is_understood(tmp_path, unit, metres):
     np.testing.assert_allclose(hetenv.load_terrain(source).surface, 100, rtol=1e-6)
 
 
+@pytest.mark.parametrize("profile", [{}, {"BIGTIFF": "YES"}, {"ENDIANNESS": "BIG"}])
+def test_a_unit_key_that_contradicts_the_vertical_system_is_asked_about(tmp_path, profile):
+    source = write_raster(tmp_path / "a.tif", FLAT, GRID, f"{UTM}+5703", GEOTIFF_VERSION="1.0", **profile)
+    metres, feet = (np.array([4099, 0, 1, code], ">u2" if "ENDIANNESS" in profile else "<u2") for code in (9001, 9002))
+    assert hetenv.load_terrain(source).notes["height_datum"] == "NAVD88 height"
+    source.write_bytes(source.read_bytes().replace(metres.tobytes(), feet.tobytes()))
+    with pytest.raises(hetenv.TerrainError, match="two units"):
+        hetenv.load_terrain(source)
+    np.testing.assert_allclose(hetenv.load_terrain(source, height_unit="ft").surface, 30.48)
+
+
 def test_a_unit_beside_a_text_grid_counts_and_an_unclear_one_is_asked_about(tmp_path):
     source = write_raster(tmp_path / "a.asc", FLAT, GRID, None, driver="AAIGrid")
     source.with_suffix(".prj").write_text(
