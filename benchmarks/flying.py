@@ -1,6 +1,7 @@
 """A flight as a video or a figure, and its track as CSV."""
 
 import contextlib
+import csv
 import os
 import subprocess
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -12,10 +13,11 @@ import numpy as np
 from benchmarks.episodes import Flown, fly
 from benchmarks.flight_figures import WEIGHTS, Logged, fleet_figure, flight_figure, terrain_figure
 from benchmarks.pages import save_figure
+from benchmarks.results import as_text
 from benchmarks.workers import Cockpit
 from hetenv import files
 from hetenv.shells.drawing import HEIGHT, WIDTH
-from hetenv.traffic.recording import DT
+from hetenv.traffic.recording import DT, Recording
 
 # A GIF's colours come from its first frame and a spectrum, so that no frame need be kept.
 _PALETTE = f"trim=end_frame=1[first];colorspectrum=s={WIDTH}x8:type=all,trim=end_frame=1,format=rgb24[spectrum];"
@@ -77,7 +79,11 @@ def _encoder(path: Path, fps: float) -> Iterator[Callable[[Any], Any]]:
 
 
 def write_track(env: Any, flown: Flown, path: str | os.PathLike[str]) -> None:
-    """Over roads, time is in seconds into the recording, as `hetenv assess` reads it. A fleet's has a column `uav`."""
+    """Write a flight as CSV, one row per step. A fleet's has a column `uav`.
+
+    Over roads it is as `hetenv assess` reads it: places, velocities and wind are in the traffic file's own coordinates,
+    and time is in seconds into the part, which a column `part` names if the file has several.
+    """
     states = flown.states
     if hasattr(env, "airspace"):
         columns = {"time": states["step"] / env.metadata["render_fps"]} | {
@@ -85,9 +91,23 @@ def write_track(env: Any, flown: Flown, path: str | os.PathLike[str]) -> None:
         }
     else:
         uav, row = np.nonzero(states["airborne"].T) if states.ndim > 1 else (None, None)
-        states = states if uav is None else states[row, uav]
-        start = env.flights.placement.start_time(int(states["frame"][0]))
-        columns = {"time": start + states["step"] * DT} | {name: states[name] for name in _TRACK}
+        columns = _road_track(env.flights.recording, states if uav is None else states[row, uav])
         columns |= {} if uav is None else {"uav": uav}
-    with files.atomic(path) as scratch:
-        np.savetxt(scratch, np.column_stack(list(columns.values())), "%.9g", ",", header=",".join(columns), comments="")
+    cells = [np.char.mod("%.13g", column) if column.dtype.kind == "f" else column for column in columns.values()]
+    with files.atomic(path) as scratch, scratch.open("w", newline="", encoding="utf-8") as file:
+        csv.writer(file, lineterminator="\n").writerows([list(columns), *zip(*cells, strict=True)])
+
+
+def _road_track(recording: Recording, states: np.ndarray) -> dict[str, np.ndarray]:
+    start = int(states["frame"][0])
+    part = next(part for part in recording.parts if start in part.span())
+    columns = {"time": (start - part.first_frame + states["step"]) * DT}
+    columns |= {name: states[name].astype(float) for name in _TRACK}
+    along, frame = columns["x"], part.road_frame
+    for x, y in (("x", "y"), ("vx", "vy"), ("wind_x", "wind_y")):
+        pairs = columns[x] + 1j * columns[y]
+        pairs = frame.to_file(pairs) if x == "x" else frame.vectors_to_file(pairs, along)
+        columns[x], columns[y] = pairs.real, pairs.imag
+    if part.frames < len(recording.truth_frames.x_from):
+        columns["part"] = np.full(len(states), as_text(part.name))
+    return columns

@@ -147,7 +147,7 @@ class Task:
             "models_checksum": env.flights.models_checksum,
             "independent_missions": env.flights.placement.independent_missions,
             "settings": env.settings.model_dump(mode="json"),
-        }
+        } | ({"missing_traffic": lack} if (lack := self.ground.missing_traffic) else {})
 
 
 class FleetTask(Task):

@@ -62,6 +62,34 @@ def noisy(table, size, columns=("x", "y")):
     return table.with_columns(pl.col(name) + random.normal(0, size, table.height) for name in columns)
 
 
+def flowing(lanes=((-3.5, 20), (0, 22), (3.5, 24)), seconds=160, length=500, headway=2.5):
+    """Lanes given as (y, speed), with random arrivals, seen at 5 Hz from x = 0 to `length`."""
+    random, time, tracks = np.random.default_rng(1), np.arange(seconds * 5) / 5, []
+    for y, speed in lanes:
+        transit = length / abs(speed)
+        waits = 1 + random.exponential(headway - 1, int(2 * (seconds + transit) / headway) + 1)
+        for entry in np.cumsum(waits) - transit:
+            x = (time - entry) * speed + length * (speed < 0)
+            if (seen := (x >= 0) & (x <= length)).sum() > 1:
+                tracks.append({"id": len(tracks), "time": time[seen], "x": x[seen], "y": float(y)})
+    return pl.concat(map(pl.DataFrame, tracks))
+
+
+def moved(table, change):
+    """The table with `change` applied to each x + iy."""
+    point = change(table["x"].to_numpy() + 1j * table["y"].to_numpy())
+    return table.with_columns(x=point.real, y=point.imag)
+
+
+def turned(table, degrees):
+    return moved(table, lambda point: point * np.exp(1j * np.radians(degrees)))
+
+
+def bent(table, radius):
+    """The x axis bent to the left, into a circle."""
+    return moved(table, lambda point: 1j * radius - 1j * (radius - point.imag) * np.exp(1j * point.real / radius))
+
+
 def load(table, folder, name="traffic.csv", **options):
     table.write_csv(folder / name)
     return hetenv.load_traffic(folder / name, **options)

@@ -12,7 +12,8 @@ from benchmarks.cli import options as shared
 
 def assess(
     flight: Annotated[
-        Path, typer.Argument(help="A table of time, x, y and z: seconds into the recording, and its metres.")
+        Path,
+        typer.Argument(help="A table of time, x, y and z: seconds into the recording, and its file's x and y."),
     ],
     traffic: shared.Traffic = "congested",
     select: shared.Select = None,
@@ -36,21 +37,26 @@ def assess(
     from hetenv.highway.settings import RoadSettings
     from hetenv.settings import assignments
 
-    track, noted_wind = assessing.read_flight(flight)
-    recording, wind = shared.recording_of(traffic, select, columns, units, options), wind or noted_wind
+    track, recording = assessing.read_flight(flight), shared.recording_of(traffic, select, columns, units, options)
+    if wind:
+        track.wind[:] = complex(*wind)
+    wind = wind or (float(track.wind.real.mean()), float(track.wind.imag.mean()))
     with outputs.claim([plot], overwrite):
-        result = assessing.assess(track, recording, RoadSettings(**assignments(settings)), wind)
+        result = assessing.assess(track, recording, RoadSettings(**assignments(settings)))
         if plot:
             from benchmarks.pages import save_figure
 
             save_figure(assessing.figure_of(result, f"{flight.name} over {recording.label}"), plot)
-    duration, unobserved = float(track[-1, 0] - track[0, 0]), float(result.unobserved.mean())
+    if result.nearest:
+        typer.echo(f"The flight is never above the observed road: at best {result.nearest:.1f} m from it.", err=True)
+    duration, unobserved = float(track.time[-1] - track.time[0]), float(result.unobserved.mean())
     if as_json:
         figures = {"exposure_s": result.exposure, "duration_s": duration, "peak_chance": float(result.chance.max())}
+        figures["nearest_to_road_m"] = result.nearest
         print(json.dumps({**figures, "unobserved_share": unobserved, "wind": wind, "simulated": recording.simulated}))
         return
     print(f"{flight.name} over {recording.label}, wind {wind[0]:.1f}, {wind[1]:.1f} m/s: ", end="")
     print(f"exposure {result.exposure:.4f} s in {duration:.1f} s of flight. The worst stretches:\n")
     print(assessing.worst_stretches(result))
     if unobserved:
-        print(f"\n{unobserved:.0%} of the flight is beyond the observed stretch, and is charged the mean cover there.")
+        print(f"\n{unobserved:.0%} of the flight is over unobserved road, and is charged the mean cover there.")

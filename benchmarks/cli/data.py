@@ -1,6 +1,7 @@
 """`hetenv data`."""
 
 import json
+import math
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -11,7 +12,7 @@ from benchmarks.cli import options as shared
 from benchmarks.tables import Table
 
 if TYPE_CHECKING:
-    from hetenv.traffic.recording import Recording
+    from hetenv.traffic.recording import Part, Recording
 
 app = typer.Typer(
     help="Inspect traffic and terrain; compare and download traffic.", no_args_is_help=True, rich_markup_mode=None
@@ -27,12 +28,17 @@ def describe(recording: "Recording") -> dict[str, Any]:
             "name": part.name,
             "rows": part.rows,
             "vehicles": part.vehicles,
-            "duration_s": round(part.frames * DT, 1),
+            "duration_s": round(part.recorded_frames * DT, 1),
             "rate_hz": round(1 / part.sample_period, 2),
             "mean_speed_mps": round(part.mean_speed, 3),
             "mean_at_once": round(part.mean_count, 1),
-            "observed_m": round(float((frames.x_to - frames.x_from)[part.span()].mean())),
+            "observed_m": round(float((frames.x_to - frames.x_from)[part.span()].sum()) / max(part.recorded_frames, 1)),
             "width_m": round(part.left_edge - part.right_edge, 1),
+            "carriageways": [band._asdict() for band in part.carriageways],
+            "not_a_road": part.not_a_road or None,
+            "heading_deg": round(math.degrees(part.road_frame.angle), 2),
+            "pauses_s": [[round(frame * DT, 1) for frame in pause] for pause in part.pauses],
+            "recorded_share": part.recorded_share and round(part.recorded_share, 3),
         }
         for part in recording.parts
     ]
@@ -45,9 +51,22 @@ def describe(recording: "Recording") -> dict[str, Any]:
         "mean_speed_mps": round(sum(part.mean_speed * part.rows for part in recording.parts) / rows, 3),
         "parts": len(details),
         "part_details": details,
+        "missing_traffic": recording.missing_traffic or None,
         **recording.notes,
         "checksum": recording.checksum,
     }
+
+
+def _road_sentence(part: "Part") -> str:
+    if part.not_a_road:
+        return f"Part {part.name} is not one road, so road missions refuse it: {part.not_a_road}."
+    bands = (
+        f"y = {right:g} to {left:g} m towards {'+' if way > 0 else '-'}x" for right, left, way in part.carriageways
+    )
+    turn = math.degrees(part.road_frame.angle)
+    return f"Part {part.name}: traffic flows at {', and '.join(bands)}." + (
+        f" The road's x runs at {turn:.1f} degrees to the file's." if turn else ""
+    )
 
 
 def _terrain_info(terrain: Any, plot: Path | None, as_json: bool) -> None:
@@ -120,7 +139,8 @@ def info(
     print(f"{recording.label}, layout {facts['layout']}: {facts['rows']:,} of {facts['rows_in_file']:,} rows, ", end="")
     print(f"{facts['vehicles']:,} vehicles, mean speed {facts['mean_speed_mps']:.1f} m/s.\n")
     header = ["Part", "Rows", "Vehicles", "Time, s", "Rate, Hz", "Speed, m/s", "At once", "Observed, m", "Width, m"]
-    print(Table(header, [[str(value) for value in part.values()] for part in facts["part_details"]]))
+    print(Table(header, [[str(value) for value in part.values()][: len(header)] for part in facts["part_details"]]))
+    print("", *map(_road_sentence, recording.parts), *filter(None, [recording.missing_traffic]), sep="\n")
     if "columns" in facts:
         roles = [[role, name, facts["units"].get(role, "")] for role, name in facts["columns"].items()]
         print(f"\n{Table(['Role', 'Column', 'Unit'], roles)}")

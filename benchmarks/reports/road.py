@@ -59,8 +59,9 @@ class RoadResults(Results):
     def caveat(self) -> str:
         return (
             f"{self.facts['episodes']} scenarios; "
-            f"the traffic holds {self.facts['independent_missions']} independent missions."
-        )
+            f"the traffic holds {self.facts['independent_missions']} independent missions. "
+            f"{self.facts.get('missing_traffic', '')}"
+        ).rstrip()
 
     def columns(self, full: bool) -> dict[str, tuple[str, str]]:
         every = {

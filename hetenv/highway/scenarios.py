@@ -1,5 +1,6 @@
 """Scenarios: when and where a flight starts, on which route and in what wind. A number names each one."""
 
+import bisect
 import functools
 import itertools
 from collections.abc import Mapping, Sequence
@@ -11,7 +12,7 @@ from hetenv import cache
 from hetenv.compiled import hot_kernel
 from hetenv.flight.fall import FallTable
 from hetenv.highway.missions import Route, deadline_steps, routes
-from hetenv.highway.settings import RoadSettings
+from hetenv.highway.settings import SHORTEST_DISTANCE, RoadSettings
 from hetenv.numerics import GOLDEN, mix, u64, uniform
 from hetenv.shells.episodes import asked_number
 from hetenv.traffic.cases import CASES
@@ -63,14 +64,14 @@ class Placement:
     def __init__(
         self, recording: Recording, settings: RoadSettings, fall: FallTable, companions: Sequence[RoadSettings] = ()
     ) -> None:
+        recording.require_road()
         self.recording, self.settings = recording, settings
         self._fall_steps = int(np.ceil(fall.longest / DT)) + 1
         each = [[routes(mission, part) for mission in (settings, *companions)] for part in recording.parts]
         self._routes, self._variants = [list(itertools.chain(*own)) for own in each], len(each[0][0])
         found = []
         for index, part in enumerate(recording.parts):
-            frames = np.array(self._frames(part, self._routes[index]), np.int64)
-            rooms = np.stack([_room(recording.truth_frames, frames, own, settings, fall) for own in each[index]], 1)
+            frames, rooms = self._rooms(part, each[index], fall)
             if recording.simulated and recording.name in CASES:  # the paper's one flight
                 frames, rooms = frames[:1], np.zeros_like(rooms[..., :1])
             fits = (rooms[0] <= rooms[1]).all(axis=0)
@@ -78,7 +79,7 @@ class Placement:
         frames, self.rooms, parts = (np.concatenate(column, axis=-1) for column in zip(*found, strict=True))
         self.starts = self._starts(frames, self.rooms[0, 0], self.rooms[1, 0], parts)
         if not len(self.starts.frame):
-            raise TrafficError(self._why_nothing_fits())
+            raise TrafficError(self._why_nothing_fits() + self._what_fits((settings, *companions), fall))
 
     @functools.cached_property
     def mission_steps(self) -> int:
@@ -101,16 +102,41 @@ class Placement:
         frame, x_from, x_to, part = map(cache.frozen, np.broadcast_arrays(frame, x_from, x_to, part))
         return Starts(frame, x_from, x_to, part, self._variants, self.settings.max_wind)
 
-    def _frames(self, part: Part, variants: list[Route]) -> range:
-        span = part.span(self.settings.split)
-        return range(span.start, span.stop - max(map(deadline_steps, variants)) - self._fall_steps)
+    def _frames(self, part: Part, variants: list[Route]) -> list[range]:
+        """The runs of frames from which a flight and its last fall end before the next pause."""
+        needed = max(map(deadline_steps, variants)) + self._fall_steps
+        return [run[:-needed] for run in part.recorded(self.settings.split) if len(run) > needed]
+
+    def _rooms(self, part: Part, missions: list[list[Route]], fall: FallTable) -> tuple[np.ndarray, np.ndarray]:
+        runs = self._frames(part, list(itertools.chain(*missions)))
+        frames = np.fromiter(itertools.chain(*runs), np.int64)
+        return frames, np.stack(
+            [_room(self.recording.truth_frames, frames, own, self.settings, fall) for own in missions], 1
+        )
+
+    def _what_fits(self, missions: Sequence[RoadSettings], fall: FallTable) -> str:
+        """A sentence that names the longest `distance` that fits, if that setting is the cause."""
+
+        def too_long(distance: int) -> bool:
+            shortened = [mission.model_copy(update={"distance": float(distance)}) for mission in missions]
+            each = (self._rooms(part, [routes(m, part) for m in shortened], fall)[1] for part in self.recording.parts)
+            return not any((rooms[0] <= rooms[1]).all(axis=0).any() for rooms in each)
+
+        asked = [mission.distance for mission in missions if hasattr(mission, "distance") and not mission.waypoints]
+        if not asked:
+            return ""
+        distances = range(SHORTEST_DISTANCE, int(max(asked)) + 1)
+        if not (fitting := bisect.bisect_left(distances, True, key=too_long)):
+            return " No `distance` is short enough."
+        return f" The longest that fits is distance={distances[fitting - 1]}."
 
     def _why_nothing_fits(self) -> str:
         name, split, needed = self.recording.name, self.settings.split, self.mission_steps * DT
-        longest = max(len(part.span(split)) for part in self.recording.parts) * DT
+        longest = max((len(run) for part in self.recording.parts for run in part.recorded(split)), default=0) * DT
         if longest <= needed:
             what = name if split == "all" else f"The {split} split of {name}"
-            return f"{what} is too short for this mission: it lasts {longest:.1f} s, and a flight needs {needed:.1f} s."
+            lasts = f"{longest:.1f} s" + " between pauses" * any(part.pauses for part in self.recording.parts)
+            return f"{what} is too short for this mission: it lasts {lasts}, and a flight needs {needed:.1f} s."
         frames = self.recording.truth_frames
         stretch = (frames.x_to - frames.x_from)[self.recording.frames(split)].max()
         length = max(np.ptp(route.points[:, 0]) for route in self._routes[0])
@@ -155,10 +181,10 @@ class Placement:
         """The frame and part at `time` seconds into the selected parts, taken one after another."""
         allowed, before = [], 0
         for index, (part, variants) in enumerate(zip(self.recording.parts, self._routes, strict=True)):
-            frames, shift = self._frames(part, variants), part.first_frame - before
-            if round(time / DT) + shift in frames:
+            runs, shift = self._frames(part, variants), part.first_frame - before
+            if any(round(time / DT) + shift in run for run in runs):
                 return round(time / DT) + shift, index
-            allowed += [f"{(frames[0] - shift) * DT:.1f} to {(frames[-1] - shift) * DT:.1f} s"] if frames else []
+            allowed += [f"{(run[0] - shift) * DT:.1f} to {(run[-1] - shift) * DT:.1f} s" for run in runs]
             before += part.frames
         raise ValueError(
             f"From start_time={time:g} s the {self.settings.split!r} split of the recording is too short for "

@@ -13,6 +13,7 @@ from hetenv.traffic.recording import DT, Split
 
 MAX_WAYPOINTS = 16
 MAX_HEIGHT = 300.0  # m
+SHORTEST_DISTANCE = 30  # m
 Seconds = Annotated[float, pydantic.Field(ge=DT, le=15)]
 Metres = Annotated[float, pydantic.Field(ge=-20_000, le=20_000)]
 
@@ -81,7 +82,7 @@ class RoadSettings(Settings):
 class InspectionSettings(RoadSettings):
     mission = "inspection"
 
-    distance: float = setting(380.0, "Length of the default route, m", ge=30, le=20_000)
+    distance: float = setting(380.0, "Length of the default route, m", ge=SHORTEST_DISTANCE, le=20_000)
     deadline_factor: float = setting(1.2, "The deadline as a multiple of the time at cruise speed", ge=1, le=10)
 
 

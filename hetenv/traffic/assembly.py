@@ -8,11 +8,26 @@ from typing import Any
 import numpy as np
 
 from hetenv import cache
-from hetenv.traffic import kinematics, road
+from hetenv.traffic import kinematics, road, stretch
+from hetenv.traffic.centreline import onto_road
+from hetenv.traffic.completeness import recorded_share
+from hetenv.traffic.flow import Flow, flow_of
 from hetenv.traffic.kinematics import Grid
-from hetenv.traffic.recording import DT, Footprints, Part, Vehicles
-from hetenv.traffic.samples import CAR_LENGTH, CAR_WIDTH, SAME_TIME, Samples, TrafficError, into_vehicles
+from hetenv.traffic.pauses import find_pauses
+from hetenv.traffic.recording import DT, Carriageway, Footprints, Frames, Part, Vehicles
+from hetenv.traffic.road_frame import RoadFrame
+from hetenv.traffic.samples import (
+    CAR_LENGTH,
+    CAR_WIDTH,
+    LONGEST_BRIDGE,
+    SAME_TIME,
+    Samples,
+    TrafficError,
+    in_order,
+    into_vehicles,
+)
 from hetenv.traffic.seen import MAX_ROWS, centre_offset, grid_of, seen_table
+from hetenv.traffic.strays import without_strays
 
 MAX_LENGTH, MAX_WIDTH = 60.0, 10.0  # m
 _LONGEST_PERIOD = 5.0  # s between samples
@@ -24,7 +39,7 @@ def assemble(sources: Iterable[Samples], counts: Counter[str], notes: dict[str, 
     pieces: dict[str, list[np.ndarray]] = {}
     frames = vehicles = seen_rows = truth_rows = 0
     for samples in sources:
-        part, arrays = _build_part(into_vehicles(samples, counts), counts, MAX_ROWS - max(frames, seen_rows))
+        part, arrays = _build_part(samples, counts, MAX_ROWS - max(frames, seen_rows))
         for table, rows_before in (("seen", seen_rows), ("truth", truth_rows)):
             arrays[table][0] += vehicles  # the ids
             arrays[f"{table}_start"] = arrays[f"{table}_start"][bool(parts) :] + rows_before
@@ -44,6 +59,11 @@ def _join(pieces: list[np.ndarray]) -> np.ndarray:
 
 
 def _build_part(samples: Samples, counts: Counter[str], room: int) -> tuple[Part, dict[str, np.ndarray]]:
+    road_frame, not_a_road = RoadFrame(), ""
+    if samples.road:
+        samples = in_order(samples, counts)
+    else:
+        samples, road_frame, not_a_road = onto_road(without_strays(samples, counts), counts)
     samples.time = samples.time - samples.time.min()
     waits = np.diff(samples.time)[np.diff(samples.id) == 0]
     period = round(float(np.median(waits)), 4) if len(waits) else DT
@@ -52,27 +72,32 @@ def _build_part(samples: Samples, counts: Counter[str], room: int) -> tuple[Part
             f"A vehicle's samples are {period:g} s apart, and at most {_LONGEST_PERIOD:g} s can be resampled. "
             "If the times are not in seconds, state their unit, as units={'time': 'ms'}."
         )
-    counts["short gaps in tracks, bridged"] += int(
-        ((waits > 1.5 * period) & (waits <= kinematics.LONGEST_BRIDGE)).sum()
-    )
-    counts["long gaps in tracks, left open"] += int((waits > max(1.5 * period, kinematics.LONGEST_BRIDGE)).sum())
+    flow = flow_of(samples)
+    pauses = np.empty((0, 2)) if samples.road else find_pauses(samples, flow, period)
+    counts["pauses in the recording, which no flight spans"] += len(pauses)
+    samples = into_vehicles(samples, pauses, counts)
+    waits = np.diff(samples.time)[np.diff(samples.id) == 0]
+    counts["short gaps in tracks, bridged"] += int(((waits > 1.5 * period) & (waits <= LONGEST_BRIDGE)).sum())
+    counts["long gaps in tracks, left open"] += int((waits > max(1.5 * period, LONGEST_BRIDGE)).sum())
     frames = int((samples.time.max() + SAME_TIME) / DT) + 1
 
     samples.length = _size(samples.length, CAR_LENGTH, MAX_LENGTH, len(samples.id))
     samples.width = _size(samples.width, CAR_WIDTH, MAX_WIDTH, len(samples.id))
-    edges = samples.road[2:] if samples.road else road.edges(samples.y, samples.width)
+    carriageways: tuple[Carriageway, ...]
+    if not_a_road:
+        carriageways, edges = (), road.edges(samples.y, samples.width)
+    else:
+        carriageways = (Carriageway(*samples.road[2:], 1),) if samples.road else road.carriageways(samples, flow)
+        edges = carriageways[0].right_edge, carriageways[-1].left_edge
     usual = road.usual_direction(samples)
 
     arrays = _truth(samples, grid_of(samples, period, frames, True, room), frames, centre_offset(samples, usual))
     arrays |= seen_table(samples, period, frames, usual)
-    truth, vehicles = Footprints(*arrays["truth"]), int(samples.id.max()) + 1
-    arrays["seen_stretch"] = road.seen_stretch(samples, Vehicles(*arrays["seen"]).x, arrays["seen_start"])
-    arrays["truth_stretch"] = road.observed_stretch(samples, truth.x, arrays["truth_start"], vehicles)
+    vehicles = int(samples.id.max()) + 1
     arrays["stated_styles"] = np.zeros(0 if samples.style is None else vehicles, np.float32)
     if samples.style is not None:
         arrays["stated_styles"][samples.id] = samples.style
 
-    area = float(np.diff(arrays["truth_stretch"], axis=0).sum(dtype=float)) * (edges[1] - edges[0])
     speeds = np.abs(np.diff(samples.x)[np.diff(samples.id) == 0]) / waits
     part = Part(
         name=samples.name,
@@ -83,14 +108,43 @@ def _build_part(samples: Samples, counts: Counter[str], room: int) -> tuple[Part
         rows=len(samples.id),
         vehicles=vehicles,
         mean_speed=float(speeds.mean()) if len(speeds) else 0.0,
-        mean_count=len(truth.x) / frames,
-        cover=min(float((truth.length * truth.width).sum(dtype=float)) / max(area, 1.0), 1.0),
+        mean_count=0.0,
+        cover=0.0,
         mean_length=float(samples.length.mean(dtype=float)),
         mean_width=float(samples.width.mean(dtype=float)),
         longest=float(samples.length.max()),
         sample_period=period,
+        carriageways=carriageways,
+        not_a_road=not_a_road,
+        road_frame=road_frame,
+        pauses=_frames_between(pauses, frames),
     )
-    return part, arrays
+    return _with_stretches(part, arrays, samples, flow), arrays
+
+
+def _frames_between(pauses: np.ndarray, frames: int) -> tuple[tuple[int, int], ...]:
+    first, stop = np.floor((pauses[:, 0] + SAME_TIME) / DT) + 1, np.ceil((pauses[:, 1] - SAME_TIME) / DT)
+    return tuple((int(a), int(b)) for a, b in np.clip([first, stop], 0, frames).T)
+
+
+def _with_stretches(part: Part, arrays: dict[str, np.ndarray], samples: Samples, flow: Flow) -> Part:
+    """Add the observed stretches to `arrays`, and to `part` what follows from them."""
+    seen, truth = Vehicles(*arrays["seen"]), Footprints(*arrays["truth"])
+    footage = stretch.Footage.of(samples, flow, part)
+    arrays["seen_stretch"] = stretch.seen_stretch(samples, footage, seen, arrays["seen_start"])
+    arrays["truth_stretch"] = stretch.observed_stretch(samples, footage, truth, arrays["truth_start"], part)
+    frames = Frames(arrays["truth_start"], *arrays["truth_stretch"])
+    paused = np.zeros(len(truth.x), bool)
+    for first, stop in part.pauses:
+        paused[frames.start[first] : frames.start[stop]] = True
+    covered = float((truth.length * truth.width)[footage.on_road(truth) & ~paused].sum(dtype=float))
+    area = float((frames.x_to - frames.x_from).sum(dtype=float)) * (part.left_edge - part.right_edge)
+    return dataclasses.replace(
+        part,
+        mean_count=int((~paused).sum()) / max(part.recorded_frames, 1),
+        cover=min(covered / max(area, 1.0), 1.0),
+        recorded_share=None if samples.spacing is None else recorded_share(seen, arrays["seen_start"], truth, frames),
+    )
 
 
 def _size(given: np.ndarray | None, default: float, largest: float, rows: int) -> np.ndarray:

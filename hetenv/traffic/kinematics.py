@@ -7,9 +7,8 @@ import numpy as np
 from hetenv.compiled import inline, kernel
 from hetenv.numerics import clip
 from hetenv.traffic.recording import DT, MAX_SPEED
-from hetenv.traffic.samples import SAME_TIME
+from hetenv.traffic.samples import LONGEST_BRIDGE, SAME_TIME
 
-LONGEST_BRIDGE = 5.0  # s; over a longer gap nobody knows where the vehicle was
 _SPACING_JITTER = 1.0  # m; a spacing that jumps by more belongs to another leader
 _DRIVING = 2.0  # m/s
 _NOISE_SHOWS = 5  # samples after which the noise of a recording's first tracks is known

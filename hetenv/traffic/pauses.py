@@ -2,10 +2,71 @@
 
 import numpy as np
 
+from hetenv.traffic.flow import FEW, MOVE, Flow
+from hetenv.traffic.recording import MAX_SPEED
+from hetenv.traffic.samples import Samples
+
 LONGEST_PAUSE = 600.0  # s without any vehicle; a longer one separates two periods
+_SHORTEST_PAUSE = 1.0  # s; a shorter gap is a few dropped frames
+_RED_LIGHT = 60.0  # s for which a busy road may really be empty
+_MISSED = 12.0  # vehicles that should have come during a gap, past which it is no chance
+_CUT_OFF = 5.0  # a track that ends or begins in mid-road tells as much as this many missed vehicles
+_NEARBY = 20  # arrivals on either side of a gap, which give the flow at that time
+
+
+def _bouts(ids: np.ndarray, time: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Number each row's bout of time, between gaps of `LONGEST_PAUSE`; and tell which bouts hold tracks."""
+    distinct = np.unique(time)
+    bout = np.searchsorted(distinct[1:][np.diff(distinct) > LONGEST_PAUSE], time, side="right")
+    if not bout.any():
+        return bout, np.ones(1, bool)
+    codes = np.unique(ids, return_inverse=True)[1]
+    pairs, rows = np.unique(bout * len(ids) + codes, return_counts=True)
+    real = np.bincount(pairs // len(ids), rows > 2) > 0
+    return bout, real if real[bout].mean() > 0.5 else np.ones_like(real)
 
 
 def period_of_rows(ids: np.ndarray, time: np.ndarray) -> np.ndarray:
-    """Number each row's period from 0, given its vehicle and its time in seconds."""
-    distinct = np.unique(time)
-    return np.searchsorted(distinct[1:][np.diff(distinct) > LONGEST_PAUSE], time, side="right")
+    """Number each row's period from 0, given its vehicle and its time in seconds. Stray times make no period."""
+    bout, real = _bouts(ids, time)
+    return np.maximum(np.cumsum(real) - 1, 0)[bout]
+
+
+def stray_times(ids: np.ndarray, time: np.ndarray) -> np.ndarray:
+    """Which rows lie more than `LONGEST_PAUSE` from any track."""
+    bout, real = _bouts(ids, time)
+    return ~real[bout]
+
+
+def find_pauses(samples: Samples, flow: Flow, period: float) -> np.ndarray:
+    """(pauses, 2): the times of the samples before and after each pause, in seconds; ±inf at the recording's ends.
+
+    A gap without traffic may be an empty road. It is a pause if tracks break off in mid-road, or if it is too long for
+    the flow around it. `samples` are in the road's frame, ordered by id and time, and `period` seconds apart.
+    """
+    if flow.vehicles < FEW:
+        return np.empty((0, 2))
+    time, x = samples.time[~flow.idle], samples.x[~flow.idle]
+    distinct, shortest = np.unique(time), max(_SHORTEST_PAUSE, 2.5 * period)
+    gaps = np.flatnonzero(np.diff(distinct) > shortest)
+    before, after = distinct[gaps], distinct[gaps + 1]
+    paused = np.zeros(len(gaps), bool)
+    if len(gaps):
+        low, high = np.quantile(samples.x[flow.first], [0.05, 0.95])
+        margin = min(MOVE + MAX_SPEED * period, (high - low) / 4)
+        mid_road = np.sort(time[(low + margin < x) & (x < high - margin)])
+        cut = np.diff(np.searchsorted(mid_road, [before - period / 2, after + period / 2]), axis=0)[0]
+        arrivals = np.sort(samples.time[flow.first[np.r_[True, np.diff(flow.vehicle) > 0]]])
+        missed = (after - before) * _flow_around(arrivals, before, after)
+        paused = (cut >= FEW) | ((after - before > _RED_LIGHT) & (missed + _CUT_OFF * cut > _MISSED))
+    lead = [(-np.inf, distinct[0])] * bool(distinct[0] - samples.time.min() > shortest)
+    tail = [(distinct[-1], np.inf)] * bool(samples.time.max() - distinct[-1] > shortest)
+    return np.array([*lead, *zip(before[paused], after[paused], strict=True), *tail]).reshape(-1, 2)
+
+
+def _flow_around(arrivals: np.ndarray, before: np.ndarray, after: np.ndarray) -> np.ndarray:
+    """Vehicles per second around each gap."""
+    at = np.searchsorted(arrivals, after)
+    first, last = np.maximum(at - _NEARBY, 0), np.minimum(at + _NEARBY, len(arrivals) - 1)
+    lasting = np.maximum(before - arrivals[first], 0) + np.maximum(arrivals[last] - after, 0)
+    return (last - first) / np.maximum(lasting, _SHORTEST_PAUSE)

@@ -12,6 +12,7 @@ import numpy as np
 
 from hetenv import cache
 from hetenv.settings import unknown
+from hetenv.traffic.road_frame import RoadFrame
 
 DT = 0.1  # s between frames
 TRAIN_SHARE, FIT_SHARE = 0.7, 0.56
@@ -19,8 +20,13 @@ SPLIT_GAP = 10.0  # s between the end of `train` and the start of `test`
 MAX_SPEED = 70.0  # m/s; a faster move is a fault in the data
 NO_LEADER = 150.0  # the spacing of a vehicle with none nearer ahead, m
 JITTER_PER_NOISE = 200.0  # 1/s²: the mean size of the second differences that noise causes at 10 Hz
+_NEARLY_ALL = 0.75  # of the stated leaders, which a complete file holds
 Split = Literal["all", "train", "test", "fit", "validation"]  # the last two divide `train`
 Selection = str | int | list[str | int] | tuple[str | int, ...] | None
+
+
+class TrafficError(ValueError):
+    """Traffic that cannot be used. The message names the cause and the remedy."""
 
 
 class Vehicles(NamedTuple):
@@ -91,6 +97,14 @@ class Frames(NamedTuple):
         return np.repeat(self.start[frames] - np.cumsum(counts) + counts, counts) + np.arange(counts.sum())
 
 
+class Carriageway(NamedTuple):
+    """A band of traffic that flows one way."""
+
+    right_edge: float  # the lower y, m
+    left_edge: float
+    direction: int  # +1 towards +x, or −1
+
+
 @dataclasses.dataclass(frozen=True)
 class Part:
     """One site, period or run. Parts lie end to end on the frame axis and no flight spans two."""
@@ -98,7 +112,7 @@ class Part:
     name: str
     first_frame: int
     frames: int
-    right_edge: float  # y of the carriageway's edges, m
+    right_edge: float  # y of the edges that enclose all carriageways, m
     left_edge: float
     rows: int  # samples kept from the source
     vehicles: int
@@ -109,17 +123,50 @@ class Part:
     mean_width: float
     longest: float
     sample_period: float  # s, in the source
+    carriageways: tuple[Carriageway, ...] = ()  # from right to left; none if this is not one road
+    not_a_road: str = ""  # why road missions cannot be flown here, if so
+    road_frame: RoadFrame = dataclasses.field(default_factory=RoadFrame)  # from and to the file's coordinates
+    pauses: tuple[tuple[int, int], ...] = ()  # from and to which frame, after the first, nothing was recorded
+    recorded_share: float | None = None  # of the road's vehicles, estimated from the file's spacings if it has any
+
+    @classmethod
+    def from_json(cls, fields: dict[str, Any]) -> "Part":
+        """The inverse of `dataclasses.asdict`, also after a passage through JSON."""
+        frame = {name: tuple(v) if isinstance(v, list) else v for name, v in fields["road_frame"].items()}
+        nested = {
+            "carriageways": tuple(Carriageway(*band) for band in fields["carriageways"]),
+            "road_frame": RoadFrame(**frame),
+            "pauses": tuple(map(tuple, fields["pauses"])),
+        }
+        return cls(**fields | nested)
+
+    @property
+    def recorded_frames(self) -> int:
+        """How many frames lie outside the pauses."""
+        return self.frames - sum(stop - start for start, stop in self.pauses)
 
     def span(self, split: Split = "all") -> range:
-        """The frames of a split."""
+        """The frames of a split, with any pauses among them. Splits divide the time that was recorded."""
         first, last = self.first_frame, self.first_frame + self.frames
-        border = first + int(TRAIN_SHARE * self.frames)
-        inner, gap = first + int(FIT_SHARE * self.frames), round(SPLIT_GAP / DT)
+        border, inner, gap = self._frame_at(TRAIN_SHARE), self._frame_at(FIT_SHARE), round(SPLIT_GAP / DT)
         spans = {"all": (first, last), "train": (first, border), "test": (border + gap, last)}
         spans |= {"fit": (first, inner), "validation": (inner + gap, border)}
         if split not in spans:
             raise ValueError(unknown("split", split, spans))
         return range(*spans[split])
+
+    def recorded(self, split: Split = "all") -> list[range]:
+        """The runs of frames between the pauses of a split."""
+        span = self.span(split)
+        ends = [self.first_frame + frame for pause in ((0,), *self.pauses, (self.frames,)) for frame in pause]
+        runs = (range(max(a, span.start), min(b, span.stop)) for a, b in zip(ends[::2], ends[1::2], strict=True))
+        return [run for run in runs if run]
+
+    def _frame_at(self, share: float) -> int:
+        frame = int(share * self.recorded_frames)
+        for start, stop in self.pauses:
+            frame += (stop - start) * (start <= frame)
+        return self.first_frame + frame
 
     def answers_to(self, wanted: str | int) -> bool:
         name, wanted = self.name.lower(), str(wanted).strip().lower()
@@ -174,6 +221,31 @@ class Recording:
         """Per vehicle id, the style that a scripted source gives it; empty for all other sources."""
         return self.arrays["stated_styles"]
 
+    def require_road(self) -> None:
+        """Raise a `TrafficError` with the cause if a part is not one road."""
+        for part in self.parts:
+            if part.not_a_road:
+                what = self.name if len(self.parts) == 1 else f"Part {part.name} of {self.name}"
+                others = "" if all(part.not_a_road for part in self.parts) else "select other parts, or "
+                raise TrafficError(
+                    f"{what} is not one road: {part.not_a_road}. Flights over a road cannot be scored on it: "
+                    f"{others}cut the file down to the vehicles of one road."
+                )
+
+    @property
+    def missing_traffic(self) -> str:
+        """A sentence on the traffic that the file leaves out, or "" if its spacings show no such lack."""
+        known = [(part.recorded_share, part.rows) for part in self.parts if part.recorded_share is not None]
+        sparse = [(share, rows) for share, rows in known if share < _NEARLY_ALL]
+        if not sparse:
+            return ""
+        share = sum(share * rows for share, rows in sparse) / sum(rows for _, rows in sparse)
+        where = "" if len(sparse) == len(self.parts) else f" in {len(sparse)} of its {len(self.parts)} parts"
+        return (
+            f"{self.name} is sparse{where}: by its spacings it holds only about {share:.0%} of the road's vehicles. "
+            "The rest are missing, so exposure over the real traffic is higher, and gaps in it are rarer."
+        )
+
     def select(self, selection: Selection) -> "Recording":
         """The parts with these names. A name may also be one level of `site/period`."""
         if selection is None:
@@ -185,8 +257,8 @@ class Recording:
         return dataclasses.replace(self, parts=tuple(p for p in self.parts if any(map(p.answers_to, wanted))))
 
     def frames(self, split: Split, every: int = 1, before: int = 0, after: int = 0) -> np.ndarray:
-        """Every `every`-th frame of a split that has `before` and `after` more frames of it on either side."""
-        spans = (part.span(split) for part in self.parts)
+        """Every `every`-th frame of a split with `before` and `after` more recorded frames of it around it."""
+        spans = [span for part in self.parts for span in part.recorded(split)] or [range(0)]
         return np.concatenate([np.arange(span.start + before, span.stop - after, every) for span in spans])
 
     def __repr__(self) -> str:

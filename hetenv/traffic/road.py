@@ -1,24 +1,117 @@
-"""The road's geometry, inferred from the traffic on it: edges, directions and the stretch that is observed."""
+"""The road's cross-section, from the traffic that flows on it: whether it is one road, its edges and carriageways."""
+
+import itertools
 
 import numpy as np
+from scipy.ndimage import uniform_filter1d
 
-from hetenv.traffic.samples import LANE_WIDTH, Samples, TrafficError
+from hetenv.traffic.flow import FEW, MOVE, Flow
+from hetenv.traffic.recording import Carriageway
+from hetenv.traffic.samples import LANE_WIDTH, Samples
 
 WIDEST = 100.0  # m
-_STEADY_FLOW = 50  # vehicles
+SHOULDER = 4.0  # m beside the busy lanes in which a vehicle is still on the road
+_WIDEST_MEDIAN = 40.0  # m between the lanes of two carriageways
+_BUSY = 0.03  # of the busiest lane's traffic, below which a strip is no lane
+_MINOR = 0.05  # of all traffic, below which a way beside or across the road is not part of it
+_STEEP = np.radians(30)  # to the road; no lane change or ramp is as steep
+_CROSSING = 15.0  # m sideways, in steep moves
+_FORKING, _FORK_SHARE = 25.0, 0.25  # m sideways, and the share of vehicles that may go as far, as on a ramp
+_BEND, _SHARPEST = 100.0, np.radians(45)  # m, and how far the road may turn within them
+
+
+def why_not_a_road(points: np.ndarray, flow: Flow, in_file: np.ndarray) -> str:
+    """The cause, or "" for one road. `points` are the samples' x + iy in the road's frame, and `in_file` as given."""
+    if flow.vehicles:
+        moves = points[flow.last] - points[flow.first]
+        steep = np.abs(moves.imag) > np.tan(_STEEP) * np.abs(moves.real)
+        crossing = np.mean(np.bincount(flow.vehicle, np.abs(moves.imag) * steep) > _CROSSING)
+        if crossing > _MINOR or steep.mean() > 2 * _MINOR:
+            crossing = max(crossing, np.mean(np.bincount(flow.vehicle, steep) > 0) * (crossing <= _MINOR))
+            return (
+                f"{crossing:.0%} of its vehicles drive across the main direction, as at a crossroads, a junction, "
+                "a roundabout, a square or a hairpin bend"
+            )
+        if (forking := np.mean(np.abs(np.bincount(flow.vehicle, moves.imag)) > _FORKING)) > _FORK_SHARE:
+            return f"{forking:.0%} of its vehicles leave the main direction, as where roads fork or merge"
+        given = in_file[flow.last] - in_file[flow.first]
+        last_move = np.searchsorted(flow.vehicle, flow.vehicle, side="right") - 1
+        later = np.minimum(np.arange(len(given)) + round(_BEND / MOVE), last_move)
+        if np.mean(np.bincount(flow.vehicle, np.abs(np.angle(given[later] / given)) > _SHARPEST) > 0) > 0.5:
+            return f"it turns by over {np.degrees(_SHARPEST):.0f}° within {_BEND:.0f} m, as at a corner or a roundabout"
+    bands = _bands(points, flow)
+    if (median := max((b[0] - a[1] for a, b in itertools.pairwise(bands)), default=0)) > _WIDEST_MEDIAN:
+        return f"its traffic runs on separate roads, {median:,.0f} m apart"
+    if (width := np.ptp(np.quantile(points.imag[_on_road(points, flow)], [0.005, 0.995]))) > WIDEST:
+        return f"its vehicles spread over {width:,.0f} m from side to side, and a road has at most {WIDEST:.0f} m"
+    return ""
+
+
+def _strips(points: np.ndarray, flow: Flow) -> tuple[np.ndarray, np.ndarray]:
+    """The y of each busy strip of 1 m, and the distance driven in it: (2, strips), towards +x and towards −x."""
+    y, ahead = (points[flow.first] + points[flow.last]).imag / 2, (points[flow.last] - points[flow.first]).real
+    lowest = y.min() - 1.5
+    strip = (y - lowest).astype(int)
+    driven = np.stack([np.bincount(strip, np.maximum(way * ahead, 0), strip.max() + 2) for way in (1, -1)])
+    by_lane = uniform_filter1d(driven.sum(axis=0), 3, mode="constant")
+    busy = np.flatnonzero((by_lane >= _BUSY * by_lane.max()) & (np.bincount(strip, minlength=len(by_lane)) > 0))
+    return lowest + busy + 0.5, driven[:, busy]
+
+
+def _bands(points: np.ndarray, flow: Flow) -> list[tuple[float, float]]:
+    """The lowest and highest y of each group of adjoining lanes that carries more than a minor share."""
+    if flow.vehicles < FEW:
+        return [(-np.inf, np.inf)]
+    y, driven = _strips(points, flow)
+    groups = np.split(np.arange(len(y)), np.flatnonzero(np.diff(y) > 2 * SHOULDER) + 1)
+    totals = np.array([driven[:, group].sum() for group in groups])
+    major = totals >= min(_MINOR * totals.sum(), totals.max())
+    return [(y[group[0]], y[group[-1]]) for group in itertools.compress(groups, major)]
+
+
+def _on_road(points: np.ndarray, flow: Flow) -> np.ndarray:
+    """Which samples are of traffic that flows on the road."""
+    sides = (np.array(_bands(points, flow)) + np.array([-SHOULDER, SHOULDER])).ravel()
+    inside = np.searchsorted(sides, points.imag) % 2 == 1
+    return inside & flow.driving if (inside & flow.driving).any() else np.ones(len(points), bool)
 
 
 def edges(y: np.ndarray, width: np.ndarray) -> tuple[float, float]:
     """The right and left edge: outside all but the stray 0.5% of vehicle sides, to half a metre."""
     right = np.floor(2 * np.quantile(y - width / 2, 0.005) + 1e-3) / 2
     left = np.ceil(2 * np.quantile(y + width / 2, 0.995) - 1e-3) / 2
-    if left - right > WIDEST:
-        raise TrafficError(
-            f"Vehicles spread over {left - right:,.0f} m across the road, and the limit is {WIDEST:.0f} m. x must run "
-            "along one road: if the road is curved or slanted, set straighten=True, or --option straighten=true."
-        )
     lacking = max(LANE_WIDTH - (left - right), 0.0)
     return float(right - lacking / 2), float(left + lacking / 2)
+
+
+def carriageways(samples: Samples, flow: Flow) -> tuple[Carriageway, ...]:
+    """The bands of traffic that flows one way, from right to left. `samples` are in the road's frame, with widths."""
+    assert samples.width is not None
+    points = samples.x + 1j * samples.y
+    on_road = _on_road(points, flow)
+    y, width = samples.y[on_road], samples.width[on_road]
+    right, left = edges(y, width)
+    borders, directions = _borders(points, flow, right, left)
+    found = []
+    for (low, high), direction in zip(itertools.pairwise([-np.inf, *borders, np.inf]), directions, strict=True):
+        inside = (low <= y) & (y < high)
+        own = edges(y[inside], width[inside]) if borders and inside.any() else (right, left)
+        sides = (right if low < right else max(own[0], low), left if high > left else min(own[1], high))
+        found.append(Carriageway(float(sides[0]), float(sides[1]), direction))
+    return tuple(found)
+
+
+def _borders(points: np.ndarray, flow: Flow, right: float, left: float) -> tuple[list[float], list[int]]:
+    """The y between neighbouring carriageways, and the direction of each."""
+    if not flow.vehicles:
+        return [], [1]
+    y, driven = _strips(points, flow)
+    inside = (right < y) & (y < left)
+    if not inside.any():
+        return [], [1]
+    y, way = y[inside], np.where(driven[0] >= driven[1], 1, -1)[inside]
+    cuts = np.flatnonzero((np.diff(way) != 0) | (np.diff(y) > 2 * SHOULDER))
+    return ((y[cuts] + y[cuts + 1]) / 2).tolist(), way[np.r_[0, cuts + 1]].tolist()
 
 
 def usual_direction(samples: Samples) -> np.ndarray:
@@ -29,41 +122,3 @@ def usual_direction(samples: Samples) -> np.ndarray:
     way = np.where(np.where(np.abs(moved) > 2, moved, moved.sum()) < -2, -1, 1).astype(np.float32)
     starts = np.r_[True, ~same]
     return way[strip[starts]][np.cumsum(starts) - 1]
-
-
-def _extent(x: np.ndarray, start: np.ndarray, stray: int = 0) -> tuple[np.ndarray, np.ndarray]:
-    """Each frame's lowest and highest x, leaving out `stray` vehicles at either end of a busy frame."""
-    count = np.diff(start)
-    low, high = np.full(len(count), np.inf, np.float32), np.full(len(count), -np.inf, np.float32)
-    busy = count > 0
-    skip = np.where(count[busy] > 10 * stray, stray, 0)
-    low[busy], high[busy] = x[start[:-1][busy] + skip], x[start[1:][busy] - 1 - skip]
-    return low, high
-
-
-def _stretch(low: np.ndarray, high: np.ndarray) -> np.ndarray:
-    return np.where(low <= high, np.stack([low, high]), 0).astype(np.float32)
-
-
-def seen_stretch(samples: Samples, x: np.ndarray, start: np.ndarray) -> np.ndarray:
-    """(2, frames): from where to where the road is known to be observed, going by the past alone."""
-    if samples.road:
-        return np.repeat(np.array(samples.road[:2], np.float32)[:, None], len(start) - 1, axis=1)
-    if samples.moving_camera:
-        return _stretch(*_extent(x, start, stray=1))
-    low, high = _extent(x, start)
-    return _stretch(np.minimum.accumulate(low), np.maximum.accumulate(high))
-
-
-def observed_stretch(samples: Samples, x: np.ndarray, start: np.ndarray, vehicles: int) -> np.ndarray:
-    """(2, frames): from where to where the road is observed."""
-    so_far = seen_stretch(samples, x, start)
-    if samples.road or samples.moving_camera:
-        return so_far
-    if vehicles < _STEADY_FLOW:
-        return np.repeat(so_far[:, -1:], so_far.shape[1], axis=1)
-    # NGSIM tracks only vehicles that enter during a period. Road that none has reached yet, or that the last has left,
-    # carries traffic that the file does not hold.
-    low, high = _extent(x, start)
-    from_now_low, from_now_high = np.minimum.accumulate(low[::-1])[::-1], np.maximum.accumulate(high[::-1])[::-1]
-    return _stretch(np.maximum(so_far[0], from_now_low), np.minimum(so_far[1], from_now_high))

@@ -7,17 +7,15 @@ import numpy as np
 
 from hetenv.compiled import kernel
 from hetenv.traffic.recording import MAX_SPEED
+from hetenv.traffic.recording import TrafficError as TrafficError
 
 CAR_LENGTH, CAR_WIDTH, LANE_WIDTH = 4.5, 1.8, 3.66  # m, where a source does not say
 SAME_TIME = 1e-3  # s
 LONGEST_ABSENCE = 120.0  # s; an id that returns later belongs to another vehicle
 UNREADABLE = "unreadable cells, taken as empty"
 GUESSED_SIZES = "rows of SUMO types whose size is a guess: give the route file, as --option with=FILE"
-_JITTER = 5.0  # m that a tracked position may jump
-
-
-class TrafficError(ValueError):
-    """Traffic that cannot be used. The message names the cause and the remedy."""
+JITTER = 5.0  # m that a tracked position may jump
+LONGEST_BRIDGE = 5.0  # s; over a longer gap nobody knows where the vehicle was
 
 
 @dataclasses.dataclass
@@ -39,6 +37,9 @@ class Samples:
     x_is_front: bool = False
     moving_camera: bool = False
     exact: bool = False  # the positions are known to have no noise
+    straighten: bool = True  # whether x and y may be turned and bent to follow the road
+    y_down: bool = False  # whether y is the negative of the file's
+    keep_direction: bool = False  # whether x may run against most of the traffic
     road: tuple[float, float, float, float] | None = None  # x from, x to, right edge, left edge; else inferred
 
     def take(self, rows: np.ndarray) -> "Samples":
@@ -46,8 +47,8 @@ class Samples:
         return dataclasses.replace(self, **columns)
 
 
-def into_vehicles(samples: Samples, counts: Counter[str]) -> Samples:
-    """Sort by vehicle and time, drop duplicates, and number the vehicles from 0 in the order they appear."""
+def in_order(samples: Samples, counts: Counter[str]) -> Samples:
+    """Sort by id and time, and drop duplicates."""
     small = 0 <= samples.id.min() <= samples.id.max() < 2**16  # then numpy sorts in linear time
     order = np.argsort(samples.id.astype(np.uint16) if small else samples.id, kind="stable")
     same, time = np.diff(samples.id[order]) == 0, samples.time[order]
@@ -68,10 +69,31 @@ def into_vehicles(samples: Samples, counts: Counter[str]) -> Samples:
         counts["duplicate rows dropped"] += int(repeated.sum()) - conflicts
         counts["conflicting rows dropped"] += conflicts
         samples = samples.take(np.flatnonzero(np.r_[True, ~repeated]))
+    return samples
 
-    starts = _vehicle_starts(samples.id.astype(np.int64), samples.time, samples.x)
+
+def impossible(distance: np.ndarray, wait: np.ndarray) -> np.ndarray:
+    """Whether no vehicle covers `distance` metres in `wait` seconds."""
+    return distance > MAX_SPEED * wait + JITTER
+
+
+def _jumps(samples: Samples) -> np.ndarray:
+    """Per row, whether it has another id than the row before, or is impossibly far from it."""
+    far = impossible(np.hypot(np.diff(samples.x), np.diff(samples.y)), np.diff(samples.time))
+    return np.r_[True, far | (samples.id[1:] != samples.id[:-1])]
+
+
+def track_breaks(samples: Samples) -> np.ndarray:
+    """Per row of ordered samples, whether it does not continue the row before."""
+    return _jumps(samples) | np.r_[True, np.diff(samples.time) > LONGEST_BRIDGE]
+
+
+def into_vehicles(samples: Samples, pauses: np.ndarray, counts: Counter[str]) -> Samples:
+    """Number the vehicles of ordered samples from 0, as they appear. None lasts through one of the `pauses`."""
+    resumed = np.r_[False, np.diff(np.searchsorted(pauses[:, 1], samples.time, side="right")) > 0]
+    starts = _vehicle_starts(_jumps(samples) | resumed, samples.time, samples.x)
     counts["reused ids or impossible jumps, split into new vehicles"] += int(
-        (starts[1:] & (np.diff(samples.id) == 0)).sum()
+        ((starts & ~resumed)[1:] & (np.diff(samples.id) == 0)).sum()
     )
     # Numbered by first appearance, an id tells nothing of vehicles still to come.
     appearance = np.lexsort((samples.y[starts], samples.x[starts], samples.time[starts]))
@@ -80,14 +102,13 @@ def into_vehicles(samples: Samples, counts: Counter[str]) -> Samples:
 
 
 @kernel
-def _vehicle_starts(ids: np.ndarray, time: np.ndarray, x: np.ndarray) -> np.ndarray:
-    starts = np.ones(len(ids), np.bool_)
+def _vehicle_starts(jumps: np.ndarray, time: np.ndarray, x: np.ndarray) -> np.ndarray:
+    starts = jumps.copy()
     first = 0
-    for row in range(1, len(ids)):
+    for row in range(1, len(starts)):
         wait, move = time[row] - time[row - 1], x[row] - x[row - 1]
-        turned_back = move * (x[row - 1] - x[first]) < 0 and abs(move) > 2 * _JITTER and wait > 2.0
-        impossible = abs(move) > MAX_SPEED * wait + _JITTER
-        starts[row] = ids[row] != ids[row - 1] or wait > LONGEST_ABSENCE or turned_back or impossible
+        turned_back = move * (x[row - 1] - x[first]) < 0 and abs(move) > 2 * JITTER and wait > 2.0
+        starts[row] |= wait > LONGEST_ABSENCE or turned_back
         if starts[row]:
             first = row
     return starts

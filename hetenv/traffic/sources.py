@@ -85,7 +85,7 @@ def _recording(
     if (recording := _loaded.get((name, checksum, *files))) is None:
         key = cache.digest(cache.code_digest(__name__), checksum)
         arrays, facts = cache.fetch(key, build)
-        parts = tuple(Part(**part) for part in facts["parts"])
+        parts = tuple(Part.from_json(part) for part in facts["parts"])
         simulated = simulated or facts["notes"]["layout"] == "SUMO"
         notes = facts["notes"] | {"files": list(files)}  # not from the cache, which serves copies in any folder
         recording = _loaded[name, checksum, *files] = Recording(

@@ -187,7 +187,7 @@ SONGDO = Layout(
 )
 FLIGHT = Layout(
     "flight",
-    {"time": "time t", "x": "x", "y": "y", "z": "z height", "wind_x": "windx", "wind_y": "windy"},
+    {"time": "time t", "x": "x", "y": "y", "z": "z height", "wind_x": "windx", "wind_y": "windy", "part": "part"},
     required=("time", "x", "y", "z"),
 )
 TRAFFIC = (SONGDO, NGSIM, FOGGY_BOTTOM, TGSIM, SUMO, HIGHD, IND, LOCAL, PLAIN)  # the first that fits is taken

@@ -18,7 +18,7 @@ class ReadOptions(Settings):
     )
     units: dict[str, str] = setting({}, "Role, column name or `position` (x and y) to unit")
     reference: Literal["centre", "front"] | None = setting(None, "The point that x gives; default: the layout's")
-    straighten: bool | None = setting(None, "Treat x and y as map coordinates of a curved road; default: the layout's")
+    straighten: bool | None = setting(None, "`False` keeps x and y as they are, though the road is slanted or curved")
     moving_camera: bool | None = setting(None, "The observed stretch moves; default: the layout's")
     member: str | None = setting(None, "The file to read from a zip archive that holds several")
 

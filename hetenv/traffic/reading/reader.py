@@ -12,7 +12,6 @@ from hetenv.files import SUMMARY_LABEL
 from hetenv.traffic.assembly import assemble
 from hetenv.traffic.kinds import CAR
 from hetenv.traffic.reading import advice, cells, clocks, parts, road_users
-from hetenv.traffic.reading.centreline import placed
 from hetenv.traffic.reading.containers import unpacked
 from hetenv.traffic.reading.layouts import SUMO
 from hetenv.traffic.reading.options import ReadOptions
@@ -155,7 +154,11 @@ def _samples(name: str, rows: pl.DataFrame, reading: Reading, options: ReadOptio
     if layout.padded_boxes:
         _trim_boxes(samples, counts)
     road_users.complete_sizes(samples, counts)
-    return placed(samples, layout.on_map if options.straighten is None else options.straighten, counts)
+    samples.straighten = options.straighten is not False
+    # NGSIM's columns are themselves a road's frame, along it and across it.
+    samples.keep_direction = layout.name == "NGSIM"
+    samples.y_down = layout.y_to_right and not samples.keep_direction
+    return samples
 
 
 def _trim_boxes(samples: Samples, counts: Counter[str]) -> None:

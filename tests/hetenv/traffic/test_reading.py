@@ -203,7 +203,6 @@ def test_floating_car_data_from_real_sumo(tmp_path):
         (lambda: ngsim(small()).with_columns(pl.col("v_Vel") * 0.6818), "mph"),
         (lambda: small().with_columns(pl.col("x", "y", "length", "width") / FOOT), "reads if positions are in feet"),
         (lambda: small().with_columns(pl.col("time") * 1000), "--unit time=ms"),
-        (lambda: small().with_columns(y=pl.col("x")), "straighten"),
         (lambda: small().with_columns(x=pl.lit("far")), "'x' are not numbers"),
         (lambda: pl.concat([small(), small().with_columns(pl.col("x") + 50)]), "two places"),
         (lambda: small().with_columns(X=pl.col("y")), "Two columns"),
