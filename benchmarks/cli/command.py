@@ -1,7 +1,6 @@
 """What every command has in common: it drops no option, and it knows which files it has read."""
 
 from collections import Counter
-from pathlib import Path
 from typing import Any
 
 from typer.core import TyperCommand
@@ -21,6 +20,7 @@ class Command(TyperCommand):
 
     def invoke(self, ctx: Any) -> Any:
         with outputs.recording_inputs():
-            named = (ctx.params.get(name) for name in ("flight", "points"))  # a table may be opened outside Python
-            outputs.note_inputs(Path(path) for path in named if path)
+            # Named files count even if they are opened late, or outside Python.
+            outputs.note_inputs(path for name in ("flight", "points") if (path := ctx.params.get(name)))
+            outputs.note_inputs(pair.partition("=")[2].strip() for pair in ctx.params.get("settings") or ())
             return super().invoke(ctx)

@@ -69,6 +69,7 @@ def inputs(command):
         ("data", "compare", "light", "mine.csv", "--plot", "soft.png"),
         ("assess", "plan.csv", "--traffic", "mine.csv", "--out", "plan.csv"),
         ("bench", "--agents", "straight", "--set", "distance=40", "--traffic", "mine.json", "--out", "run"),
+        ("assess", "plan.csv", *BRIEF, "--set", "rules=rules.csv", "--out", "rules.csv"),
         ("fit", "--traffic", "mine.csv", "--out", "run"),
         ("train", "rules", "--traffic", "mine.csv", "--out", "mine.csv"),
         ("reproduce", "highway", "--traffic", "mine.csv", "--out", "run"),
