@@ -137,7 +137,8 @@ def _with_stretches(part: Part, arrays: dict[str, np.ndarray], samples: Samples,
     paused = np.zeros(len(truth.x), bool)
     for first, stop in part.pauses:
         paused[frames.start[first] : frames.start[stop]] = True
-    covered = float((truth.length * truth.width)[footage.on_road(truth) & ~paused].sum(dtype=float))
+    on_verge = footage.idle[truth.id.astype(np.int32)] & ((truth.y < part.right_edge) | (truth.y > part.left_edge))
+    covered = float((truth.length * truth.width)[footage.on_road(truth) & ~paused & ~on_verge].sum(dtype=float))
     area = float((frames.x_to - frames.x_from).sum(dtype=float)) * (part.left_edge - part.right_edge)
     return dataclasses.replace(
         part,

@@ -14,28 +14,38 @@ _CUT_OFF = 5.0  # a track that ends or begins in mid-road tells as much as this 
 _NEARBY = 20  # arrivals on either side of a gap, which give the flow at that time
 
 
-def _bouts(ids: np.ndarray, time: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Number each row's bout of time, between gaps of `LONGEST_PAUSE`; and tell which bouts hold tracks."""
+def _bouts(time: np.ndarray) -> np.ndarray:
+    """Number each row's bout of time, between gaps of `LONGEST_PAUSE`."""
     distinct = np.unique(time)
-    bout = np.searchsorted(distinct[1:][np.diff(distinct) > LONGEST_PAUSE], time, side="right")
-    if not bout.any():
-        return bout, np.ones(1, bool)
-    codes = np.unique(ids, return_inverse=True)[1]
-    pairs, rows = np.unique(bout * len(ids) + codes, return_counts=True)
-    real = np.bincount(pairs // len(ids), rows > 2) > 0
-    return bout, real if real[bout].mean() > 0.5 else np.ones_like(real)
+    return np.searchsorted(distinct[1:][np.diff(distinct) > LONGEST_PAUSE], time, side="right")
+
+
+def _trackless(group: np.ndarray, ids: np.ndarray, time: np.ndarray) -> np.ndarray:
+    """Which rows are in a group where no vehicle is seen at three times, if such rows are the minority."""
+    if not group.any():
+        return np.zeros(len(group), bool)
+    order = np.lexsort((time, ids, group))
+    goes_on = (np.diff(group[order]) == 0) & (np.diff(ids[order]) == 0) & (np.diff(time[order]) > 0)
+    stray = ~np.isin(group, np.unique(group[order[2:][goes_on[1:] & goes_on[:-1]]]))
+    return stray & (stray.mean() < 0.5)
+
+
+def absorb_strays(period: np.ndarray, ids: np.ndarray, time: np.ndarray) -> np.ndarray:
+    """`period` numbers each row's period. One that is only stray cells gives its rows to their neighbours'."""
+    sound = np.flatnonzero(~_trackless(period, ids, time))
+    if len(sound) == len(period):
+        return period
+    return period[sound[np.maximum(np.searchsorted(sound, np.arange(len(period)), side="right") - 1, 0)]]
 
 
 def period_of_rows(ids: np.ndarray, time: np.ndarray) -> np.ndarray:
-    """Number each row's period from 0, given its vehicle and its time in seconds. Stray times make no period."""
-    bout, real = _bouts(ids, time)
-    return np.maximum(np.cumsum(real) - 1, 0)[bout]
+    """Number each row's period in order of time, given its vehicle and its time in seconds."""
+    return absorb_strays(_bouts(time), ids, time)
 
 
 def stray_times(ids: np.ndarray, time: np.ndarray) -> np.ndarray:
     """Which rows lie more than `LONGEST_PAUSE` from any track."""
-    bout, real = _bouts(ids, time)
-    return ~real[bout]
+    return _trackless(_bouts(time), ids, time)
 
 
 def find_pauses(samples: Samples, flow: Flow, period: float) -> np.ndarray:

@@ -132,8 +132,10 @@ class Part:
     @classmethod
     def from_json(cls, fields: dict[str, Any]) -> "Part":
         """The inverse of `dataclasses.asdict`, also after a passage through JSON."""
-        frame = {name: tuple(v) if isinstance(v, list) else v for name, v in fields["road_frame"].items()}
-        nested = {
+        frame: dict[str, Any] = {
+            name: tuple(v) if isinstance(v, list) else v for name, v in fields["road_frame"].items()
+        }
+        nested: dict[str, Any] = {
             "carriageways": tuple(Carriageway(*band) for band in fields["carriageways"]),
             "road_frame": RoadFrame(**frame),
             "pauses": tuple(map(tuple, fields["pauses"])),

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 from scipy.ndimage import median_filter
 
-from hetenv.traffic.pauses import period_of_rows
+from hetenv.traffic.pauses import absorb_strays, period_of_rows
 from hetenv.traffic.reading.layouts import NGSIM
 from hetenv.traffic.reading.recognition import Reading
 from hetenv.traffic.samples import LONGEST_ABSENCE, TrafficError
@@ -79,7 +79,7 @@ def _by_clock_offset(rows: pl.DataFrame) -> np.ndarray | None:
     distinct = offset.unique().sort().to_numpy()
     if len(distinct) > min(_MOST_PERIODS, max(len(offset) / 5, 1)):
         return None
-    return _clusters(offset.to_numpy(), distinct, 1.0)
+    return absorb_strays(_clusters(offset.to_numpy(), distinct, 1.0), rows["id"].to_numpy(), rows["time"].to_numpy())
 
 
 def _by_id_restart(rows: pl.DataFrame) -> np.ndarray:

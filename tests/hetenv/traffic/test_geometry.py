@@ -12,7 +12,7 @@ import hetenv
 from benchmarks.evaluation import evaluate
 from hetenv import TrafficError
 from hetenv.traffic.road_frame import RoadFrame
-from tests.traffic_files import bent, flowing, load, moved, turned
+from tests.traffic_files import bent, flowing, load, moved, ngsim, turned
 
 X, Y, TIME, ID = pl.col("x"), pl.col("y"), pl.col("time"), pl.col("id")
 AGENTS = ("straight", "impact-mpc")
@@ -56,7 +56,8 @@ SAME_ROAD = {
     "stray x": lambda: stray("x", 9999, -9999, 0, 1e8, 9999),
     "stray y": lambda: stray("y", 9999, 40, -25, -1e7, 300),
     "stray times": lambda: stray("time", 9999, -300, 400, 1e12, 20, -1e6),
-    "parked beside": lambda: standing((250, 30), (100, -9), (300, 400)),
+    "one stray time, often": lambda: stray("time", *[9999] * 400),
+    "parked beside": lambda: standing((250, 30), (100, -7), (300, 400)),
     "parked beyond": lambda: standing((-3000, 0), (560, 2), (9000, 0)),
     "parked for longer": lambda: standing((250, 30), seconds=(-100, 500)),
     "a lone long track": lambda: pl.concat([clean(), flowing([(2, 20)], 160, 3000, 200).with_columns(ID + 9000)]),
@@ -104,6 +105,13 @@ def test_stray_cells_are_dropped_and_counted(reference, tmp_path):
     recording = load(SAME_ROAD["stray x"](), tmp_path)
     assert recording.notes["repairs"]["impossible points dropped"] == 5
     assert recording.parts[0].vehicles == reference.parts[0].vehicles
+
+
+@pytest.mark.parametrize(("column", "value"), [("Global_Time", 0), ("Global_Time", 1118847378900), ("Frame_ID", 9999)])
+def test_a_stray_clock_makes_no_ngsim_period(column, value, tmp_path):
+    table = ngsim(flowing(seconds=40).with_columns(length=4.5, width=1.8)).drop("v_Vel")
+    recording = load(table.with_columns(table[column].clone().scatter([500, 3000], value)), tmp_path)
+    assert [(part.name, part.frames) for part in recording.parts] == [("1", 399)]
 
 
 def test_a_car_that_stands_on_the_road_or_is_parked_before_it_drives_off_moves_no_edge(reference, tmp_path):
