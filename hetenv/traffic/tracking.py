@@ -21,7 +21,8 @@ _TRAFFIC_WEIGHT = 30.0  # samples of its own that the noise of all tracks is wor
 _LAG = 2.0  # s between the three positions whose bend measures acceleration; noise matters little over so long
 _FIRST_ACCELERATION = 1.0  # m/s², assumed until it is measured
 _PEAK_PER_MEAN = 1.5  # the acceleration of a moment ÷ its mean over those positions
-_ROUGHNESS = 1.0  # what acceleration itself adds to the measured noise, in acceleration × (time between samples)²
+_STRIDE = 0.5  # s between the positions that show noise which drifts slowly
+_MOST_DRIFT = 4.0  # such noise averages out as slowly as white noise of up to so many times its size
 _FADING = 1.5  # s that an acceleration lasts
 _MANOEUVRE = 2.0  # m/s², assumed while a track keeps leaving its prediction to one side
 _REPLAYED = 10  # samples that are filtered anew when the noise jumps
@@ -59,9 +60,12 @@ def follow(
     if not (len(track) == len(time) == len(position) and np.isfinite(time).all() and (time >= 0).all()):
         raise ValueError("track, time and position must have one length, and times must be finite and at least 0.")
     position = np.ascontiguousarray(position, float)
-    noise, acceleration = _variability(track, time, position)
-    noise[noise <= negligible] = 0.0
-    return kalman(track, time, position, Model(noise, acceleration, _FADING, _MANOEUVRE, first_speed))
+    quick, slow, acceleration = _variability(track, time, position)
+    noise = np.maximum(quick, slow)
+    noise[(noise <= negligible) | (quick == 0)] = 0.0
+    as_white = noise * np.minimum(noise / np.maximum(quick, 1e-9), _MOST_DRIFT)
+    found = kalman(track, time, position, Model(as_white, acceleration, _FADING, _MANOEUVRE, first_speed))
+    return found._replace(noise=np.where(np.isnan(position), np.nan, noise))
 
 
 def follow_steps(positions: np.ndarray, period: float = DT) -> Estimates:
@@ -80,12 +84,12 @@ def _continues(track: np.ndarray, position: np.ndarray, row: int) -> bool:
 
 
 @inline
-def _third_difference(time: np.ndarray, position: np.ndarray, row: int) -> float:
-    """The size of the last four positions' divided difference, scaled to keep white noise at its own size."""
+def _third_difference(time: np.ndarray, position: np.ndarray, row: int, stride: int) -> float:
+    """The size of the divided difference of four positions up to `row`, scaled to keep white noise at its own size."""
     total = squares = 0.0
-    for one in range(row - 3, row + 1):
+    for one in range(row - 3 * stride, row + 1, stride):
         product = 1.0
-        for other in range(row - 3, row + 1):
+        for other in range(row - 3 * stride, row + 1, stride):
             product *= time[one] - time[other] if other != one else 1.0
         total, squares = total + (position[one] - position[row]) / product, squares + 1 / product**2
     return abs(total) / np.sqrt(squares)
@@ -100,14 +104,23 @@ def _bend(time: np.ndarray, position: np.ndarray, first: int, middle: int, last:
     return abs(change) / half, np.sqrt(early**2 + (early + late) ** 2 + late**2) / half
 
 
+@inline
+def _beyond_motion(measured: float, acceleration: float, wait: float) -> float:
+    """The noise in third differences of samples `wait` seconds apart, less what uneven acceleration explains."""
+    return np.sqrt(max(measured**2 - (acceleration * wait**2) ** 2, 0.0))
+
+
 @kernel
-def _variability(track: np.ndarray, time: np.ndarray, position: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Per sample, the standard deviations of the noise and of the acceleration, as far as they have shown by then."""
+def _variability(track: np.ndarray, time: np.ndarray, position: np.ndarray) -> np.ndarray:
+    """(3, samples): standard deviations, as far as they have shown by each sample.
+
+    They are of the noise from sample to sample, of the noise over `_STRIDE`, and of the acceleration.
+    """
     rows = len(track)
     frames = frame_at(time.max()) + 1 if rows else 0
-    # Sums over all tracks, per frame: of third differences, and of bends with the share of noise in them.
+    # Sums over all tracks, per frame: of third differences; of bends, their share of noise, and slow differences.
     thirds, third_count = np.zeros(frames), np.zeros(frames)
-    bends, bend_noise, bend_count = np.zeros(frames), np.zeros(frames), np.zeros(frames)
+    bends, bend_noise, slows, bend_count = np.zeros(frames), np.zeros(frames), np.zeros(frames), np.zeros(frames)
     own, own_count = np.zeros(rows), np.zeros(rows)
     start = first = middle = 0
     for row in range(rows):
@@ -115,7 +128,7 @@ def _variability(track: np.ndarray, time: np.ndarray, position: np.ndarray) -> t
             start = first = middle = row
         if row - start < 3:
             continue
-        frame, third = frame_at(time[row]), _third_difference(time, position, row)
+        frame, third = frame_at(time[row]), _third_difference(time, position, row, 1)
         thirds[frame] += third
         third_count[frame] += 1
         kept = _TRACK_MEMORY / (_TRACK_MEMORY + time[row] - time[row - 1])
@@ -126,24 +139,29 @@ def _variability(track: np.ndarray, time: np.ndarray, position: np.ndarray) -> t
             first += 1
         if time[middle] - time[first] > _LAG - DT / 4:
             bend, gain = _bend(time, position, first, middle, row)
+            stride = min(max(round(_STRIDE / (time[row] - time[row - 1])), 1), (row - start) // 3)
+            slow = _third_difference(time, position, row, stride)
             bends[frame] += bend
-            bend_noise[frame] += gain * third
+            bend_noise[frame] += gain * slow
+            slows[frame] += slow
             bend_count[frame] += 1
-    for sums in (thirds, third_count, bends, bend_noise, bend_count):
+    for sums in (thirds, third_count, bends, bend_noise, slows, bend_count):
         for frame in range(1, frames):
             sums[frame] += (1 - DT / _TRAFFIC_MEMORY) * sums[frame - 1]
 
-    noise, acceleration = np.empty(rows), np.empty(rows)
+    out = np.empty((3, rows))
     for row in range(rows):
         frame = frame_at(time[row])
         count = bend_count[frame]
         real = max(bends[frame] ** 2 - bend_noise[frame] ** 2, 0.0) * (_SD_PER_MEAN / max(count, 1.0)) ** 2
-        acceleration[row] = np.sqrt(_PEAK_PER_MEAN**2 * real + _FIRST_ACCELERATION**2 / (1 + count))
+        acceleration = np.sqrt(_PEAK_PER_MEAN**2 * real + _FIRST_ACCELERATION**2 / (1 + count))
         usual = thirds[frame] / max(third_count[frame], 1e-9)
         measured = _SD_PER_MEAN * (own[row] + _TRAFFIC_WEIGHT * usual) / (own_count[row] + _TRAFFIC_WEIGHT)
         wait = min(time[row] - time[row - 1], DT) if _continues(track, position, row) else DT
-        noise[row] = np.sqrt(max(measured**2 - (_ROUGHNESS * acceleration[row] * wait**2) ** 2, 0.0))
-    return noise, acceleration
+        out[0, row] = _beyond_motion(measured, acceleration, wait)
+        out[1, row] = _beyond_motion(_SD_PER_MEAN * slows[frame] / max(count, 1.0), acceleration, _STRIDE)
+        out[2, row] = acceleration
+    return out
 
 
 class _State(NamedTuple):

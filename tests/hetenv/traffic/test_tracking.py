@@ -102,3 +102,10 @@ def test_noise_is_not_taken_for_a_wrong_unit_of_speed(tmp_path):
     table = traffic_files.steady([(20 * n, 0, 4) for n in range(8)], 10, 25).with_columns(speed=pl.lit(4.0))
     seen = traffic_files.load(traffic_files.noisy(table, 0.3), tmp_path).seen
     assert np.median(seen.vx) == pytest.approx(4, abs=0.1)
+
+
+def test_noise_that_drifts_is_not_taken_for_motion():
+    noise = np.random.default_rng(4).normal(0, 0.06, (400, 60))
+    for step in range(1, 400):
+        noise[step] += 0.8 * noise[step - 1]
+    assert rms(tracking.follow_steps(20 * TIME + noise).velocity[100:] - 20) < 0.08
