@@ -29,7 +29,7 @@ def fit_models(
 ) -> None:
     """`wanted` holds names of model files, and `choices` the split, the objective and the seed."""
     split, objective, seed = choices
-    about: dict[str, Any] = {"command": command, "traffic": {each.label: each.checksum for each in recordings}}
+    about: dict[str, Any] = {"command": command, "traffic": [[each.label, each.checksum] for each in recordings]}
     pending = folder / f".fitting-{cache.digest(project_checksum(), about)[:8]}"
     with threadpool_limits(1):
         for name in wanted:

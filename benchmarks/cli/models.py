@@ -55,7 +55,7 @@ def forecast(
     units: shared.Units = None,
     options: shared.Options = None,
 ) -> None:
-    """Score the forecasters: position RMSE at 1 to 5 s."""
+    """Score the forecasters: position RMSE at 1 to 5 s, beside a Kalman filter tuned on the training split."""
     from benchmarks.forecasting import score_forecasts
 
     recording = shared.recording_of(traffic, select, columns, units, options)

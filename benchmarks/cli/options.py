@@ -86,7 +86,7 @@ def recordings_of(
         file, at, part = name.rpartition("@")
         file, chosen = (file, part) if at and not Path(name).exists() else (name, select)
         recordings.append(recording_of(file, chosen, columns, units, options))
-        named.append(f"--traffic {recordings[-1].name}" + (f"@{chosen}" if chosen else ""))
+        named.append(f"--traffic {Path(file).name}" + (f"@{chosen}" if chosen else ""))
     return recordings, " ".join(named)
 
 
