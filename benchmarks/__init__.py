@@ -4,7 +4,7 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from benchmarks.evaluation import evaluate
+    from benchmarks.evaluation.run import evaluate
 
 __all__ = ["evaluate"]
 
@@ -13,4 +13,4 @@ def __getattr__(name: str) -> Any:
     """Import on first use, so that the command line starts quickly."""
     if name != "evaluate":
         raise AttributeError(f"module 'benchmarks' has no attribute {name!r}")
-    return importlib.import_module("benchmarks.evaluation").evaluate
+    return importlib.import_module("benchmarks.evaluation.run").evaluate

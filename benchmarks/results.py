@@ -11,15 +11,15 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from benchmarks import journal
-from benchmarks.statistics import Interval, by_blocks
-from benchmarks.tables import Table
+from benchmarks.evaluation import journal
+from benchmarks.reports.statistics import Interval, by_blocks
+from benchmarks.reports.tables import Table
 from hetenv import files
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-    from benchmarks.pages import Block, Picture
+    from benchmarks.reports.pages import Block, Picture
 
 _KINDS = {"road": "road:RoadResults", "fleet": "fleet:FleetResults", "terrain": "terrain:TerrainResults"}
 _NOT_IN_TABLE = ("track", "tracks", "road_width_m", "traceback")
@@ -135,7 +135,7 @@ class Results(abc.ABC):
 
     def save(self, folder: Path) -> None:
         """Write `episodes.csv` and `report.html`."""
-        from benchmarks.pages import Heading, write_page
+        from benchmarks.reports.pages import Heading, write_page
 
         names = [name for name in self.episodes[0] if name not in _NOT_IN_TABLE]
         with (

@@ -24,12 +24,12 @@ _SAMPLING = ("planners.sampling.planner", "SamplingPlanner")
 _LEARNED = ("planners.learned", "Policy")
 AGENTS = {
     "straight": Listing("planners.straight", "Straight", {}, observation=None),
-    "fixed-offset": Listing("planners.exposure.fixed", "FixedOffset", {}),
+    "fixed-offset": Listing("planners.mpc.fixed", "FixedOffset", {}),
     "risk-adaptive": Listing(*_SAMPLING, {}),
     "risk-blind": Listing(*_SAMPLING, {"frozen_risk": 0.47}),
     "unified-fvd": Listing(*_SAMPLING, {"forecast": "unified"}),
-    "impact-mpc": Listing("planners.exposure.mpc", "ImpactMpc", {}),
-    "oracle": Listing("planners.exposure.oracle", "Oracle", {}, bound=True),
+    "impact-mpc": Listing("planners.mpc.planner", "ImpactMpc", {}),
+    "oracle": Listing("planners.mpc.oracle", "Oracle", {}, bound=True),
     "ppo": Listing(*_LEARNED, {"algorithm": "ppo"}, observation="vector"),
     "sac": Listing(*_LEARNED, {"algorithm": "sac"}, observation="vector"),
 }

@@ -20,7 +20,9 @@ class Agent(Protocol):
         """The action for this observation."""
 
 
-def require_observation(world: Any, form: str) -> None:
-    """`world` is an environment's settings."""
-    if world.observation != form:
-        raise ValueError(f"This agent needs an environment made with observation={form!r}, not {world.observation!r}.")
+def require_observation(env_settings: Any, form: str) -> None:
+    """`env_settings` is an environment's settings."""
+    if env_settings.observation != form:
+        raise ValueError(
+            f"This agent needs an environment made with observation={form!r}, not {env_settings.observation!r}."
+        )

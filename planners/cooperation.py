@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hetenv.compiled import inline, kernel
-from hetenv.flight.aircraft import Limits
-from hetenv.flight.motion import Vector, closest_approach
-from hetenv.numerics import clip, greater, lesser
+from hetenv.aircraft.limits import Limits
+from hetenv.aircraft.motion import Vector, closest_approach
+from hetenv.jit.decorators import inline, kernel
+from hetenv.jit.maths import clip, fmax, fmin
 from hetenv.traffic.recording import DT
 from planners.steering import closing_speed
 
@@ -18,14 +18,14 @@ _GONE = 1e6  # m: the height of a UAV that is not there
 _OFFSETS = (0.0, -7.0, 7.0, -14.0, 14.0, -25.0, 25.0)  # m, of the heights that an evasion tries
 
 
-class Company(NamedTuple):
+class Neighbours(NamedTuple):
     """The other UAVs' plans from now on."""
 
     tracks: np.ndarray  # (HORIZON + 1, UAVs, 3), m
     clearance: float  # m
 
 
-ALONE = Company(np.empty((HORIZON + 1, 0, 3)), 0.0)
+ALONE = Neighbours(np.empty((HORIZON + 1, 0, 3)), 0.0)
 
 
 class Radio:
@@ -45,55 +45,57 @@ class Radio:
     def sign_off(self, uav: int) -> None:
         self._tracks[uav] = _GONE
 
-    def company(self, uav: int, step: int, position: Vector) -> Company:
+    def neighbours(self, uav: int, step: int, position: Vector) -> Neighbours:
         late = np.minimum(step - self._since, HORIZON - 1)
         near = np.linalg.norm(self._tracks[np.arange(len(late)), late] - position, axis=1) < _RANGE
         near[uav] = False
-        return Company(self._tracks[near.nonzero()[0], late[near] + np.arange(HORIZON + 1)[:, None]], self._clearance)
+        return Neighbours(
+            self._tracks[near.nonzero()[0], late[near] + np.arange(HORIZON + 1)[:, None]], self._clearance
+        )
 
 
 @inline
-def intrusion(company: Company, start: int, stop: int, before: Vector, after: Vector) -> float:
+def intrusion(neighbours: Neighbours, start: int, stop: int, before: Vector, after: Vector) -> float:
     """By what share of the clearance a straight flight from step `start` to `stop` comes too near, summed over UAVs."""
     total = 0.0
-    for uav in range(company.tracks.shape[1] if stop <= HORIZON else 0):
-        then, later = company.tracks[start, uav], company.tracks[stop, uav]
-        if abs(later[2] - after[2]) < company.clearance + 6:  # no two UAVs change that much faster in height
+    for uav in range(neighbours.tracks.shape[1] if stop <= HORIZON else 0):
+        then, later = neighbours.tracks[start, uav], neighbours.tracks[stop, uav]
+        if abs(later[2] - after[2]) < neighbours.clearance + 6:  # no two UAVs change that much faster in height
             offsets = (
                 (then[0] - before[0], then[1] - before[1], then[2] - before[2]),
                 (later[0] - after[0], later[1] - after[1], later[2] - after[2]),
             )
             squared = closest_approach(offsets[0], offsets[1])
-            if squared < company.clearance**2:
-                total += 1 - np.sqrt(squared) / company.clearance
+            if squared < neighbours.clearance**2:
+                total += 1 - np.sqrt(squared) / neighbours.clearance
     return total
 
 
 @kernel
-def trespass(company: Company, plan: np.ndarray, steps: int) -> float:
+def trespass(neighbours: Neighbours, plan: np.ndarray, steps: int) -> float:
     """The intrusion of a plan's first `steps`; the sooner, the more it counts."""
     total = 0.0
     for step in range(min(steps, len(plan) - 1)):
         (x, y, z), after = plan[step], plan[step + 1]
-        total += intrusion(company, step, step + 1, (x, y, z), (after[0], after[1], after[2])) / (1 + step * DT)
+        total += intrusion(neighbours, step, step + 1, (x, y, z), (after[0], after[1], after[2])) / (1 + step * DT)
     return total
 
 
 @kernel
 def evasion(
-    company: Company, plan: np.ndarray, steps: int, climb: float, heights: tuple[float, float], limits: Limits
+    neighbours: Neighbours, plan: np.ndarray, steps: int, climb: float, heights: tuple[float, float], limits: Limits
 ) -> np.ndarray:
     """`plan`, or its ground track at the nearest height within `heights` that keeps clear for `steps`."""
-    best, least = plan, trespass(company, plan, steps)
+    best, least = plan, trespass(neighbours, plan, steps)
     for offset in _OFFSETS:
         if least == 0:
             break
-        trial, rate, aim = plan.copy(), climb, clip(plan[0, 2] + offset, heights[0], greater(heights[1], plan[0, 2]))
+        trial, rate, aim = plan.copy(), climb, clip(plan[0, 2] + offset, heights[0], fmax(heights[1], plan[0, 2]))
         for step in range(1, len(plan)):
             wish = clip(closing_speed(aim - trial[step - 1, 2], limits.acceleration), -limits.climb, limits.climb)
-            rate += lesser(greater(wish - rate, -limits.acceleration * DT), limits.acceleration * DT)
+            rate += fmin(fmax(wish - rate, -limits.acceleration * DT), limits.acceleration * DT)
             trial[step, 2] = trial[step - 1, 2] + rate * DT
-        amount = trespass(company, trial, steps)
+        amount = trespass(neighbours, trial, steps)
         if amount < 0.9 * least:
             best, least = trial, amount
     return best

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from hetenv.core.entries import Entry
 from hetenv.settings import Settings, setting
-from hetenv.shells.entries import Entry
 from planners.agent import require_observation
 from planners.networks import SHIPPED, Network
 
@@ -32,11 +32,11 @@ class Policy:
 
     observation = "vector"
 
-    def __init__(self, world: Any, algorithm: str = "", **settings: Any) -> None:
-        path = PolicySettings(**settings).network or _shipped(algorithm, world.task_name)
-        require_observation(world, self.observation)
+    def __init__(self, env_settings: Any, algorithm: str = "", **settings: Any) -> None:
+        path = PolicySettings(**settings).network or _shipped(algorithm, env_settings.task_name)
+        require_observation(env_settings, self.observation)
         self.network = Network(path, KIND)
-        expected, offered = self.network.facts["layout"], layout_of(world.entries())
+        expected, offered = self.network.facts["layout"], layout_of(env_settings.entries())
         if offered[len(expected) :] and offered[len(expected)][0] == "mission":  # trained alone: blind to the fleet
             offered = offered[: len(expected)]
         self._width = sum(size for _, size, _, _ in expected)

@@ -21,16 +21,16 @@ class Replanner(abc.ABC):
     plans_to_the_end = True  # of the mission
     evades_for = 40  # steps ahead, in which a plan that comes too near another UAV is replaced by an evasion
 
-    def __init__(self, world: RoadSettings, period: float) -> None:
-        require_observation(world, self.observation)
-        self.world, self._period = world, round(period / DT)
+    def __init__(self, env_settings: RoadSettings, period: float) -> None:
+        require_observation(env_settings, self.observation)
+        self.env_settings, self._period = env_settings, round(period / DT)
         self.reset()
 
     def reset(self) -> None:
         self.plan: np.ndarray | None = None  # (points, 3) m, at 0.1 s from the last replanning on
         self.replans = 0
         self.link: tuple[Radio, int] | None = None
-        self.company = ALONE
+        self.neighbours = ALONE
         self._actions, self._planned_at = np.empty((0, 3), np.float32), 0
 
     @abc.abstractmethod
@@ -39,17 +39,17 @@ class Replanner(abc.ABC):
 
     def ceiling(self, scene: Scene) -> float:
         """The greatest height from which the mission can be done, m."""
-        mission = goal(self.world)
+        mission = goal(self.env_settings)
         return min(scene.fence.z_max, _IN_VIEW * mission.view_range) if mission.view_steps else scene.fence.z_max
 
     def _next_plan(self, scene: Scene, step: int) -> np.ndarray:
         if self.link is None:
             return self.replan(scene)
         (radio, seat), heights = self.link, (scene.fence.z_min, self.ceiling(scene))
-        self.company = radio.company(seat, step, scene.position)
-        urgent = self.company._replace(clearance=self.company.clearance - MARGIN / 2)
+        self.neighbours = radio.neighbours(seat, step, scene.position)
+        urgent = self.neighbours._replace(clearance=self.neighbours.clearance - MARGIN / 2)
         plan = evasion(
-            urgent, self.replan(scene), self.evades_for, scene.velocity[2], heights, self.world.aircraft.limits
+            urgent, self.replan(scene), self.evades_for, scene.velocity[2], heights, self.env_settings.aircraft.limits
         )
         radio.announce(seat, step, plan, self.plans_to_the_end)
         return plan
@@ -59,6 +59,6 @@ class Replanner(abc.ABC):
         if not 0 <= step - self._planned_at < len(self._actions):
             self.plan, self._planned_at = self._next_plan(Scene.of(observation), step), step
             flown = self.plan[: self._period + 1]
-            self._actions = to_action((flown[1:] - flown[:-1]) / DT, self.world.aircraft)
+            self._actions = to_action((flown[1:] - flown[:-1]) / DT, self.env_settings.aircraft)
             self.replans += 1
         return self._actions[step - self._planned_at].copy()

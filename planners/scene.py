@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hetenv.flight.motion import Vector
-from hetenv.highway.layout import BEHAVIOUR
+from hetenv.aircraft.motion import Vector
+from hetenv.overflight.layout import BEHAVIOUR
 from hetenv.traffic.recording import DT, Vehicles
 
 Observation = Mapping[str, np.ndarray]

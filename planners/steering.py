@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from hetenv.compiled import inline
-from hetenv.flight.aircraft import Aircraft
+from hetenv.aircraft.limits import Aircraft
+from hetenv.jit.decorators import inline
 
 _SETTLE = 1.0  # s over which a small offset is closed
 

@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from hetenv.highway import layout
+from hetenv.core.entries import bounds, spans
 from hetenv.highway.missions import goal
 from hetenv.highway.settings import RoadSettings
+from hetenv.overflight import layout
 from hetenv.settings import Settings
-from hetenv.shells.entries import bounds, spans
 from planners.steering import to_action, towards
 
 _OFFSET = ("waypoint_dx", "waypoint_dy", "waypoint_dz")

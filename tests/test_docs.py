@@ -10,8 +10,8 @@ import pytest
 import typer
 
 from benchmarks.cli import app
-from benchmarks.reference import reference
-from hetenv.traffic import models
+from benchmarks.reports.reference import reference
+from hetenv.forecasting import models
 from planners import networks
 from tests import traffic_files
 

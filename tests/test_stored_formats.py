@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import hetenv
-from benchmarks import journal
+from benchmarks.evaluation import journal
 from benchmarks.results import Results
 from benchmarks.training import checkpoints
 

@@ -11,14 +11,14 @@ import numpy as np
 import pytest
 
 import hetenv
+from hetenv.forecasting.models import load_drivers
 from hetenv.highway.fleet.settings import FleetEmergency
 from hetenv.highway.fleet.vector import SPEC
 from hetenv.highway.settings import EmergencySettings, InspectionSettings
 from hetenv.risk.rules import load_rules
-from hetenv.terrain.reading.points import read_points
+from hetenv.terrain.readers.points import read_points
 from hetenv.terrain.settings import TerrainSettings
 from hetenv.traffic.descriptions import save_description
-from hetenv.traffic.models import load_drivers
 from tests import terrain_files, traffic_files
 from tests.processes import killed_once, started
 from tests.traffic_files import SHORT

@@ -6,8 +6,8 @@ from typing import Annotated
 
 import typer
 
-from benchmarks import outputs
 from benchmarks.cli import options as shared
+from benchmarks.evaluation import outputs
 
 
 def assess(
@@ -33,7 +33,7 @@ def assess(
     options: shared.Options = None,
 ) -> None:
     """Score your own track, and show where its exposure arose."""
-    from benchmarks import assessing
+    from benchmarks.evaluation import assessing
     from hetenv.highway.settings import RoadSettings
     from hetenv.settings import assignments
 
@@ -44,7 +44,7 @@ def assess(
     with outputs.claim([plot], overwrite):
         result = assessing.assess(track, recording, RoadSettings(**assignments(settings)))
         if plot:
-            from benchmarks.pages import save_figure
+            from benchmarks.reports.pages import save_figure
 
             save_figure(assessing.figure_of(result, f"{flight.name} over {recording.label}"), plot)
     if result.nearest:

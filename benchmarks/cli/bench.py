@@ -6,9 +6,9 @@ from typing import Annotated, Literal
 
 import typer
 
-from benchmarks import outputs
 from benchmarks.cli import options as shared
-from benchmarks.time_limit import DEFAULT_TIMEOUT
+from benchmarks.evaluation import outputs
+from benchmarks.evaluation.time_limit import DEFAULT_TIMEOUT
 
 
 def bench(
@@ -35,8 +35,8 @@ def bench(
     options: shared.Options = None,
 ) -> None:
     """Run agents on the same scenarios; write episodes.csv and report.html."""
-    from benchmarks.evaluation import ResultsWarning, evaluate
-    from benchmarks.task import named_apart
+    from benchmarks.evaluation.run import ResultsWarning, evaluate
+    from benchmarks.evaluation.task import named_apart
     from hetenv.settings import merged
 
     if traffic and not shared.is_over_terrain(env, terrain):
@@ -77,8 +77,8 @@ def figures(
     overwrite: shared.Overwrite = False,
 ) -> None:
     """Write a report's figures as files of their own, for a paper."""
-    from benchmarks.journal import FIGURE_FILE
-    from benchmarks.pages import save_figure
+    from benchmarks.evaluation.journal import FIGURE_FILE
+    from benchmarks.reports.pages import save_figure
     from benchmarks.results import Results
 
     named = Results.load(results).figures()

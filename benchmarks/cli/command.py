@@ -5,7 +5,7 @@ from typing import Any
 
 from typer.core import TyperCommand
 
-from benchmarks import outputs
+from benchmarks.evaluation import outputs
 
 
 class Command(TyperCommand):

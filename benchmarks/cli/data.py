@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from benchmarks import outputs
 from benchmarks.cli import options as shared
-from benchmarks.tables import Table
+from benchmarks.evaluation import outputs
+from benchmarks.reports.tables import Table
 
 if TYPE_CHECKING:
     from hetenv.traffic.recording import Part, Recording
@@ -75,8 +75,8 @@ def _terrain_info(terrain: Any, plot: Path | None, as_json: bool) -> None:
     facts = {"name": terrain.name, "simulated": terrain.simulated, **size, "scale_m": terrain.scale, **terrain.notes}
     facts = {name: round(value, 3) if name.endswith("_m") else value for name, value in facts.items()}
     if plot:
-        from benchmarks.flight_figures import map_figure
-        from benchmarks.pages import save_figure
+        from benchmarks.reports.flight_figures import map_figure
+        from benchmarks.reports.pages import save_figure
 
         save_figure(map_figure(terrain), plot)
     if as_json:
@@ -129,8 +129,8 @@ def info(
             save_description(save, traffic, shared.reading_of(columns, units, options) | selected)
             typer.echo(f"Wrote {save}. Use it as --traffic {save}", err=True)
         if plot:
-            from benchmarks.pages import save_figure
-            from benchmarks.traffic_figures import time_space_diagram
+            from benchmarks.reports.pages import save_figure
+            from benchmarks.reports.traffic_figures import time_space_diagram
 
             save_figure(time_space_diagram(recording), plot)
     if as_json:
@@ -155,8 +155,8 @@ def compare(
     overwrite: shared.Overwrite = False,
 ) -> None:
     """Draw speeds, spacings, accelerations and waves of several recordings in one figure."""
-    from benchmarks.pages import save_figure
-    from benchmarks.traffic_figures import comparison
+    from benchmarks.reports.pages import save_figure
+    from benchmarks.reports.traffic_figures import comparison
 
     recordings = shared.recordings_of(traffic)[0]
     with outputs.claim([plot], overwrite):

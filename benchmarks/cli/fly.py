@@ -6,10 +6,10 @@ from typing import Annotated
 
 import typer
 
-from benchmarks import outputs
 from benchmarks.cli import missions
 from benchmarks.cli import options as shared
-from benchmarks.time_limit import DEFAULT_TIMEOUT
+from benchmarks.evaluation import outputs
+from benchmarks.evaluation.time_limit import DEFAULT_TIMEOUT
 
 _MOST_AGENTS = 4
 
@@ -47,14 +47,14 @@ def fly(
     options: shared.Options = None,
 ) -> None:
     """Fly one episode as a video or figure, and write its track as CSV. Over terrain it can export the mission."""
-    from benchmarks import flying
-    from benchmarks.entrants import entrants
-    from benchmarks.task import Task
-    from benchmarks.workers import Cockpit
+    from benchmarks.evaluation import flying
+    from benchmarks.evaluation.agents import agent_specs
+    from benchmarks.evaluation.task import Task
+    from benchmarks.evaluation.workers import EpisodeRunner
     from hetenv.settings import merged
 
     over_terrain = shared.is_over_terrain(env, terrain)
-    field = entrants(",".join(agent or ["astar" if over_terrain else "risk-adaptive"]), over_terrain, timeout)
+    field = agent_specs(",".join(agent or ["astar" if over_terrain else "risk-adaptive"]), over_terrain, timeout)
     if len(field) > (1 if export else _MOST_AGENTS):
         raise ValueError(f"A figure takes up to {_MOST_AGENTS} agents, and --export one.")
     out, *tracks = _files_for(out, len(field))
@@ -69,23 +69,23 @@ def fly(
     else:
         ground = shared.ground_of(env, traffic, None, select, columns, units, options)
     task = Task.of(env, ground.pop("traffic"), ground.pop("select"), merged(ground, chosen)).held_out()
-    cockpits = [Cockpit(task, entry, timeout) for entry in field]
+    runners = [EpisodeRunner(task, entry, timeout) for entry in field]
     with outputs.claim([out, *tracks, export], overwrite):
         if export:
-            missions.check_exportable(cockpits[0], export, altitude)
+            missions.check_exportable(runners[0], export, altitude)
         placing = {"scenario": scenario, "start_time": start_time, "start_x": start_x}
-        flights = flying.record(cockpits, {name: value for name, value in placing.items() if value is not None}, out)
+        flights = flying.record(runners, {name: value for name, value in placing.items() if value is not None}, out)
         outputs.refuse_inputs([*tracks, *([export] if export else [])])  # an agent may have opened more in flight
-        for cockpit, flown, track in zip(cockpits, flights, tracks, strict=True):
-            flying.write_track(cockpit.env, flown, track)
+        for runner, flown, track in zip(runners, flights, tracks, strict=True):
+            flying.write_track(runner.env, flown, track)
             last = flown.states[-1]
             measured = f"{last['path']:.0f} m flown" if over_terrain else f"exposure {last['exposure'].mean():.3f} s"
             where = f"{task.ground.label}, split {task.settings['split']}"
-            print(f"{cockpit.name} over {where}: {flown.error or flown.outcome}, {measured}.")
+            print(f"{runner.name} over {where}: {flown.error or flown.outcome}, {measured}.")
             typer.echo(flown.traceback, err=True, nl=False)
         print(f"Wrote {out} and {', '.join(map(str, tracks))}")
         if export:
-            missions.export(cockpits[0], flights[0], export, altitude)
+            missions.export(runners[0], flights[0], export, altitude)
     raise typer.Exit(any(flown.error for flown in flights))
 
 

@@ -15,7 +15,7 @@ def terrain_with_route(
     import numpy as np
 
     from hetenv.terrain.places import refined, route_of
-    from hetenv.terrain.reading.points import read_points
+    from hetenv.terrain.readers.points import read_points
 
     read = read_points(points)
     x = np.unwrap(read.x, period=360) if read.degrees else read.x
@@ -25,24 +25,24 @@ def terrain_with_route(
     return {"terrain": ground, "route": route_of(ground, read, settings)}
 
 
-def check_exportable(cockpit: Any, path: Path, altitude: str) -> None:
+def check_exportable(runner: Any, path: Path, altitude: str) -> None:
     """Raise before the flight if its mission could not be exported."""
     from hetenv.terrain.export import check_export
 
-    check_export(cockpit.task.ground, path, altitude)
-    if not getattr(cockpit.agent, "keeps_clearance", False):
-        raise ValueError(f"{cockpit.name} does not promise to keep the clearance. Export from astar or rrt-star.")
+    check_export(runner.task.ground, path, altitude)
+    if not getattr(runner.agent, "keeps_clearance", False):
+        raise ValueError(f"{runner.name} does not promise to keep the clearance. Export from astar or rrt-star.")
 
 
-def export(cockpit: Any, flown: Any, path: Path, altitude: str) -> None:
+def export(runner: Any, flown: Any, path: Path, altitude: str) -> None:
     """Write the mission that was `flown`, and say what its check found."""
     from hetenv.terrain.export import export_mission
 
     if flown.outcome != "success":
         raise ValueError("The flight failed, so no mission was exported.")
-    terrain, own = cockpit.task.ground, cockpit.env.settings
+    terrain, own = runner.task.ground, runner.env.settings
     limits = {"clearance": own.clearance, "ceiling": own.ceiling}
-    mission = export_mission(terrain, cockpit.agent.first_plan, path, own.max_speed, altitude, **limits)
+    mission = export_mission(terrain, runner.agent.first_plan, path, own.max_speed, altitude, **limits)
     frame = {
         "relative": "relative to the ground at the first point: take off there",
         "amsl": "the file's own heights, written as above sea level",

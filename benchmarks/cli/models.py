@@ -6,9 +6,9 @@ from typing import Annotated, Any, Literal
 
 import typer
 
-from benchmarks import outputs
 from benchmarks.cli import options as shared
-from benchmarks.tables import Table
+from benchmarks.evaluation import outputs
+from benchmarks.reports.tables import Table
 
 
 def fit(
@@ -29,7 +29,7 @@ def fit(
     options: shared.Options = None,
 ) -> None:
     """Fit driving styles, FVD parameters and the forecaster to recordings. The same command resumes it."""
-    from benchmarks.fitting import described_drivers, fit_models
+    from benchmarks.training.fitting import described_drivers, fit_models
 
     wanted = [f"{name}.json" for name in ([only] if only else ["drivers", "forecaster"])]
     recordings, named = shared.recordings_of(traffic or ["congested"], select, columns, units, options)
@@ -56,7 +56,7 @@ def forecast(
     options: shared.Options = None,
 ) -> None:
     """Score the forecasters: position RMSE at 1 to 5 s, beside a Kalman filter tuned on the training split."""
-    from benchmarks.forecasting import score_forecasts
+    from benchmarks.evaluation.forecasting import score_forecasts
 
     recording = shared.recording_of(traffic, select, columns, units, options)
     scores = score_forecasts(recording, split, model)  # type: ignore[arg-type]

@@ -48,9 +48,9 @@ def command(algorithm: str) -> Callable[..., None]:
         units: shared.Units = None,
         options: shared.Options = None,
     ) -> None:
-        from benchmarks.task import Task
+        from benchmarks.evaluation.task import Task
         from benchmarks.training import trainer
-        from benchmarks.training.course import Course
+        from benchmarks.training.setup import TrainingSetup
         from hetenv.settings import merged
 
         if out.suffix != ".onnx":
@@ -67,7 +67,7 @@ def command(algorithm: str) -> Callable[..., None]:
         else:
             recordings, named = shared.recordings_of(traffic or ["congested"], select, columns, units, options)
             tasks = [Task.of(env, recording, None, chosen) for recording in recordings]
-        course = Course.of(tasks, limited=bool(cost_limit))
+        setup = TrainingSetup.of(tasks, limited=bool(cost_limit))
         plan = trainer.Plan(
             algorithm,
             steps or (None if minutes else ALGORITHMS[algorithm]),
@@ -84,7 +84,7 @@ def command(algorithm: str) -> Callable[..., None]:
         line = " ".join([f"hetenv train {algorithm}", named, *words])
         with shared.progress_bar("Training") as progress:
             trained = trainer.train(
-                course, plan, out, command=line, device=device, overwrite=overwrite, progress=progress
+                setup, plan, out, command=line, device=device, overwrite=overwrite, progress=progress
             )
         best, last = trained.best, trained.curve[-1]
         if trained.resumed_at:

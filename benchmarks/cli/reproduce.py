@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
-from benchmarks import outputs
 from benchmarks.cli import options as shared
+from benchmarks.evaluation import outputs
 
 app = typer.Typer(help="Redo a paper's experiments.", no_args_is_help=True, rich_markup_mode=None)
 

@@ -5,9 +5,9 @@ from typing import Annotated
 
 import typer
 
-from benchmarks import outputs
 from benchmarks.cli import options as shared
 from benchmarks.cli import policies
+from benchmarks.evaluation import outputs
 
 app = typer.Typer(
     help="Train a policy or a network, or learn the fuzzy rules.", no_args_is_help=True, rich_markup_mode=None
@@ -32,10 +32,10 @@ def maneuver(
     recordings, named = shared.recordings_of(traffic or ["congested", "light"])
     with outputs.claim([out], overwrite):
         with shared.progress_bar("Searching") as progress:
-            course = training.course(recordings, lessons, epochs, seed, device, progress)
+            setup = training.setup(recordings, lessons, epochs, seed, device, progress)
         facts = {"command": f"hetenv train maneuver {named} --lessons {lessons} --epochs {epochs} --seed {seed}"}
         with shared.progress_bar("Training") as progress:
-            rmse = training.train_and_export(course, out, facts, progress)
+            rmse = training.train_and_export(setup, out, facts, progress)
     print("Validation RMSE: ΔT {:.3f} s, ΔX {:.3f} m, ΔY {:.3f} m, ΔZ {:.3f} m.".format(*rmse))
     print(f"Wrote {out}. Use it as --agents risk-adaptive+network={out}")
 
@@ -47,8 +47,8 @@ def rules(
     overwrite: shared.Overwrite = False,
 ) -> None:
     """Fit the fuzzy sets and rules to the chance of a strike, on the training split."""
-    from benchmarks.risk_study import learn_rules, rank_correlation, states
-    from benchmarks.tables import Table
+    from benchmarks.reports.tables import Table
+    from benchmarks.training.risk_study import learn_rules, rank_correlation, states
     from hetenv.risk.rules import principled
 
     recordings, named = shared.recordings_of(traffic or ["congested", "light"])

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 
-from benchmarks.pages import Picture, colour, look, panels
-from benchmarks.statistics import Interval
+from benchmarks.reports.pages import Picture, colour, look, panels
+from benchmarks.reports.statistics import Interval
 
 
 @look()

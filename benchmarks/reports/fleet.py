@@ -8,7 +8,7 @@ import numpy as np
 from benchmarks.reports.road import RoadResults
 
 if TYPE_CHECKING:
-    from benchmarks.pages import Block, Picture
+    from benchmarks.reports.pages import Block, Picture
 
 
 class FleetResults(RoadResults):
@@ -39,7 +39,7 @@ class FleetResults(RoadResults):
         )
 
     def pictures(self) -> dict[str, "Picture"]:
-        from benchmarks.pages import Picture, look, panels
+        from benchmarks.reports.pages import Picture, look, panels
 
         with look():
             figure, (axis,) = panels(1, 1)
@@ -57,6 +57,6 @@ class FleetResults(RoadResults):
         return super().pictures() | {"separation": Picture(figure, caption)}
 
     def blocks(self, pictures: dict[str, "Picture"]) -> list["Block"]:
-        from benchmarks.pages import Heading
+        from benchmarks.reports.pages import Heading
 
         return [*super().blocks(pictures), Heading("Separation"), pictures["separation"]]

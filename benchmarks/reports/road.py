@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from benchmarks.reports.statistics import Interval, by_blocks, worst_tenth
+from benchmarks.reports.tables import Table
 from benchmarks.results import Results
-from benchmarks.statistics import Interval, by_blocks, worst_tenth
-from benchmarks.tables import Table
 
 if TYPE_CHECKING:
-    from benchmarks.pages import Block, Picture
+    from benchmarks.reports.pages import Block, Picture
 
 FAILURES_PER_HOUR = 1e-3  # of power; an assumption that only scales the expected strikes
 CROSSWINDS = {"under 0.75 m/s": (0.0, 0.75), "0.75 to 1.5 m/s": (0.75, 1.5), "over 1.5 m/s": (1.5, np.inf)}
@@ -99,7 +99,7 @@ class RoadResults(Results):
         return {"comparison": comparison, "time": against_time(self), "worst": worst_flights(self)}
 
     def blocks(self, pictures: dict[str, "Picture"]) -> list["Block"]:
-        from benchmarks.pages import Heading
+        from benchmarks.reports.pages import Heading
 
         return [
             f"{self.caveat} Exposure is the chance of striking a vehicle if power failed, summed over a flight's time. "
@@ -119,7 +119,7 @@ class RoadResults(Results):
         ]
 
     def _differences(self) -> list["Block"]:
-        from benchmarks.pages import Heading
+        from benchmarks.reports.pages import Heading
 
         rows = []
         for other, agent in itertools.combinations(self.labels, 2):

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks.pages import Picture, colour, look, panels
+from benchmarks.reports.pages import Picture, colour, look, panels
 from benchmarks.results import Results
 
 _WORST = 3  # episodes drawn per agent

@@ -3,11 +3,11 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn
 
+from benchmarks.reports.tables import Table
 from benchmarks.results import Results
-from benchmarks.tables import Table
 
 if TYPE_CHECKING:
-    from benchmarks.pages import Block, Picture
+    from benchmarks.reports.pages import Block, Picture
 
 
 class SeveralResults(Results):
@@ -60,7 +60,7 @@ class SeveralResults(Results):
         }
 
     def blocks(self, pictures: dict[str, "Picture"]) -> list["Block"]:
-        from benchmarks.pages import Heading
+        from benchmarks.reports.pages import Heading
 
         blocks: list[Block] = [self.table()]
         for number, results in enumerate(self.each, 1):

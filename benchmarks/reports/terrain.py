@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from benchmarks.reports.statistics import Interval, by_blocks
+from benchmarks.reports.tables import Table
 from benchmarks.results import Results
-from benchmarks.statistics import Interval, by_blocks
-from benchmarks.tables import Table
 
 if TYPE_CHECKING:
-    from benchmarks.pages import Block, Picture
+    from benchmarks.reports.pages import Block, Picture
 
 _NOTHING = Interval(np.nan, np.nan, np.nan)
 
@@ -91,7 +91,7 @@ class TerrainResults(Results):
         return {"comparison": side_by_side(self.labels.values(), measures), "lengths": self._lengths()}
 
     def blocks(self, pictures: dict[str, "Picture"]) -> list["Block"]:
-        from benchmarks.pages import Heading
+        from benchmarks.reports.pages import Heading
 
         pairs = [
             [self.labels[agent], self.labels[other], f"{self._interval(self.excess(agent) - self.excess(other)):+.2%}"]
@@ -113,7 +113,7 @@ class TerrainResults(Results):
         ]
 
     def _lengths(self) -> "Picture":
-        from benchmarks.pages import Picture, colour, look, panels
+        from benchmarks.reports.pages import Picture, colour, look, panels
 
         with look():
             figure, (spread, *maps) = panels(1, 1 + min(self.facts["episodes"], 2), 3.4)

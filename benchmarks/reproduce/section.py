@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from benchmarks.pages import Block
-from benchmarks.tables import Table
+from benchmarks.reports.pages import Block
+from benchmarks.reports.tables import Table
 
 
 class Claim(NamedTuple):

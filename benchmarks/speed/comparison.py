@@ -12,9 +12,9 @@ from typing import Any, NamedTuple
 
 from threadpoolctl import threadpool_limits
 
+from benchmarks.reports.tables import Table
 from benchmarks.speed.peers import PEERS
 from benchmarks.speed.workloads import Workload, Workloads
-from benchmarks.tables import Table
 from hetenv.traffic.recording import Selection
 from hetenv.traffic.sources import load_traffic
 

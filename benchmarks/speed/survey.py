@@ -12,7 +12,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from benchmarks.tables import Table
+from benchmarks.reports.tables import Table
 from hetenv import cache
 
 _SIZES = (1, 10)

@@ -14,9 +14,9 @@ import numpy as np
 import hetenv
 import planners
 from benchmarks.speed.clock import rate
+from hetenv.forecasting.models import load_forecaster
 from hetenv.risk import fuzzy
 from hetenv.risk.rules import principled
-from hetenv.traffic.models import load_forecaster
 from hetenv.traffic.presets import SimulatedTraffic
 from hetenv.traffic.recording import Recording, Selection
 from hetenv.traffic.simulation import simulate

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from benchmarks.training.course import Score
+from benchmarks.training.setup import Score
 from hetenv import files
 
 CURVE_FILES = _TABLE, _FIGURE = "curves.csv", "curves.png"
@@ -32,7 +32,7 @@ def write_curves(curve: list[Point], folder: Path, draw: bool) -> None:
 
 
 def _draw(curve: list[Point], path: Path) -> None:
-    from benchmarks.pages import look, panels, save_figure
+    from benchmarks.reports.pages import look, panels, save_figure
 
     with look():
         figure, axes = panels(1, 3)

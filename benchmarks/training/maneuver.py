@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from benchmarks.maneuvers import Lessons, lessons
 from benchmarks.training import checkpoints
 from benchmarks.training.export import device_of, export
 from benchmarks.training.maneuver_net import Design, ManeuverNet
+from benchmarks.training.maneuver_samples import Lessons, lessons
 from hetenv import cache
 from hetenv.extras import needs
 from hetenv.traffic.recording import Recording
@@ -32,7 +32,7 @@ DESIGNS = {
 }
 
 
-class Course(NamedTuple):
+class TrainingSetup(NamedTuple):
     """Both sets come from the training split, from different flights."""
 
     training: Lessons
@@ -42,12 +42,12 @@ class Course(NamedTuple):
     device: Any
 
 
-def course(
+def setup(
     recordings: Sequence[Recording], count: int, epochs: int, seed: int, device: str, progress: Progress
-) -> Course:
+) -> TrainingSetup:
     place = device_of(device)
     validation = lessons(recordings, "train", max(count // 20, 50), 2 * seed + 3, lambda *_: None)
-    return Course(lessons(recordings, "train", count, 2 * seed + 2, progress), validation, epochs, seed, place)
+    return TrainingSetup(lessons(recordings, "train", count, 2 * seed + 2, progress), validation, epochs, seed, place)
 
 
 def _tensors(net: ManeuverNet, data: Lessons, device: Any) -> list[Any]:
@@ -61,7 +61,7 @@ def squared_errors(net: ManeuverNet, data: Lessons, device: Any) -> np.ndarray:
         return np.asarray(((net.eval()(history, nodes) - targets) ** 2).mean(dim=0).cpu())
 
 
-def train(design: Design, plan: Course, progress: Progress) -> tuple[ManeuverNet, list[list[float]]]:
+def train(design: Design, plan: TrainingSetup, progress: Progress) -> tuple[ManeuverNet, list[list[float]]]:
     """The network, and its training and validation loss per epoch. A killed run resumes from its last epoch."""
     torch.set_num_threads(1)
     torch.manual_seed(plan.seed)
@@ -93,7 +93,7 @@ def train(design: Design, plan: Course, progress: Progress) -> tuple[ManeuverNet
     return net, losses
 
 
-def train_and_export(plan: Course, path: Path, facts: dict[str, Any], progress: Progress) -> list[float]:
+def train_and_export(plan: TrainingSetup, path: Path, facts: dict[str, Any], progress: Progress) -> list[float]:
     """Returns the validation RMSEs."""
     net, losses = train(Design(), plan, progress)
     rmse: list[float] = np.sqrt(squared_errors(net, plan.validation, plan.device)).tolist()
@@ -102,8 +102,8 @@ def train_and_export(plan: Course, path: Path, facts: dict[str, Any], progress: 
     return rmse
 
 
-def ablation(plan: Course, test: Lessons) -> dict[str, Any]:
-    """Every design on the same course: its losses, its RMSEs on `test`, and the seconds it took."""
+def ablation(plan: TrainingSetup, test: Lessons) -> dict[str, Any]:
+    """Every design on the same setup: its losses, its RMSEs on `test`, and the seconds it took."""
     results = {}
     for name, design in DESIGNS.items():
         began = time.process_time()

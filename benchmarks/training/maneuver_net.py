@@ -4,7 +4,7 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from benchmarks.maneuvers import Lessons
+from benchmarks.training.maneuver_samples import Lessons
 from hetenv.extras import needs
 from planners.sampling.guidance import HISTORY, NODE_FEATURES, STATE_FEATURES
 

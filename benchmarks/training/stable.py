@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks.training.arena import Arena
-from benchmarks.training.course import Course
+from benchmarks.training.setup import TrainingSetup
+from benchmarks.training.vec_env import TrainingVecEnv
 from hetenv.extras import needs
 
 with needs("learn"):
@@ -45,19 +45,19 @@ def _keep_unsaturated(layer: Any, inputs: Any, output: Any) -> None:
 
 
 class StableLearner:
-    def __init__(self, algorithm: str, course: Course, seed: int, device: Any) -> None:
-        course = course.without("obstacles")  # a perceptron learns faster from the terrain's fan of rays alone
-        self._algorithm, self._inputs, self._done = algorithm, course.inputs, 0.0
-        self.arena = Arena(course, 512 if algorithm == "ppo" else 128)
+    def __init__(self, algorithm: str, setup: TrainingSetup, seed: int, device: Any) -> None:
+        setup = setup.without("obstacles")  # a perceptron learns faster from the terrain's fan of rays alone
+        self._algorithm, self._inputs, self._done = algorithm, setup.inputs, 0.0
+        self.vec_env = TrainingVecEnv(setup, 512 if algorithm == "ppo" else 128)
         self._normaliser = VecNormalize(
-            self.arena, norm_reward=algorithm == "ppo", clip_obs=_CLIP, gamma=_DISCOUNT, epsilon=1e-4
+            self.vec_env, norm_reward=algorithm == "ppo", clip_obs=_CLIP, gamma=_DISCOUNT, epsilon=1e-4
         )
-        terrain = course.fit[0].kind == "terrain"
+        terrain = setup.fit[0].kind == "terrain"
         self._clips = terrain and algorithm != "ppo"
         discount = _TERRAIN_DISCOUNT if self._clips else _DISCOUNT
         own: dict[str, Any] = {"policy_kwargs": {"net_arch": [128, 128]}}
         if algorithm == "ppo":
-            own |= _ON_POLICY | {"batch_size": 4 * self.arena.num_envs, "gae_lambda": course.trace}
+            own |= _ON_POLICY | {"batch_size": 4 * self.vec_env.num_envs, "gae_lambda": setup.trace}
             own["policy_kwargs"] |= {"activation_fn": torch.nn.SiLU}
         else:
             own |= _OFF_POLICY | {"learning_starts": 0}
@@ -69,14 +69,14 @@ class StableLearner:
             "MlpPolicy", self._normaliser, self._rate, gamma=discount, seed=seed, device=device, **own
         )
         if algorithm == "ppo":
-            self.model.policy.action_net.bias.data.copy_(torch.tensor(course.usual_action))
-            self.model.policy.log_std.data.copy_(torch.tensor(course.action_spread).log())
+            self.model.policy.action_net.bias.data.copy_(torch.tensor(setup.usual_action))
+            self.model.policy.log_std.data.copy_(torch.tensor(setup.action_spread).log())
         else:
             for actor in (self.model.actor, getattr(self.model, "actor_target", self.model.actor)):
                 last = actor.mu if algorithm == "sac" else actor.mu[-2]
                 last.weight.data *= 0.1
                 last.register_forward_hook(_keep_unsaturated)
-                last.bias.data.copy_(torch.tensor(course.usual_action).atanh())
+                last.bias.data.copy_(torch.tensor(setup.usual_action).atanh())
         self.model.set_logger(Logger(None, []))
         self._set_progress(0.0)
         self._warm_up()
@@ -84,7 +84,7 @@ class StableLearner:
     def _set_progress(self, done: float) -> None:
         self._done = done
         if self._clips:  # at first a collision's full penalty teaches only to stand still
-            self.arena.least_reward = -2 - 16 * max(done - 0.1, 0)
+            self.vec_env.least_reward = -2 - 16 * max(done - 0.1, 0)
 
     def _rate(self, _: float) -> float:
         return (1.5e-3 if self._algorithm == "ppo" else 1e-3) * (1.02 - self._done)
@@ -92,7 +92,7 @@ class StableLearner:
     def advance(self, done: float) -> int:
         self._set_progress(done)
         before = self.model.num_timesteps
-        self.model.learn(self.arena.num_envs * 32, log_interval=None, reset_num_timesteps=False)
+        self.model.learn(self.vec_env.num_envs * 32, log_interval=None, reset_num_timesteps=False)
         return int(self.model.num_timesteps - before)
 
     def policy(self) -> Any:

@@ -11,11 +11,11 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 import hetenv
-from benchmarks import outputs
+from benchmarks.evaluation import outputs
 from benchmarks.training import checkpoints
-from benchmarks.training.course import Batched, Course, Examiner, Score
 from benchmarks.training.curves import CURVE_FILES, Point, write_curves
 from benchmarks.training.export import device_of, export
+from benchmarks.training.setup import Batched, Score, TrainingSetup, Validator
 from hetenv import cache
 from hetenv.extras import needs
 from planners.learned import KIND, layout_of
@@ -31,7 +31,7 @@ _TOLERANCE = 1.03  # of the limit on cost: a policy above it is kept only for wa
 
 
 class Learner(Protocol):
-    arena: Any
+    vec_env: Any
 
     def advance(self, done: float) -> int:
         """Learn for a moment, with the share `done` of the budget spent. Returns the decisions that it took."""
@@ -95,16 +95,16 @@ def _quick_arithmetic() -> Iterator[None]:
         torch.set_float32_matmul_precision(precision)
 
 
-def _learner(plan: Plan, course: Course, seed: int, device: Any) -> Learner:
+def _learner(plan: Plan, setup: TrainingSetup, seed: int, device: Any) -> Learner:
     if plan.algorithm == "pgd":
         from benchmarks.training.pgd.learner import PgdLearner
 
-        if course.fit[0].kind != "terrain":
+        if setup.fit[0].kind != "terrain":
             raise ValueError("pgd is for --env Terrain.")
-        return PgdLearner(course, seed, device, **plan.options)
+        return PgdLearner(setup, seed, device, **plan.options)
     from benchmarks.training.stable import StableLearner
 
-    return StableLearner(plan.algorithm, course, seed, device)
+    return StableLearner(plan.algorithm, setup, seed, device)
 
 
 def _merit(point: Point, limit: float | None) -> tuple[float, ...]:
@@ -120,7 +120,7 @@ def _repriced(price: float, score: Score, limit: float) -> float:
 
 
 def train(
-    course: Course,
+    setup: TrainingSetup,
     plan: Plan,
     out: Path,
     *,
@@ -130,9 +130,9 @@ def train(
     progress: Callable[[int, int], None] | None = None,
 ) -> Trained:
     """Write the policy that validates best to `out`. The same call resumes after an interruption."""
-    env, folder, processor = course.fit[0].make(), out.with_suffix(".training"), device_of(device)
-    grounds = [task.facts() for task in course.fit]
-    identity, checkpoint = cache.digest(plan, course.repeat, grounds), folder / "checkpoint.npz"
+    env, folder, processor = setup.fit[0].make(), out.with_suffix(".training"), device_of(device)
+    grounds = [task.facts() for task in setup.fit]
+    identity, checkpoint = cache.digest(plan, setup.repeat, grounds), folder / "checkpoint.npz"
     curves = [folder / name for name in CURVE_FILES]
     fresh, resumed = ([out], [checkpoint, *curves]) if checkpoint.exists() else ([out, *curves], [checkpoint])
     with outputs.claim(fresh, overwrite, folder, resumed), _quick_arithmetic():
@@ -140,13 +140,13 @@ def train(
         if saved and saved["identity"] != identity:
             raise FileExistsError(f"{folder} holds another, unfinished training. Choose another --out, or --overwrite.")
         curve = [Point.of(values) for values in saved["curve"]] if saved else []
-        learner = _learner(plan, course, plan.seed + 1000 * len(curve), processor)
+        learner = _learner(plan, setup, plan.seed + 1000 * len(curve), processor)
         best, resumed_at = learner.policy(), curve[-1].steps if curve else 0
-        learner.arena.price = curve[-1].price if curve else 1.0
+        learner.vec_env.price = curve[-1].price if curve else 1.0
         if saved:
             learner.restore(saved["learner"])
             best.load_state_dict(saved["best"])
-        for point, policy in _lessons(learner, course, plan, curve[-1] if curve else None, progress):
+        for point, policy in _lessons(learner, setup, plan, curve[-1] if curve else None, progress):
             curve.append(point)
             if point is _best(curve, plan):
                 best = policy
@@ -159,7 +159,7 @@ def train(
             "environment": grounds[0]["environment"],
             "settings": grounds[0]["settings"],
             "layout": layout_of(env.settings.entries()),
-            "repeat": course.repeat,
+            "repeat": setup.repeat,
             "command": command,
             "steps": curve[-1].steps,
             "minutes": round(curve[-1].seconds / 60, 1),
@@ -179,18 +179,18 @@ def _best(curve: list[Point], plan: Plan) -> Point:
 
 
 def _lessons(
-    learner: Learner, course: Course, plan: Plan, last: Point | None, progress: Callable[[int, int], None] | None
+    learner: Learner, setup: TrainingSetup, plan: Plan, last: Point | None, progress: Callable[[int, int], None] | None
 ) -> Any:
     """Learn, and now and then yield how the policy does, and the policy."""
     steps, seconds = (last.steps, last.seconds) if last else (0, 0.0)
-    began, exams, price = time.process_time() - seconds, plan.exams, 0 if plan.cost_limit else course.price
-    on_fit = Examiner(course.fit, course, price, _SCENARIOS if plan.cost_limit else _SCENARIOS // 4)
-    on_validation = Examiner(course.validation, course, price, _SCENARIOS)
+    began, exams, price = time.process_time() - seconds, plan.exams, 0 if plan.cost_limit else setup.price
+    on_fit = Validator(setup.fit, setup, price, _SCENARIOS if plan.cost_limit else _SCENARIOS // 4)
+    on_validation = Validator(setup.validation, setup, price, _SCENARIOS)
     while (done := plan.share(steps, seconds)) < 1:
-        learner.arena.weaned = course.weaning * min(done / _RAMP, 1)
+        learner.vec_env.shaping_withheld = setup.shaping_decay * min(done / _RAMP, 1)
         if not plan.cost_limit:
-            learner.arena.price = course.price * min(done / _RAMP, 1)
-        steps += learner.advance(done) * course.repeat
+            learner.vec_env.price = setup.price * min(done / _RAMP, 1)
+        steps += learner.advance(done) * setup.repeat
         seconds = time.process_time() - began
         now = min(plan.share(steps, seconds), 1)
         if progress:
@@ -199,5 +199,5 @@ def _lessons(
             policy = learner.policy()
             training = on_fit(batched(policy))
             if plan.cost_limit:
-                learner.arena.price = _repriced(learner.arena.price, training, plan.cost_limit)
-            yield Point(steps, seconds, learner.arena.price, training, on_validation(batched(policy))), policy
+                learner.vec_env.price = _repriced(learner.vec_env.price, training, plan.cost_limit)
+            yield Point(steps, seconds, learner.vec_env.price, training, on_validation(batched(policy))), policy

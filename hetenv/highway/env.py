@@ -2,9 +2,9 @@
 
 from typing import Any, ClassVar
 
-from hetenv.highway.flights import RoadFlights
+from hetenv.core.single import SingleEnv
 from hetenv.highway.settings import DeliverySettings, EmergencySettings, InspectionSettings, RoadSettings
-from hetenv.shells.single import SingleEnv
+from hetenv.overflight.simulator import RoadSimulator
 from hetenv.traffic.recording import DT, Recording, Selection
 from hetenv.traffic.sources import DEFAULT, Source, load_traffic
 
@@ -15,7 +15,7 @@ class RoadEnv(SingleEnv):
     """A UAV flies a mission over replayed traffic, in steps of 0.1 s.
 
     Action: the commanded velocity in x, y and z, as shares of the top speed and climb rate; clipped to [−1, 1].
-    Observation: see `hetenv.highway.layout`.
+    Observation: see `hetenv.overflight.layout`.
     Reward: progress and success, less weighted cost, roughness and pushing at the fence.
     `info["cost"]`: the chance of striking a vehicle if power failed now, times the step; its sum is the exposure.
     `info["risk"]`: the fuzzy score.
@@ -30,11 +30,11 @@ class RoadEnv(SingleEnv):
         self, traffic: Source = DEFAULT, select: Selection = None, render_mode: str | None = None, **settings: Any
     ) -> None:
         checked = self.settings_class(**settings)
-        super().__init__(RoadFlights(load_traffic(traffic, select), checked, 1), render_mode)
+        super().__init__(RoadSimulator(load_traffic(traffic, select), checked, 1), render_mode)
 
     @property
     def recording(self) -> Recording:
-        return self.flights.recording
+        return self.simulator.recording
 
 
 class InspectionEnv(RoadEnv):

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hetenv.flight.motion import FENCE
+from hetenv.aircraft.motion import FENCE
 from hetenv.highway.settings import MAX_WAYPOINTS, DeliverySettings, EmergencySettings, InspectionSettings, RoadSettings
 from hetenv.risk.strike import Ground
 from hetenv.traffic.recording import DT, Part

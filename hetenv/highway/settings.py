@@ -5,10 +5,10 @@ from typing import Annotated, ClassVar, Literal, Self
 
 import pydantic
 
-from hetenv.flight.aircraft import Aircraft
+from hetenv.aircraft.limits import Aircraft
+from hetenv.core.entries import Entry
 from hetenv.risk.features import MAX_IN_VIEW
 from hetenv.settings import Settings, setting
-from hetenv.shells.entries import Entry
 from hetenv.traffic.recording import DT, Split
 
 MAX_WAYPOINTS = 16
@@ -62,7 +62,7 @@ class RoadSettings(Settings):
 
     def entries(self) -> list[Entry]:
         """Of the `vector` observation."""
-        from hetenv.highway.layout import vector_entries
+        from hetenv.overflight.layout import vector_entries
 
         return vector_entries(self)
 

@@ -4,8 +4,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from hetenv.compiled import inline
-from hetenv.numerics import f32, greater, lesser, norm, tally, u32, u64
+from hetenv.jit.decorators import inline
+from hetenv.jit.maths import f32, fmax, fmin, norm, tally, u32, u64
 from hetenv.traffic.samples import LANE_WIDTH
 
 MAX_IN_VIEW = 1024  # a row's offset shares a 32-bit key with its distance
@@ -49,7 +49,7 @@ class View(NamedTuple):
 def lane_km(x: float, radius: float, road: tuple[float, float, float, float]) -> float:
     """How much observed road lies within `radius` of `x`. `road` is its right and left edge, and its x from and to."""
     right_edge, left_edge, x_from, x_to = road
-    length = greater(lesser(x + radius, x_to) - greater(x - radius, x_from), radius / 2)
+    length = fmax(fmin(x + radius, x_to) - fmax(x - radius, x_from), radius / 2)
     return length / 1000 * (left_edge - right_edge) / LANE_WIDTH
 
 
@@ -63,7 +63,7 @@ def nearest_key(view: View, x: float, y: float, at_least: Any) -> Any:
     for offset in range(view.stop - view.start):
         dx, dy = view.x[start + u64(offset)] - x, view.y[start + u64(offset)] - y
         key = u32(f32(dx * dx + dy * dy).view(np.uint32) & u32(2**32 - MAX_IN_VIEW) | u32(offset))
-        best = lesser(best, u32(key - at_least))  # smaller keys wrap around to the top
+        best = fmin(best, u32(key - at_least))  # smaller keys wrap around to the top
     return u32(best + at_least)
 
 
@@ -77,7 +77,7 @@ def mean_relative_speed(view: View, vx: float, vy: float) -> float:
     total, vx, vy = np.int32(0), f32(vx), f32(vy)
     for row in range(u64(view.start), u64(view.stop)):
         total = tally(total, norm(view.vx[row] - vx, vy), _SPEED_UNIT)
-    return f32(total * _SPEED_UNIT / greater(view.stop - view.start, 1))
+    return f32(total * _SPEED_UNIT / fmax(view.stop - view.start, 1))
 
 
 @inline
@@ -88,7 +88,7 @@ def conflict_angle(vx: float, vy: float, vehicle_vx: float, vehicle_vy: float) -
     if vehicle_vx * vehicle_vx + vehicle_vy * vehicle_vy < 4:
         vehicle_vx, vehicle_vy = 1.0, 0.0
     across, along = abs(vx * vehicle_vy - vy * vehicle_vx), abs(vx * vehicle_vx + vy * vehicle_vy)
-    ratio = lesser(across, along) / greater(across, along)
+    ratio = fmin(across, along) / fmax(across, along)
     square = ratio * ratio
     angle = ratio * (0.9992150 + square * (-0.3211819 + square * (0.1462766 - square * 0.0389929)))  # arctan, ±1e-4
     return f32(angle if across <= along else np.pi / 2 - angle)

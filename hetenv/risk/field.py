@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from hetenv.compiled import inline
-from hetenv.numerics import f32
+from hetenv.forecasting.fvd import Forecast
+from hetenv.jit.decorators import inline
+from hetenv.jit.maths import f32
 from hetenv.risk.features import Probe, View, conflict_angle, features_at, mean_relative_speed
 from hetenv.risk.fuzzy import Engine, infer
-from hetenv.traffic.fvd import Forecast
 
 
 @inline

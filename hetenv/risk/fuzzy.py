@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from hetenv import cache
-from hetenv.compiled import hot_kernel, inline
-from hetenv.numerics import clip, f32, greater, lesser, u64
+from hetenv.jit.decorators import hot_kernel, inline
+from hetenv.jit.maths import clip, f32, fmax, fmin, u64
 
 INPUTS, SETS, LEVELS = 6, 3, 5
 _CORNERS = (np.arange(2**INPUTS)[:, None] >> np.arange(INPUTS)) & 1  # (corner, input): 1 where it takes the upper set
@@ -38,7 +38,7 @@ def _fuzzify(rules: Engine, values: Any, i: int) -> tuple[Any, float, Any]:
     offset = f32(values[i]) - rules.middle[i]
     above = offset >= f32(0)
     upper = clip(offset * rules.slopes[i, u64(above)] + f32(not above), f32(0), f32(1))
-    return u64(above) << u64(i), lesser(upper, f32(1) - upper), _UPPER[i] if upper >= f32(0.5) else ~_UPPER[i]
+    return u64(above) << u64(i), fmin(upper, f32(1) - upper), _UPPER[i] if upper >= f32(0.5) else ~_UPPER[i]
 
 
 @inline
@@ -54,11 +54,11 @@ def _at_least(inputs: Any, strength: float) -> Any:
 def _raised(heights: Any, masks: np.ndarray, corners: Any, strength: float) -> tuple[float, ...]:
     """Eq. 9: each output set is cut at the strongest rule that concludes it."""
     return (
-        greater(heights[0], strength if masks[0] & corners else f32(0)),
-        greater(heights[1], strength if masks[1] & corners else f32(0)),
-        greater(heights[2], strength if masks[2] & corners else f32(0)),
-        greater(heights[3], strength if masks[3] & corners else f32(0)),
-        greater(heights[4], strength if masks[4] & corners else f32(0)),
+        fmax(heights[0], strength if masks[0] & corners else f32(0)),
+        fmax(heights[1], strength if masks[1] & corners else f32(0)),
+        fmax(heights[2], strength if masks[2] & corners else f32(0)),
+        fmax(heights[3], strength if masks[3] & corners else f32(0)),
+        fmax(heights[4], strength if masks[4] & corners else f32(0)),
     )
 
 
@@ -70,7 +70,7 @@ def _centroid(heights: Any) -> float:
         cut = heights[level] * (f32(2) - heights[level]) * f32(0.5 if level in (0, LEVELS - 1) else 1)
         area, moment = area + cut, moment + cut * f32(level)
     for level in range(LEVELS - 1):
-        lower = lesser(heights[level], heights[level + 1])
+        lower = fmin(heights[level], heights[level + 1])
         overlap = lower * (f32(1) - lower)
         area, moment = area - overlap, moment - overlap * f32(level + 0.5)
     first, last = f32(1) - heights[0], f32(1) - heights[LEVELS - 1]
@@ -91,7 +91,7 @@ def infer(rules: Engine, values: Any) -> float:
     )
     cell, weakest = u64(0), f32(0)
     for bit, weak, _ in inputs:
-        cell, weakest = cell | bit, greater(weakest, weak)
+        cell, weakest = cell | bit, fmax(weakest, weak)
     # The corner of all stronger sets fires most. Any other fires with the least of the weaker sets that it takes.
     masks = rules.masks[cell]
     heights = _raised((f32(0), f32(0), f32(0), f32(0), f32(0)), masks, _at_least(inputs, f32(1)), f32(1) - weakest)

@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hetenv.compiled import inline
-from hetenv.flight.fall import FallTable, Impact, Launch, component, components, launch, overall
-from hetenv.flight.motion import Vector
-from hetenv.numerics import f32, first_at_least, greater, lesser, normal_cdf, tally, u64
+from hetenv.aircraft.fall import FallTable, Impact, Launch, component, components, launch, overall
+from hetenv.aircraft.motion import Vector
+from hetenv.jit.decorators import inline
+from hetenv.jit.maths import f32, first_at_least, fmax, fmin, normal_cdf, tally, u64
 from hetenv.traffic.recording import DT, Footprints, Frames, Part
 
 _FLOOR = 0.05**2  # m², keeps a fall without gusts from dividing by zero
@@ -31,7 +31,7 @@ class Ground(NamedTuple):
         return cls(part.right_edge, part.left_edge, min(part.cover * grown, 1.0), part.longest, part.span().stop - 1)
 
 
-class Judge(NamedTuple):
+class StrikeModel(NamedTuple):
     fall: FallTable
     span: float  # of the UAV, m
     truth: Footprints
@@ -56,7 +56,7 @@ def within(offset: float, half: float, variance: float) -> float:
 @inline
 def relative_variance(hit: Impact, vx: float) -> float:
     """Of the landing's x as a vehicle at `vx` sees it: landing later is like landing further back."""
-    return greater(hit.xx - f32(2) * vx * hit.xt + vx * vx * hit.tt, f32(0))
+    return fmax(hit.xx - f32(2) * vx * hit.xt + vx * vx * hit.tt, f32(0))
 
 
 @inline
@@ -65,12 +65,14 @@ def _chance_of_hit(hit: Impact, x: float, y: float, vx: float, half_length: floa
     xy = hit.xy - vx * hit.yt
     # Landing within the box's width is like measuring y, which tells something of x.
     gain = xy / (hit.yy + half_width * half_width * f32(1 / 3) + f32(_FLOOR))
-    along = within(x - hit.x - gain * (y - hit.y), half_length, greater(relative_variance(hit, vx) - gain * xy, f32(0)))
+    along = within(x - hit.x - gain * (y - hit.y), half_length, fmax(relative_variance(hit, vx) - gain * xy, f32(0)))
     return along * within(y - hit.y, half_width, hit.yy)
 
 
 @inline
-def _on_vehicle(judge: Judge, row: int, elapsed: float, moments: np.ndarray, start: Launch, whole: Impact) -> float:
+def _on_vehicle(
+    judge: StrikeModel, row: int, elapsed: float, moments: np.ndarray, start: Launch, whole: Impact
+) -> float:
     """`row` tells where the vehicle is `elapsed` seconds from now."""
     cars, margin, at = judge.truth, f32(judge.span / 2), u64(row)
     x, y, vx, vy = cars.x[at], cars.y[at], cars.vx[at], cars.vy[at]
@@ -95,7 +97,11 @@ def on_unobserved_road(hit: Impact, x_from: float, x_to: float, right_edge: floa
 
 @inline
 def strike(
-    judge: Judge, ground: Ground, frame: int, flight: tuple[Vector, Vector, tuple[float, float]], moments: np.ndarray
+    judge: StrikeModel,
+    ground: Ground,
+    frame: int,
+    flight: tuple[Vector, Vector, tuple[float, float]],
+    moments: np.ndarray,
 ) -> Strike:
     """If power failed at `frame`.
 
@@ -103,8 +109,8 @@ def strike(
     """
     start = launch(judge.fall, flight[0], flight[1], flight[2], moments)
     whole, cars = overall(moments, start), judge.truth
-    landing = lesser(frame + int(whole.time / DT + 0.5), ground.last_frame)
-    reach = _REACH * np.sqrt(greater(relative_variance(whole, f32(_FAST)), relative_variance(whole, f32(-_FAST))))
+    landing = fmin(frame + int(whole.time / DT + 0.5), ground.last_frame)
+    reach = _REACH * np.sqrt(fmax(relative_variance(whole, f32(_FAST)), relative_variance(whole, f32(-_FAST))))
     reach += (ground.longest + judge.span) / 2 + 2
     first, last = judge.frames.start[landing], judge.frames.start[landing + 1]
     low = first_at_least(cars.x, first, last, whole.x - reach)
@@ -114,11 +120,11 @@ def strike(
     for row in range(low, high):
         chance += _on_vehicle(judge, row, f32((landing - frame) * DT), moments, start, whole)
     x_from, x_to = judge.frames.x_from[landing], judge.frames.x_to[landing]
-    if lesser(whole.x - x_from, x_to - whole.x) < _REACH * np.sqrt(whole.xx) + 1:
+    if fmin(whole.x - x_from, x_to - whole.x) < _REACH * np.sqrt(whole.xx) + 1:
         unobserved = np.int32(0)
         for k in range(components(moments)):
             hit = component(moments, start, k)
             share = hit.share * on_unobserved_road(hit, x_from, x_to, ground.right_edge, ground.left_edge)
             unobserved = tally(unobserved, share, _CHANCE_UNIT)
         chance += ground.cover * unobserved * _CHANCE_UNIT
-    return Strike(lesser(greater(chance, 0.0), 1.0), whole, landing, low, high)
+    return Strike(fmin(fmax(chance, 0.0), 1.0), whole, landing, low, high)

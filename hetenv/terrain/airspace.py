@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from hetenv import cache
-from hetenv.compiled import inline
-from hetenv.flight.motion import Vector
-from hetenv.numerics import norm
+from hetenv.aircraft.motion import Vector
+from hetenv.jit.decorators import inline
+from hetenv.jit.maths import norm
 from hetenv.terrain.ground import Terrain
 from hetenv.terrain.heights import least_gap
 

@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from hetenv.compiled import hot_kernel, inline
-from hetenv.crew import sharing
-from hetenv.shells.flights import Kernels
-from hetenv.shells.stepping import restarting, stepping
+from hetenv.core.simulator import Kernels
+from hetenv.core.stepping import restarting, stepping
+from hetenv.jit.decorators import hot_kernel, inline
+from hetenv.jit.thread_pool import sharing
 from hetenv.terrain.kernel import begin_next, step
 
 

@@ -5,7 +5,7 @@ import math
 
 import numpy as np
 
-from hetenv.compiled import kernel
+from hetenv.jit.decorators import kernel
 from hetenv.terrain.scenarios import Area, Site
 
 _NARROW = 2.0  # scales from a wall, within which a planner may find no way

@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from hetenv.shells.single import SingleEnv
+from hetenv.core.single import SingleEnv
 from hetenv.terrain.airspace import Airspace
-from hetenv.terrain.flights import TerrainFlights
 from hetenv.terrain.ground import Terrain
 from hetenv.terrain.settings import TerrainSettings
+from hetenv.terrain.simulator import TerrainSimulator
 from hetenv.terrain.sources import DEFAULT, Source, load_terrain
 
 METADATA: dict[str, Any] = {"render_modes": ["rgb_array"], "render_fps": 2}  # an instance has its own step's rate
@@ -28,14 +28,14 @@ class TerrainEnv(SingleEnv):
 
     def __init__(self, terrain: Source = DEFAULT, render_mode: str | None = None, **settings: Any) -> None:
         checked = TerrainSettings(**settings)
-        super().__init__(TerrainFlights(load_terrain(terrain), checked, 1), render_mode)
-        self.metadata = METADATA | {"render_fps": 1 / self.flights.world.limits.dt}
+        super().__init__(TerrainSimulator(load_terrain(terrain), checked, 1), render_mode)
+        self.metadata = METADATA | {"render_fps": 1 / self.simulator.world.limits.dt}
 
     @property
     def terrain(self) -> Terrain:
-        return self.flights.terrain
+        return self.simulator.terrain
 
     @property
     def airspace(self) -> Airspace:
         """The static map, which planners may read."""
-        return self.flights.world.airspace
+        return self.simulator.world.airspace

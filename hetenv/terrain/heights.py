@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from hetenv.compiled import inline, kernel
-from hetenv.flight.motion import Vector
-from hetenv.numerics import clip, lesser, u64
+from hetenv.aircraft.motion import Vector
+from hetenv.jit.decorators import inline, kernel
+from hetenv.jit.maths import clip, fmin, u64
 
 
 @inline
@@ -38,16 +38,16 @@ def least_gap(grid: np.ndarray, per_metre: float, start: Vector, end: Vector, si
     while True:
         out_east = (column + (du > 0) - u) * per_u if du else np.inf
         out_north = (row + (dv > 0) - v) * per_v if dv else np.inf
-        left = lesser(lesser(out_east, out_north), 1.0)
+        left = fmin(fmin(out_east, out_north), 1.0)
         first, east, north, twist = _corners(grid, row, column)
         # Within a cell, the gap is a parabola in the share of the line that has been flown.
         inner_u, inner_v, span = u + du * entered - column, v + dv * entered - row, left - entered
         gap = side * (start[2] + dz * entered - first - east * inner_u - (north + twist * inner_u) * inner_v)
         slope = side * (dz - (east + twist * inner_v) * du - (north + twist * inner_u) * dv)
         bend = -side * twist * du * dv
-        least = lesser(least, lesser(gap, gap + span * (slope + span * bend)))
+        least = fmin(least, fmin(gap, gap + span * (slope + span * bend)))
         if 0 < -slope < 2 * bend * span:
-            least = lesser(least, gap - slope * slope / (4 * bend))
+            least = fmin(least, gap - slope * slope / (4 * bend))
         if out_east < out_north:
             column += 1 if du > 0 else -1
         else:

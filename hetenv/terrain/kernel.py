@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from hetenv.compiled import Record, hot_kernel, inline
-from hetenv.flight.motion import Vector, closest_approach, turn_between
-from hetenv.numerics import GOLDEN, bell, clip, greater, mix, put, u64, uniform
-from hetenv.shells.episodes import BAD_ACTION, COLLISION, DEADLINE, FLYING, SUCCESS, next_number, publish
+from hetenv.aircraft.motion import Vector, closest_approach, turn_between
+from hetenv.core.episodes import BAD_ACTION, COLLISION, DEADLINE, FLYING, SUCCESS, next_number, publish
+from hetenv.jit.decorators import Record, hot_kernel, inline
+from hetenv.jit.maths import GOLDEN, approx_normal, clip, fmax, mix, put, u64, uniform
 from hetenv.terrain.airspace import BODY, SPEED_CHANGE, STEP, Limits
 from hetenv.terrain.heights import height_at, least_gap
 from hetenv.terrain.movers import TOUCHING, mover_at, place_movers
@@ -104,8 +104,8 @@ def _destination(world: World, flight: Record) -> Vector:
     level, dt = flight.speed * np.cos(flight.climb), world.limits.dt
     vx, vy = level * np.cos(flight.heading) + flight.wind_x, level * np.sin(flight.heading) + flight.wind_y
     if world.gust:
-        vx += world.gust * bell(flight.scenario, 2 * flight.step)
-        vy += world.gust * bell(flight.scenario, 2 * flight.step + 1)
+        vx += world.gust * approx_normal(flight.scenario, 2 * flight.step)
+        vy += world.gust * approx_normal(flight.scenario, 2 * flight.step + 1)
     return flight.x + vx * dt, flight.y + vy * dt, flight.z + flight.speed * np.sin(flight.climb) * dt
 
 
@@ -161,7 +161,7 @@ def step(pinned: Any, index: int, faster: float, left: float, steeper: float) ->
     flight.path += distance(start, end)
 
     floor = height_at(airspace.floor, airspace.per_metre, end[0], end[1])
-    room = greater(floor - height_at(airspace.surface, airspace.per_metre, end[0], end[1]), 1e-3)
+    room = fmax(floor - height_at(airspace.surface, airspace.per_metre, end[0], end[1]), 1e-3)
     flight.risk = 1.0 if collided else clip((floor - end[2]) / room, 0.0, 1.0)
     flight.cost = flight.risk * limits.dt
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from hetenv.shells.entries import Entry, signed
+from hetenv.core.entries import Entry, signed
 
 MAX_POINTS, POINT_SLOTS, MAX_MOVERS = 64, 8, 8
 BEARINGS = np.radians([0, -8, 8, -18, 18, -30, 30, -45, 45, -65, 65, -95, 95, -140, 140])  # from the next point's

@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from hetenv.compiled import inline
-from hetenv.flight.motion import Vector
-from hetenv.numerics import greater, lesser, norm, uniform
+from hetenv.aircraft.motion import Vector
+from hetenv.jit.decorators import inline
+from hetenv.jit.maths import fmax, fmin, norm, uniform
 from hetenv.terrain.airspace import BODY, STEP
 from hetenv.terrain.scenarios import Site, band
 from hetenv.terrain.tours import at, distance
@@ -34,4 +34,4 @@ def place_movers(site: Site, places: np.ndarray, movers: np.ndarray, seed: Any) 
         for end in range(2):
             side = (2 * end - 1) * half / run
             movers[mover, end, 0], movers[mover, end, 1] = x - side * (b[1] - a[1]), y + side * (b[0] - a[0])
-            movers[mover, end, 2] = lesser(greater(a[2] + share * (b[2] - a[2]), low), high)
+            movers[mover, end, 2] = fmin(fmax(a[2] + share * (b[2] - a[2]), low), high)

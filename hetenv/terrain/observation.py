@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from hetenv.compiled import Record, inline
-from hetenv.flight.motion import Vector
-from hetenv.numerics import clip, lesser, norm, put
-from hetenv.shells.entries import GRID, SCENE, scale_into
+from hetenv.aircraft.motion import Vector
+from hetenv.core.entries import GRID, SCENE, scale_into
+from hetenv.jit.decorators import Record, inline
+from hetenv.jit.maths import clip, fmin, norm, put
 from hetenv.terrain.heights import height_at
 from hetenv.terrain.layout import POINT_SLOTS, TOKEN
 from hetenv.terrain.movers import mover_at
@@ -63,8 +63,8 @@ def _read_state(world: World, index: int, cos: float, sin: float, out: Record) -
         token = (0.0, 0.0, 0.0, 0.0, 0.0)
         if slot < flight.points_left:
             place, tiles = at(places, order[slot + 1]), airspace.tiles
-            row = lesser(int(place[1] / airspace.tile), tiles.shape[1] - 1)
-            column = lesser(int(place[0] / airspace.tile), tiles.shape[2] - 1)
+            row = fmin(int(place[1] / airspace.tile), tiles.shape[1] - 1)
+            column = fmin(int(place[0] / airspace.tile), tiles.shape[2] - 1)
             forward, left, up = _turned(_offset(flight, place), cos, sin, per_scale / 80)
             token = (forward, left, up, norm(norm(forward, left), up), np.float64(tiles[3, row, column]))
         put(out.points, token, slot * _COLUMNS)
@@ -102,7 +102,7 @@ def observe(world: World, index: int) -> None:
     readings = state.readings[index]
     vector = state.vector[index]
     east, north, _ = _read_state(world, index, cos, sin, readings)
-    fixed, way = lesser(world.flat_readings.shape[1], len(vector)), norm(east, north) + 1e-9
+    fixed, way = fmin(world.flat_readings.shape[1], len(vector)), norm(east, north) + 1e-9
     if world.sensing.mode == GRID:
         photograph(world, flight, cos, sin, state.grid[index])
     else:

@@ -7,7 +7,7 @@ import numpy as np
 from hetenv.terrain.airspace import airspace_of
 from hetenv.terrain.ground import COARSEST_SCALE, DEGREES, Terrain, TerrainError
 from hetenv.terrain.heights import heights_at
-from hetenv.terrain.reading.points import Points
+from hetenv.terrain.readers.points import Points
 from hetenv.terrain.routes import LONGEST_ROUTE, MARGIN
 from hetenv.terrain.settings import TerrainSettings
 from hetenv.terrain.sources import file_of, load_terrain
@@ -23,7 +23,7 @@ def _converted(source: str | None, target: str | None, x: Any, y: Any, terrain: 
         raise TerrainError(f"{terrain.name} has no place on the Earth, so it has no latitude or longitude. {remedy}")
     if source is None or target is None or source == target:
         return x, y
-    from hetenv.terrain.reading.frames import converted
+    from hetenv.terrain.readers.frames import converted
 
     return converted(source, target, x, y)
 
@@ -60,7 +60,7 @@ def refined(terrain: Terrain, points: Points, settings: dict[str, Any]) -> Terra
     """
     if not terrain.notes.get("resampled") or terrain.cell <= COARSEST_SCALE or terrain.placing.crs is None:
         return terrain
-    from hetenv.terrain.reading import frames
+    from hetenv.terrain.readers import frames
 
     places, options, scale = _on_map(terrain, points), file_of(terrain), _own_settings(terrain, settings).scale
     if options.cell or np.ptp(places, axis=0).max() > LONGEST_ROUTE * COARSEST_SCALE:
@@ -81,7 +81,7 @@ def route_of(terrain: Terrain, points: Points, settings: dict[str, Any]) -> list
         heights_at(grid, airspace.per_metre, *places.T) for grid in (airspace.surface, airspace.floor, airspace.ceiling)
     )
     if terrain.placing.crs and np.isfinite(points.height).any():
-        from hetenv.terrain.reading.profiles import profile
+        from hetenv.terrain.readers.profiles import profile
 
         in_file = profile(terrain, *to_degrees(terrain, places), own.clearance).surface
         surface = np.where(np.isnan(in_file), surface, in_file)

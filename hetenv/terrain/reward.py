@@ -1,7 +1,7 @@
 """The reward of one step: the paper's cost of length, nearness, task and smoothness, with its sign turned."""
 
-from hetenv.compiled import Record, inline
-from hetenv.shells.episodes import COLLISION, DEADLINE
+from hetenv.core.episodes import COLLISION, DEADLINE
+from hetenv.jit.decorators import Record, inline
 from hetenv.terrain.world import Weights
 
 POINT = 1.0  # for each that is inspected

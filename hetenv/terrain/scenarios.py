@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from hetenv import cache
-from hetenv.compiled import Record, hot_kernel, inline
-from hetenv.flight.motion import Vector
-from hetenv.numerics import clip, greater, lesser, mix, u64, uniform
+from hetenv.aircraft.motion import Vector
+from hetenv.jit.decorators import Record, hot_kernel, inline
+from hetenv.jit.maths import clip, fmax, fmin, mix, u64, uniform
 from hetenv.terrain.airspace import BODY, Airspace, Limits, is_open
 from hetenv.terrain.ground import Terrain, TerrainError
 from hetenv.terrain.heights import height_at, least_gap
@@ -75,19 +75,19 @@ def _walk(site: Site, area: Area, places: np.ndarray, count: int, seed: Any, siz
     wanted, course = size * (_LEG[0] + uniform(seed, 0) * (_LEG[1] - _LEG[0])), 2 * np.pi * uniform(seed, 1)
     flown, misses = 0.0, 0
     for hop in range(1, _HOPS):
-        bearing = course + (uniform(seed, 3 * hop) - 0.5) * lesser(0.6 + 0.6 * misses, 2 * np.pi)
+        bearing = course + (uniform(seed, 3 * hop) - 0.5) * fmin(0.6 + 0.6 * misses, 2 * np.pi)
         length = size * (_HOP[0] + uniform(seed, 3 * hop + 1) * (_HOP[1] - _HOP[0]))
         x, y = here[0] + length * np.cos(bearing), here[1] + length * np.sin(bearing)
         low, high = band(site, x, y)
         there = distance(first, (x, y, low)) >= wanted
-        aim = low + uniform(seed, 3 * hop + 2) * (lesser(_LOW * scale, high - low) if there else high - low)
+        aim = low + uniform(seed, 3 * hop + 2) * (fmin(_LOW * scale, high - low) if there else high - low)
         place = (x, y, clip(aim, here[2] - 0.99 * gradient * length, here[2] + 0.99 * gradient * length))
         misses += 1
         if not _inside(area, x, y, _EDGE * scale):
             course = bearing + (misses % 2 + 0.5) * np.pi if misses > 3 else course
         elif low <= place[2] <= high and is_open(airspace, airspace.roomy_floor, gradient, here, place, _ROOM * scale):
             flown, here, misses = flown + distance(here, place), place, 0
-            if flown > _WINDING * greater(distance(first, here), wanted):
+            if flown > _WINDING * fmax(distance(first, here), wanted):
                 return 0.0
             if there and here[2] <= low + _LOW * scale and _is_apart(places, count, here, _APART * size):
                 places[count, 0], places[count, 1], places[count, 2] = here
@@ -97,9 +97,9 @@ def _walk(site: Site, area: Area, places: np.ndarray, count: int, seed: Any, siz
 
 @inline
 def _area_around(whole: Area, x: float, y: float, side: float) -> Area:
-    x_min = greater(lesser(x - side / 2, whole.x_max - side), whole.x_min)
-    y_min = greater(lesser(y - side / 2, whole.y_max - side), whole.y_min)
-    return Area(x_min, lesser(x_min + side, whole.x_max), y_min, lesser(y_min + side, whole.y_max))
+    x_min = fmax(fmin(x - side / 2, whole.x_max - side), whole.x_min)
+    y_min = fmax(fmin(y - side / 2, whole.y_max - side), whole.y_min)
+    return Area(x_min, fmin(x_min + side, whole.x_max), y_min, fmin(y_min + side, whole.y_max))
 
 
 @inline
@@ -113,7 +113,7 @@ def _lay_out(site: Site, mission: Record, places: np.ndarray, seed: Any, size: f
     if low > high or not _inside(area, x, y, _EDGE * scale):
         return 0.0
     mission.x_min, mission.x_max, mission.y_min, mission.y_max = area
-    places[0, 0], places[0, 1], places[0, 2], total = x, y, lesser(low + uniform(seed, 4) * _LOW * scale, high), 0.0
+    places[0, 0], places[0, 1], places[0, 2], total = x, y, fmin(low + uniform(seed, 4) * _LOW * scale, high), 0.0
     for count in range(1, len(places)):
         flown = 0.0
         for walk in range(_WALKS):

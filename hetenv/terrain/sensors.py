@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from hetenv.compiled import Record, inline
-from hetenv.numerics import bell, clip, f32, greater, lesser, mix, u64
-from hetenv.shells.entries import GRID_SIDE
+from hetenv.core.entries import GRID_SIDE
+from hetenv.jit.decorators import Record, inline
+from hetenv.jit.maths import approx_normal, clip, f32, fmax, fmin, mix, u64
 from hetenv.terrain.heights import height_at
 from hetenv.terrain.layout import AHEAD_BEARINGS, AHEAD_RANGES, BEARINGS, NEAR_RANGES, RANGES, TOKEN
 from hetenv.terrain.world import World
@@ -19,7 +19,9 @@ _PIXEL, _SHADES = 2.0, 12.0  # scales: of the image's cell, and from its middle 
 def error(world: World, flight: Record, draw: int) -> float:
     """Of one reading in this step, m."""
     return (
-        world.sensing.noise * bell(mix(u64(flight.scenario)) + u64(flight.step), draw) if world.sensing.noise else 0.0
+        world.sensing.noise * approx_normal(mix(u64(flight.scenario)) + u64(flight.step), draw)
+        if world.sensing.noise
+        else 0.0
     )
 
 
@@ -29,7 +31,7 @@ def nearest_obstacles(world: World, index: int, cos: float, sin: float, out: np.
     tiles, flight, side = world.airspace.tiles, world.state.flights[index], world.sensing.window
     found, keys, nearest = world.state.candidates[index], world.state.keys[index], world.sensing.nearest
     per_unit = f32(1 / (20 * world.limits.scale * np.sqrt(nearest / 32)))
-    wide, high = lesser(side, tiles.shape[2]), lesser(side, tiles.shape[1])
+    wide, high = fmin(side, tiles.shape[2]), fmin(side, tiles.shape[1])
     west = clip(int(flight.x / world.airspace.tile + 0.5) - side // 2, 0, tiles.shape[2] - wide)
     south = clip(int(flight.y / world.airspace.tile + 0.5) - side // 2, 0, tiles.shape[1] - high)
     for row in range(high):
@@ -43,10 +45,10 @@ def nearest_obstacles(world: World, index: int, cos: float, sin: float, out: np.
     for slot in range(count):
         east = found[0, slot] * per_unit
         north = found[1, slot] * per_unit
-        up = lesser(found[2, slot], f32(0)) * per_unit
+        up = fmin(found[2, slot], f32(0)) * per_unit
         found[0, slot], found[1, slot] = east * f32(cos) + north * f32(sin), north * f32(cos) - east * f32(sin)
         found[2, slot], found[3, slot] = up, np.sqrt(east * east + north * north + up * up)
-        keys[slot] = np.int32(lesser(found[3, slot], f32(7)) * f32(2**18)) * np.int32(1024) + np.int32(slot)
+        keys[slot] = np.int32(fmin(found[3, slot], f32(7)) * f32(2**18)) * np.int32(1024) + np.int32(slot)
     for slot in range(count):
         rank, key = np.int32(0), keys[slot]
         for other in range(count):  # counting has no branch to mispredict, so it beats sorting
@@ -65,15 +67,15 @@ def fan(world: World, flight: Record, east: float, north: float, way: float, out
         dx, dy = (east * _COS[ray] - north * _SIN[ray]) * scale, (north * _COS[ray] + east * _SIN[ray]) * scale
         least, most, near, free, z = -_WALL, _WALL, -_WALL, 0.0, flight.z + error(world, flight, ray)
         for sample in range(len(RANGES)):
-            reach = lesser(RANGES[sample], longest)
+            reach = fmin(RANGES[sample], longest)
             x, y, per_run = flight.x + reach * dx, flight.y + reach * dy, 1 / (reach * scale)
             inside = flight.x_min <= x <= flight.x_max and flight.y_min <= y <= flight.y_max
-            least = greater(
+            least = fmax(
                 least, (height_at(airspace.floor, airspace.per_metre, x, y) - z) * per_run if inside else _WALL
             )
-            most = lesser(most, (height_at(airspace.ceiling, airspace.per_metre, x, y) - z) * per_run)
+            most = fmin(most, (height_at(airspace.ceiling, airspace.per_metre, x, y) - z) * per_run)
             near = least if sample < NEAR_RANGES else near
-            free = reach if greater(least, -steepest) <= lesser(most, steepest) else free
+            free = reach if fmax(least, -steepest) <= fmin(most, steepest) else free
             if reach == longest or (least > 1.5 and sample >= NEAR_RANGES - 1):
                 break
         out.near_climb[ray] = near
@@ -90,7 +92,7 @@ def feel_ahead(world: World, flight: Record, cos: float, sin: float, out: np.nda
         least, z = -_WALL, flight.z + error(world, flight, 100 + ray)
         for reach in AHEAD_RANGES:
             run = reach * world.limits.scale
-            least = greater(
+            least = fmax(
                 least,
                 (height_at(airspace.surface, airspace.per_metre, flight.x + run * dx, flight.y + run * dy) - z) / run,
             )

@@ -5,8 +5,8 @@ from typing import Annotated, ClassVar, Literal, Self
 
 import pydantic
 
+from hetenv.core.entries import Entry
 from hetenv.settings import Settings, setting
-from hetenv.shells.entries import Entry
 from hetenv.terrain import layout
 from hetenv.terrain.ground import Terrain
 from hetenv.traffic.recording import Split

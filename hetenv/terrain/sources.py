@@ -128,9 +128,9 @@ def _read(path: Path, options: TerrainOptions) -> cache.Entry:
     if (kind := format_of(path)) is None:
         raise TerrainError("It is not GeoTIFF, SRTM .hgt, ESRI ASCII, LAS or LAZ. Unpack it, or convert it to one.")
     if kind == "LAS":
-        from hetenv.terrain.reading.clouds import read_cloud
+        from hetenv.terrain.readers.clouds import read_cloud
 
         return read_cloud(options)
-    from hetenv.terrain.reading.rasters import read_raster
+    from hetenv.terrain.readers.rasters import read_raster
 
     return read_raster(options, kind)

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from hetenv.compiled import inline
-from hetenv.flight.motion import Vector
+from hetenv.aircraft.motion import Vector
+from hetenv.jit.decorators import inline
 
 _EXACT = 9  # places up to which every order is considered
 

@@ -8,8 +8,8 @@ import numpy as np
 from hetenv.terrain.ground import DEGREES, Terrain, TerrainError
 from hetenv.terrain.heights import heights_at
 from hetenv.terrain.places import to_degrees
-from hetenv.terrain.reading import frames
-from hetenv.terrain.reading.profiles import Profile, profile
+from hetenv.terrain.readers import frames
+from hetenv.terrain.readers.profiles import Profile, profile
 
 _LONGEST_LEG = 1000.0  # m; up to it, a line in degrees and a great circle lie within centimetres
 _STEP = 0.5  # m between the places of a leg that are checked, at most

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from PIL import Image, ImageDraw
 
-from hetenv.shells.drawing import ALARM, HEIGHT, INK, PAPER, PLAN, WIDTH, Trails, draw_uav, write
+from hetenv.core.drawing import ALARM, HEIGHT, INK, PAPER, PLAN, WIDTH, Trails, draw_uav, write
 from hetenv.terrain.airspace import Airspace
 from hetenv.terrain.heights import heights_at
 from hetenv.terrain.movers import mover_at

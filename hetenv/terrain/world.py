@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hetenv.shells.entries import FORMS, GRID_SIDE, record_of, scaling, with_state
-from hetenv.shells.episodes import UNSTARTED, new_results
+from hetenv.core.entries import FORMS, GRID_SIDE, record_of, scaling, with_state
+from hetenv.core.episodes import UNSTARTED, new_results
 from hetenv.terrain import layout
 from hetenv.terrain.airspace import Airspace, Limits, airspace_of
 from hetenv.terrain.ground import Terrain

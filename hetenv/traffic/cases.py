@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hetenv.traffic.fvd import STYLES
+from hetenv.forecasting.fvd import STYLES
 from hetenv.traffic.recording import DT
 from hetenv.traffic.samples import Samples
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from hetenv import files
-from hetenv.traffic.reading.options import take_further_files
+from hetenv.traffic.readers.options import take_further_files
 from hetenv.traffic.samples import TrafficError
 
 SUFFIX, FORMAT_VERSION = ".json", 1

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hetenv.compiled import kernel
+from hetenv.jit.decorators import kernel
 from hetenv.traffic.samples import Samples, track_breaks
 
 MOVE = 10.0  # m; far more than a tracker's noise, so that a standing vehicle makes no move

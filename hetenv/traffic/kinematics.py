@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hetenv.compiled import inline, kernel
-from hetenv.numerics import clip
+from hetenv.jit.decorators import inline, kernel
+from hetenv.jit.maths import clip
 from hetenv.traffic.recording import DT, MAX_SPEED
 from hetenv.traffic.samples import LONGEST_BRIDGE, SAME_TIME
 

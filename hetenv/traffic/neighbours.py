@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from hetenv.compiled import inline, kernel
+from hetenv.jit.decorators import inline, kernel
 from hetenv.traffic.recording import DT, NO_LEADER, Vehicles
 
 SAME_LANE = 1.8  # m of lateral distance, where lanes are not given

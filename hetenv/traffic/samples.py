@@ -5,7 +5,7 @@ from collections import Counter
 
 import numpy as np
 
-from hetenv.compiled import kernel
+from hetenv.jit.decorators import kernel
 from hetenv.traffic.recording import MAX_SPEED
 from hetenv.traffic.recording import TrafficError as TrafficError
 

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from hetenv import cache
-from hetenv.compiled import kernel
-from hetenv.numerics import mix, u64, uniform
+from hetenv.jit.decorators import kernel
+from hetenv.jit.maths import mix, u64, uniform
 from hetenv.traffic.recording import DT, NO_LEADER, Part, Recording, Split, Vehicles
 from hetenv.traffic.samples import Samples
 from hetenv.traffic.seen import seen_table

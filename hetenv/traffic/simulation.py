@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hetenv.compiled import Record, inline, kernel
-from hetenv.numerics import clip, f32, greater, lesser, uniform
-from hetenv.traffic.fvd import Driver, acceleration
+from hetenv.forecasting.fvd import Driver, acceleration
+from hetenv.jit.decorators import Record, inline, kernel
+from hetenv.jit.maths import clip, f32, fmax, fmin, uniform
 from hetenv.traffic.presets import SimulatedTraffic
 from hetenv.traffic.recording import DT
 from hetenv.traffic.samples import LANE_WIDTH, Samples
@@ -70,7 +70,7 @@ def _surge(seed: int, frame: int, lane: int) -> float:
 @inline
 def _safe_speed(gap: float, leader_speed: float) -> float:
     """The speed from which a driver can still stop if the leader brakes."""
-    room = greater(f32(gap) - f32(_STANDSTILL_GAP), f32(0))
+    room = fmax(f32(gap) - f32(_STANDSTILL_GAP), f32(0))
     lag = f32(_BRAKING * _REACTION)
     return np.sqrt(lag * lag + leader_speed * leader_speed + f32(2 * _BRAKING) * room) - lag
 
@@ -119,7 +119,7 @@ def _prospect(cars: np.ndarray, count: int, index: int, lane: int) -> float:
             room = _gap(cars[behind], car)
             if room < 3 or _safe_speed(room, car.speed) < cars[behind].speed - 0.5:
                 return -1.0
-    return lesser(speed, car.max_speed)
+    return fmin(speed, car.max_speed)
 
 
 @inline
@@ -138,14 +138,14 @@ def _drive(car: Record, leader: Record, limit: float, seed: int, draw: int) -> N
     style = _STYLES[car.style]
     car.noise += f32(-0.08) * car.noise + f32(0.4 * style.unsteadiness) * _noise(seed + 4, draw)
     car.drift += f32(-0.02) * car.drift + f32(0.2 * style.wander) * _noise(seed + 5, draw)
-    car.offset += (clip(car.drift, f32(-0.55), f32(0.55)) - car.offset) * lesser(f32(0.01) * car.speed, f32(0.1))
+    car.offset += (clip(car.drift, f32(-0.55), f32(0.55)) - car.offset) * fmin(f32(0.01) * car.speed, f32(0.1))
 
     gap = f32(_gap(car, leader) - leader.speed * DT)  # the leader has already moved
     driver = Driver(car.alpha, car.kappa, car.max_speed, car.midpoint, car.reach)
     push = acceleration(driver, gap + f32(4.5), car.speed, leader.speed if gap < 100 else car.speed)
     wanted = car.speed + clip(push + car.noise, f32(-6), f32(2.5)) * f32(DT)
-    allowed = lesser(_safe_speed(gap, leader.speed), greater(f32(limit), car.speed - f32(2.5 * DT)))
-    car.speed = greater(lesser(lesser(wanted, allowed), f32((_gap(car, leader) - _TOUCHING) / DT)), f32(0))
+    allowed = fmin(_safe_speed(gap, leader.speed), fmax(f32(limit), car.speed - f32(2.5 * DT)))
+    car.speed = fmax(fmin(fmin(wanted, allowed), f32((_gap(car, leader) - _TOUCHING) / DT)), f32(0))
     car.front += car.speed * DT
 
 
@@ -206,7 +206,7 @@ def _run(road: _Road, cars: np.ndarray, vehicles: np.ndarray, rows: np.ndarray) 
             ):
                 car, vehicle = cars[count], vehicles[entered]
                 _enter(car, road, lane, entered)
-                car.speed = lesser(car.speed, leader.speed + 0.02 * _gap(car, leader))
+                car.speed = fmin(car.speed, leader.speed + 0.02 * _gap(car, leader))
                 vehicle.style, vehicle.length, vehicle.width = car.style, car.length, car.width
                 waiting[lane], count, entered = waiting[lane] - 1, count + 1, entered + 1
         _restore_order(cars, count)

@@ -17,9 +17,9 @@ from hetenv.settings import unknown
 from hetenv.traffic import descriptions
 from hetenv.traffic.cases import CASES, case_study
 from hetenv.traffic.presets import PRESETS, SimulatedTraffic
-from hetenv.traffic.reading.containers import check_size
-from hetenv.traffic.reading.options import ReadOptions
-from hetenv.traffic.reading.side_files import further_files
+from hetenv.traffic.readers.containers import check_size
+from hetenv.traffic.readers.options import ReadOptions
+from hetenv.traffic.readers.side_files import further_files
 from hetenv.traffic.recording import Part, Recording, Selection
 from hetenv.traffic.samples import GUESSED_SIZES, UNREADABLE, Samples, TrafficError
 from hetenv.traffic.sites import SITES, site_path
@@ -126,7 +126,7 @@ def _file(options: ReadOptions, contents: dict[str, str]) -> Recording:
     path = Path(options.path)
 
     def build() -> cache.Entry:
-        from hetenv.traffic.reading.reader import read
+        from hetenv.traffic.readers.reader import read
 
         entry = read(options)
         if _contents(options) != contents:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hetenv.compiled import inline, kernel
+from hetenv.jit.decorators import inline, kernel
 from hetenv.traffic.kinematics import frame_at
 from hetenv.traffic.recording import DT, MAX_SPEED
 

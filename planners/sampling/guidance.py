@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hetenv.compiled import kernel
-from hetenv.flight.aircraft import Aircraft
-from hetenv.traffic.fvd import Forecast
+from hetenv.aircraft.limits import Aircraft
+from hetenv.forecasting.fvd import Forecast
+from hetenv.jit.decorators import kernel
 from planners.sampling.adaptation import Maneuver, Samples
 from planners.sampling.legs import LONGEST
 from planners.sampling.outlook import Outlook

@@ -3,7 +3,7 @@
 import math
 from typing import NamedTuple
 
-from hetenv.flight.aircraft import Aircraft
+from hetenv.aircraft.limits import Aircraft
 from hetenv.highway.missions import Goal
 from planners.sampling.adaptation import Maneuver
 from planners.scene import Scene

@@ -4,15 +4,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hetenv.compiled import kernel
+from hetenv.forecasting.fvd import Forecast, roll_out, steps_of
+from hetenv.forecasting.models import load_drivers
 from hetenv.highway.settings import RoadSettings
-from hetenv.numerics import u32
+from hetenv.jit.decorators import kernel
+from hetenv.jit.maths import u32
 from hetenv.risk.features import Probe, View, lane_km, nearest_key, present_features, row_of
 from hetenv.risk.field import risk_field
 from hetenv.risk.fuzzy import Engine, infer
 from hetenv.risk.rules import load_rules
-from hetenv.traffic.fvd import Forecast, roll_out, steps_of
-from hetenv.traffic.models import load_drivers
 from planners.sampling.legs import LONGEST
 from planners.scene import Road, Scene
 
@@ -58,16 +58,16 @@ def _assess(
 
 
 class Lookout:
-    def __init__(self, world: RoadSettings, personalized: bool) -> None:
-        model = load_drivers(world.model)
+    def __init__(self, env_settings: RoadSettings, personalized: bool) -> None:
+        model = load_drivers(env_settings.model)
         self._drivers = model.personalized if personalized else model.unified
         self._sight = _Sight(
-            load_rules(world.rules).engine(),
-            world.perception_radius,
-            world.field_weight,
-            steps_of((0, *world.field_times)),
+            load_rules(env_settings.rules).engine(),
+            env_settings.perception_radius,
+            env_settings.field_weight,
+            steps_of((0, *env_settings.field_times)),
         )
-        self._steps = np.arange(steps_of(max(2 * LONGEST, LONGEST + world.field_times[-1])) + 1)
+        self._steps = np.arange(steps_of(max(2 * LONGEST, LONGEST + env_settings.field_times[-1])) + 1)
 
     def forecast(self, scene: Scene) -> Forecast:
         """At every 0.1 s, for longer than any manoeuvre."""

@@ -26,15 +26,15 @@ class SamplingPlanner(Replanner):
 
     plans_to_the_end, evades_for = False, 80
 
-    def __init__(self, world: RoadSettings, **settings: Any) -> None:
+    def __init__(self, env_settings: RoadSettings, **settings: Any) -> None:
         self.settings = SamplingSettings(**settings)
         if self.settings.freeze_all and self.settings.frozen_risk is None:
             raise ValueError("freeze_all needs frozen_risk.")
-        self._lookout, self._goal = Lookout(world, self.settings.forecast == "personalized"), goal(world)
+        self._lookout, self._goal = Lookout(env_settings, self.settings.forecast == "personalized"), goal(env_settings)
         self.cooperates = self.settings.cooperate
         guided = self.settings.guidance == "network"
         self._network = Network(self.settings.network or SHIPPED / "maneuver.onnx", "maneuver") if guided else None
-        super().__init__(world, self.settings.period)
+        super().__init__(env_settings, self.settings.period)
 
     def reset(self) -> None:
         super().reset()
@@ -49,7 +49,7 @@ class SamplingPlanner(Replanner):
         return action
 
     def assess(self, scene: Scene) -> Situation:
-        settings, aircraft, frozen = self.settings, self.world.aircraft, self.settings.frozen_risk
+        settings, aircraft, frozen = self.settings, self.env_settings.aircraft, self.settings.frozen_risk
         leg, forecast = next_leg(scene, self._goal, aircraft), self._lookout.forecast(scene)
         below = np.array([*scene.position[:2], leg.cruise_height])
         nodes = below + np.outer(NODE_SHARES, (*leg.to_road(leg.along, leg.aside), 0))
@@ -75,7 +75,7 @@ class SamplingPlanner(Replanner):
 
     def choose(self, situation: Situation) -> Choice:
         if self.settings.guidance == "wide":
-            return wide_search(situation, self.world.aircraft)
+            return wide_search(situation, self.env_settings.aircraft)
         choice = self._search_around(self.guess(situation), situation)
         if not choice.admitted and self._network:  # far from its training, geometry may still be right
             second = self._search_around(situation.geometric, situation)
@@ -96,7 +96,7 @@ class SamplingPlanner(Replanner):
 
     def _fallback(self, problem: Problem) -> np.ndarray:
         """Straight for the raised target, as fast as the deadline needs."""
-        leg, aircraft = problem.leg, self.world.aircraft
+        leg, aircraft = problem.leg, self.env_settings.aircraft
         offset = (*leg.to_road(leg.along, leg.aside), leg.height - problem.position[2])
         velocity = towards(*offset, max(aircraft.cruise_speed, leg.along / leg.latest), not leg.end_speed, aircraft)
         return np.asarray(problem.position + np.outer(np.arange(max(self._period, self.evades_for) + 1) * DT, velocity))

@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hetenv.compiled import inline, kernel
-from hetenv.flight.aircraft import Limits
-from hetenv.flight.motion import Vector
-from hetenv.numerics import f32, greater, lesser, u32
+from hetenv.aircraft.limits import Limits
+from hetenv.aircraft.motion import Vector
+from hetenv.jit.decorators import inline, kernel
+from hetenv.jit.maths import f32, fmax, fmin, u32
 from hetenv.traffic.recording import DT
 from planners.sampling.adaptation import Maneuver, Samples, Weights
 from planners.sampling.legs import Leg
@@ -49,18 +49,20 @@ class _Profiles(NamedTuple):
 
     place: np.ndarray
     speed: np.ndarray
-    push: np.ndarray
+    acceleration: np.ndarray
     jerk: np.ndarray  # (displacements,): its mean square
 
 
 @inline
-def _quintic(speed: float, push: float, displacement: float, end_speed: float, duration: float) -> tuple[float, ...]:
+def _quintic(
+    speed: float, acceleration: float, displacement: float, end_speed: float, duration: float
+) -> tuple[float, ...]:
     """The coefficients of t to t⁵, for an end without acceleration."""
-    short = displacement - speed * duration - push * duration**2 / 2
-    slow, hard = (end_speed - speed - push * duration) * duration, -push * duration**2
+    short = displacement - speed * duration - acceleration * duration**2 / 2
+    slow, hard = (end_speed - speed - acceleration * duration) * duration, -acceleration * duration**2
     return (
         speed,
-        push / 2,
+        acceleration / 2,
         (10 * short - 4 * slow + hard / 2) / duration**3,
         (-15 * short + 7 * slow - hard) / duration**4,
         (6 * short - 3 * slow + hard / 2) / duration**5,
@@ -69,11 +71,13 @@ def _quintic(speed: float, push: float, displacement: float, end_speed: float, d
 
 @inline
 def steps_in(duration: float) -> int:
-    return greater(int(duration / DT + 1e-6), 1)
+    return fmax(int(duration / DT + 1e-6), 1)
 
 
 @kernel
-def _profiles(speed: float, push: float, displacements: np.ndarray, end_speed: float, duration: float) -> _Profiles:
+def _profiles(
+    speed: float, acceleration: float, displacements: np.ndarray, end_speed: float, duration: float
+) -> _Profiles:
     shape = (len(displacements), steps_in(duration))
     out = _Profiles(
         np.empty(shape, np.float32),
@@ -82,13 +86,13 @@ def _profiles(speed: float, push: float, displacements: np.ndarray, end_speed: f
         np.empty(shape[0], np.float32),
     )
     for k in range(shape[0]):
-        c1, c2, c3, c4, c5 = _quintic(speed, push, displacements[k], end_speed, duration)
+        c1, c2, c3, c4, c5 = _quintic(speed, acceleration, displacements[k], end_speed, duration)
         squares = 0.0
         for step in range(shape[1]):
             t = (step + 1) * DT
             out.place[k, step] = t * (c1 + t * (c2 + t * (c3 + t * (c4 + t * c5))))
             out.speed[k, step] = c1 + t * (2 * c2 + t * (3 * c3 + t * (4 * c4 + t * 5 * c5)))
-            out.push[k, step] = 2 * c2 + t * (6 * c3 + t * (12 * c4 + t * 20 * c5))
+            out.acceleration[k, step] = 2 * c2 + t * (6 * c3 + t * (12 * c4 + t * 20 * c5))
             squares += (6 * c3 + t * (24 * c4 + t * 60 * c5)) ** 2
         out.jerk[k] = squares / shape[1]
     return out
@@ -112,13 +116,16 @@ def _ground_track(
 ) -> bool:
     """Fill `x` and `y`, from the UAV in the road's frame. Returns whether the track keeps the limits and the fence."""
     cos, sin, fence, (x0, y0, _) = f32(problem.leg.cos), f32(problem.leg.sin), problem.fence, problem.position
-    speed, push = f32(problem.limits.speed * _TOLERANCE) ** 2, f32(problem.limits.acceleration * _TOLERANCE) ** 2
+    speed, acceleration = (
+        f32(problem.limits.speed * _TOLERANCE) ** 2,
+        f32(problem.limits.acceleration * _TOLERANCE) ** 2,
+    )
     faults = 0
     for step in range(along.place.shape[1]):
         x[step] = along.place[i, step] * cos - aside.place[j, step] * sin
         y[step] = along.place[i, step] * sin + aside.place[j, step] * cos
         too_fast = along.speed[i, step] ** 2 + aside.speed[j, step] ** 2 > speed
-        too_hard = along.push[i, step] ** 2 + aside.push[j, step] ** 2 > push
+        too_hard = along.acceleration[i, step] ** 2 + aside.acceleration[j, step] ** 2 > acceleration
         outside_x = (x[step] < f32(fence.x_min - x0 - 0.01)) | (x[step] > f32(fence.x_max - x0 + 0.01))
         faults += (
             too_fast
@@ -139,7 +146,7 @@ def _climb(problem: Problem, up: _Profiles, k: int, squared_height: np.ndarray) 
         squared_height[step] = z * z
         deviation += (z - f32(problem.leg.cruise_height)) ** 2
         beyond = (abs(up.speed[k, step]) > f32(limits.climb * _TOLERANCE)) | (
-            abs(up.push[k, step]) > f32(limits.acceleration * _TOLERANCE)
+            abs(up.acceleration[k, step]) > f32(limits.acceleration * _TOLERANCE)
         )
         faults += beyond | (z < f32(fence.z_min - 0.01)) | (z > f32(fence.z_max + 0.01))
     return np.inf if faults else deviation / up.place.shape[1]
@@ -149,7 +156,7 @@ def _climb(problem: Problem, up: _Profiles, k: int, squared_height: np.ndarray) 
 def _least_sum(first: np.ndarray, second: np.ndarray, steps: int) -> float:
     least = u32(0x7F000000)  # positive floats order as their bits do, and a minimum of integers vectorises
     for step in range(steps):
-        least = lesser(least, f32(first[step] + second[step]).view(np.uint32))
+        least = fmin(least, f32(first[step] + second[step]).view(np.uint32))
     return u32(least).view(np.float32)
 
 
@@ -174,7 +181,7 @@ def _safety(problem: Problem, distances: np.ndarray, count: int, squared_height:
     cost = 0.0
     for car in range(count):
         distance = np.sqrt(_least_sum(distances[car], squared_height, steps))
-        cost += np.inf if distance < problem.hard_radius else greater(problem.soft_radius - distance, 0.0) ** 2
+        cost += np.inf if distance < problem.hard_radius else fmax(problem.soft_radius - distance, 0.0) ** 2
     return cost
 
 
@@ -203,8 +210,8 @@ def search(problem: Problem, samples: Samples, forecast_x: np.ndarray, car_y: np
         for k in range(len(samples.ups)):
             altitude[k] = _climb(problem, up, k, squared_heights[k])
             for step in range(steps if altitude[k] < np.inf else 0):
-                floor = lesser(floor, squared_heights[k, step])
-        reach = greater(problem.soft_radius, problem.hard_radius) ** 2 - floor
+                floor = fmin(floor, squared_heights[k, step])
+        reach = fmax(problem.soft_radius, problem.hard_radius) ** 2 - floor
         for i in range(len(samples.alongs)):
             for j in range(len(samples.asides)):
                 if not _ground_track(problem, along, i, aside, j, x, y):

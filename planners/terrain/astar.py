@@ -13,9 +13,9 @@ from planners.terrain.settings import SearchSettings
 
 
 class AStar(PathPilot):
-    def __init__(self, world: Any, airspace: Airspace, **settings: Any) -> None:
+    def __init__(self, env_settings: Any, airspace: Airspace, **settings: Any) -> None:
         self.settings = SearchSettings(**settings)
-        super().__init__(world, airspace)
+        super().__init__(env_settings, airspace)
 
     def route(self, chart: Chart, places: np.ndarray) -> Route:
         return best_route(chart, places, self.reach, self.settings.spacing, self.settings.rounds)
@@ -26,16 +26,16 @@ class Straight(PathPilot):
 
     keeps_clearance = False
 
-    def __init__(self, world: Any, airspace: Airspace, **settings: Any) -> None:
+    def __init__(self, env_settings: Any, airspace: Airspace, **settings: Any) -> None:
         Settings(**settings)  # it has none
-        super().__init__(world, airspace)
+        super().__init__(env_settings, airspace)
 
     def route(self, chart: Chart, places: np.ndarray) -> Route:
         return joined(list(range(len(places))), lambda a, b: places[[a, b]])
 
 
-def reference_length(world: Any, airspace: Airspace, observation: Any) -> float:
+def reference_length(env_settings: Any, airspace: Airspace, observation: Any) -> float:
     """The shortest path found that keeps the clearance and comes within reach of every point, m."""
-    chart, places = AStar(world, airspace).problem(observation)
+    chart, places = AStar(env_settings, airspace).problem(observation)
     chart = chart._replace(margin=min(chart.margin, 0.0))
-    return min(best_route(chart, places, world.reach, spacing, 150).length for spacing in (0.6, 1.0))
+    return min(best_route(chart, places, env_settings.reach, spacing, 150).length for spacing in (0.6, 1.0))

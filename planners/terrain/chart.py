@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from hetenv.compiled import inline
-from hetenv.flight.motion import Vector
+from hetenv.aircraft.motion import Vector
+from hetenv.jit.decorators import inline
 from hetenv.terrain.airspace import Airspace, Limits, is_open
 from hetenv.terrain.scenarios import Area
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from hetenv.flight.motion import Vector, closest_approach
+from hetenv.aircraft.motion import Vector, closest_approach
 from hetenv.terrain.airspace import Airspace, Limits
 from hetenv.terrain.heights import heights_at
 from hetenv.terrain.kernel import steered
@@ -28,11 +28,11 @@ class PathPilot(abc.ABC):
     observation = "scene"
     keeps_clearance = True
 
-    def __init__(self, world: Any, airspace: Airspace) -> None:
-        require_observation(world, self.observation)
-        self.world, self._airspace, self.limits = world, airspace, Limits.of(world)
-        self._windy = bool(world.max_wind or world.gust)
-        self.reach = 0.0 if world.route or self._windy else _TOUCH * world.reach
+    def __init__(self, env_settings: Any, airspace: Airspace) -> None:
+        require_observation(env_settings, self.observation)
+        self.env_settings, self._airspace, self.limits = env_settings, airspace, Limits.of(env_settings)
+        self._windy = bool(env_settings.max_wind or env_settings.gust)
+        self.reach = 0.0 if env_settings.route or self._windy else _TOUCH * env_settings.reach
         self.reset()
 
     def reset(self) -> None:
@@ -56,16 +56,18 @@ class PathPilot(abc.ABC):
             heights_at(grid, self._airspace.per_metre, x, y) for grid in (self._airspace.floor, self._airspace.ceiling)
         )
         margin = min(wanted, 0.9 * np.minimum(z - floor, ceiling - z).min() - 1e-3)  # no more than its own ends have
-        return Chart.of(self._airspace, self.limits, self.world.ceiling, observation["fence"].tolist(), margin), places
+        return Chart.of(
+            self._airspace, self.limits, self.env_settings.ceiling, observation["fence"].tolist(), margin
+        ), places
 
     def act(self, observation: Mapping[str, np.ndarray]) -> np.ndarray:
         x, y, z, *motion = observation["uav"].tolist()
         if self._tracker is None or self._tracker.finished((x, y, z)):  # wind can make it miss a point
             self.plan = self.route(*self.problem(observation)).corners
             self.first_plan = self.plan if self._tracker is None else self.first_plan
-            drift = (self.world.gust + self.world.max_wind / 2) * self.limits.dt
+            drift = (self.env_settings.gust + self.env_settings.max_wind / 2) * self.limits.dt
             self._tracker = Tracker(
-                self.limits, self.plan, 0.01 * self.limits.scale + min(1.5 * drift, 0.6 * self.world.reach)
+                self.limits, self.plan, 0.01 * self.limits.scale + min(1.5 * drift, 0.6 * self.env_settings.reach)
             )
         action = self._tracker.action((x, y, z), tuple(motion), tuple(observation["wind"].tolist()))
         if movers := int(observation["counts"][1]):

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hetenv.compiled import hot_kernel
+from hetenv.jit.decorators import hot_kernel
 from hetenv.terrain.scenarios import Area
 from hetenv.terrain.tours import shortest_tour
 from planners.terrain.chart import Chart

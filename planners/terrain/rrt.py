@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from hetenv.compiled import Pinned, hot_kernel
 from hetenv.extras import needs
+from hetenv.jit.decorators import Pinned, hot_kernel
 from hetenv.terrain.airspace import Airspace
 from hetenv.terrain.heights import heights_at
 from planners.terrain.astar import AStar
@@ -83,14 +83,14 @@ def _corners(setup: Any) -> np.ndarray:
 class Ompl(PathPilot):
     """It plans to the points themselves, and then passes them as closely as `astar` does. Its paths vary by chance."""
 
-    def __init__(self, world: Any, airspace: Airspace, **settings: Any) -> None:
+    def __init__(self, env_settings: Any, airspace: Airspace, **settings: Any) -> None:
         self.settings = OmplSettings(**settings)
-        super().__init__(world, airspace)
+        super().__init__(env_settings, airspace)
 
     def route(self, chart: Chart, places: np.ndarray) -> Route:
         own, order = self.settings, list(range(len(places)))
         if own.order == "astar":
-            anchors = AStar(self.world, chart.airspace).route(chart, places).anchors
+            anchors = AStar(self.env_settings, chart.airspace).route(chart, places).anchors
             order = [0, *anchors[anchors != FREE].tolist()]
         whole = joined(order, lambda a, b: _way(chart, places[[a, b]], own.planner, own.seconds / (len(places) - 1)))
         return Route(*taut(chart, *whole, places, self.reach, 12, False))

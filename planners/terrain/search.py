@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hetenv.compiled import inline, kernel
-from hetenv.flight.motion import Vector
-from hetenv.numerics import greater, norm
+from hetenv.aircraft.motion import Vector
+from hetenv.jit.decorators import inline, kernel
+from hetenv.jit.maths import fmax, norm
 from hetenv.terrain.heights import height_at
 from hetenv.terrain.tours import distance
 from planners.terrain.chart import Chart, is_leg
@@ -67,7 +67,7 @@ def _neighbours(chart: Chart, lattice: Lattice, node: int, out: np.ndarray) -> i
 @inline
 def _least_length(chart: Chart, a: Vector, b: Vector) -> float:
     """A climb that is too steep takes a longer way."""
-    return norm(greater(norm(b[0] - a[0], b[1] - a[1]), abs(b[2] - a[2]) / chart.gradient), b[2] - a[2])
+    return norm(fmax(norm(b[0] - a[0], b[1] - a[1]), abs(b[2] - a[2]) / chart.gradient), b[2] - a[2])
 
 
 @kernel

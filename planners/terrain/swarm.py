@@ -7,8 +7,8 @@ from pymoo.algorithms.soo.nonconvex.pso import PSO
 from pymoo.core.problem import Problem
 from pymoo.optimize import minimize
 
-from hetenv.compiled import kernel
-from hetenv.numerics import clip, norm, put
+from hetenv.jit.decorators import kernel
+from hetenv.jit.maths import clip, norm, put
 from hetenv.terrain.airspace import Airspace
 from hetenv.terrain.heights import height_at, least_gap
 from hetenv.terrain.tours import at, distance
@@ -70,9 +70,9 @@ class Swarm(PathPilot):
 
     keeps_clearance = False
 
-    def __init__(self, world: Any, airspace: Airspace, **settings: Any) -> None:
+    def __init__(self, env_settings: Any, airspace: Airspace, **settings: Any) -> None:
         self.settings = SwarmSettings(**settings)
-        super().__init__(world, airspace)
+        super().__init__(env_settings, airspace)
 
     def _way(self, chart: Chart, ends: np.ndarray) -> np.ndarray:
         own = self.settings

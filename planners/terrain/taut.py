@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from hetenv.compiled import inline, kernel
-from hetenv.flight.motion import Vector
-from hetenv.numerics import clip, uniform
+from hetenv.aircraft.motion import Vector
+from hetenv.jit.decorators import inline, kernel
+from hetenv.jit.maths import clip, uniform
 from hetenv.terrain.tours import at, distance
 from planners.terrain.chart import Chart, holds, is_leg
 

@@ -5,9 +5,9 @@ import math
 
 import numpy as np
 
-from hetenv.compiled import inline
-from hetenv.flight.motion import Vector, turn_between
-from hetenv.numerics import clip, lesser, norm
+from hetenv.aircraft.motion import Vector, turn_between
+from hetenv.jit.decorators import inline
+from hetenv.jit.maths import clip, fmin, norm
 from hetenv.terrain.airspace import SPEED_CHANGE, STEP, Limits
 
 
@@ -37,12 +37,12 @@ def towards(limits: Limits, motion: Vector, wind: tuple[float, float], offset: V
     x, y, z = offset[0] / length, offset[1] / length, offset[2] / length
     wind_x, wind_y = wind[0] / limits.speed, wind[1] / limits.speed
     tail = wind_x * x + wind_y * y
-    most = lesser(motion[0] / limits.speed + SPEED_CHANGE, 1.0)
+    most = fmin(motion[0] / limits.speed + SPEED_CHANGE, 1.0)
     top = tail + math.sqrt(max(tail * tail + most * most - wind_x**2 - wind_y**2, 0.0))  # over the ground
     steps = length / (STEP * limits.scale)
     even = steps / max(math.ceil(steps / max(top, 1.0) - 1e-4), 1)
-    pace = even if flowing and even <= top + 1e-4 else lesser(steps, (steps + SPEED_CHANGE) / 2)
-    pace = max(lesser(pace, top), 1e-6)
+    pace = even if flowing and even <= top + 1e-4 else fmin(steps, (steps + SPEED_CHANGE) / 2)
+    pace = max(fmin(pace, top), 1e-6)
     air_x, air_y, air_z = pace * x - wind_x, pace * y - wind_y, pace * z
     heading, climb = _angles(air_x, air_y, air_z)
     turn = turn_between(motion[1], heading) / limits.turn

@@ -79,7 +79,7 @@ def test_data_info_and_compare(command):
 
 
 def test_fit_makes_models_that_forecast_their_recording_better(command, monkeypatch):
-    monkeypatch.setattr("hetenv.traffic.fitting.calibration._GENERATIONS", 8)
+    monkeypatch.setattr("hetenv.forecasting.fitting.calibration._GENERATIONS", 8)
     traffic = ("--option", "duration=100", "--option", "lanes=2")
     assert "aggressive" in command("fit", *traffic)
     shipped, fitted = (

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 import benchmarks
+from benchmarks.reports.statistics import by_blocks, worst_tenth
 from benchmarks.results import Results
-from benchmarks.statistics import by_blocks, worst_tenth
 from tests.traffic_files import SHORT
 
 AGENTS = ["straight", "risk-adaptive"]

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import benchmarks
-from benchmarks import outputs
+from benchmarks.evaluation import outputs
 from hetenv.risk.rules import principled
 from hetenv.settings import assignments
 from tests import traffic_files

@@ -4,15 +4,15 @@ import pytest
 import torch
 
 import benchmarks
+from benchmarks.evaluation.task import Task
 from benchmarks.reproduce.terrain import runs
 from benchmarks.reproduce.terrain.claims import is_best
-from benchmarks.task import Task
 from benchmarks.training import checkpoints, trainer
-from benchmarks.training.course import Course
 from benchmarks.training.pgd import gan, learner
 from benchmarks.training.pgd.replay import Replay
 from benchmarks.training.pgd.settings import PAPER
 from benchmarks.training.pgd.teacher import Teacher
+from benchmarks.training.setup import TrainingSetup
 from planners.networks import SHIPPED, Network
 
 
@@ -26,7 +26,7 @@ def brief(monkeypatch):
 
 def pgd(**settings):
     return learner.PgdLearner(
-        Course.of([Task.of(None, None, None, {"terrain": "suburb"})]), 0, "cpu", **{"batch": 32} | settings
+        TrainingSetup.of([Task.of(None, None, None, {"terrain": "suburb"})]), 0, "cpu", **{"batch": 32} | settings
     )
 
 

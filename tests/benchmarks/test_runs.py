@@ -14,8 +14,8 @@ import numpy as np
 import pytest
 
 import benchmarks
-from benchmarks import checksums
-from benchmarks.evaluation import ResultsWarning
+from benchmarks.evaluation import checksums
+from benchmarks.evaluation.run import ResultsWarning
 from benchmarks.results import Results
 from planners.networks import SHIPPED
 from tests.benchmarks.test_evaluation import Forward, untimed

@@ -6,8 +6,8 @@ import polars as pl
 import pytest
 
 import hetenv
-from benchmarks import risk_study
 from benchmarks.reproduce.highway.planning import real_safety_cost
+from benchmarks.training import risk_study
 from hetenv.risk.rules import load_rules
 from tests import traffic_files
 
@@ -68,8 +68,8 @@ def test_the_real_safety_cost_takes_each_vehicle_at_its_nearest(tmp_path):
 
 def test_reproduce_writes_one_page_with_every_section(command, monkeypatch):
     for name, value in {
-        "hetenv.traffic.fitting.calibration._GENERATIONS": 2,
-        "hetenv.traffic.fitting.clusters._MOST": 1500,
+        "hetenv.forecasting.fitting.calibration._GENERATIONS": 2,
+        "hetenv.forecasting.fitting.clusters._MOST": 1500,
         "benchmarks.reproduce.highway.network._TESTS": 60,
         "benchmarks.reproduce.highway.scenarios._POOL": 1000,
     }.items():

@@ -9,10 +9,10 @@ import torch
 
 import benchmarks
 import planners
-from benchmarks.task import Task
+from benchmarks.evaluation.task import Task
 from benchmarks.training import checkpoints, trainer
-from benchmarks.training.course import Course, Score
-from hetenv.shells.entries import spans
+from benchmarks.training.setup import Score, TrainingSetup
+from hetenv.core.entries import spans
 from planners.networks import Network
 from tests.traffic_files import SHORT
 
@@ -31,7 +31,7 @@ class Killed(BaseException):
 
 
 def test_ppo_learns_resumes_and_exports_what_it_validated(tmp_path):
-    course = Course.of([Task.of(None, TRAFFIC, None, {})])
+    setup = TrainingSetup.of([Task.of(None, TRAFFIC, None, {})])
     plan = trainer.Plan("ppo", 1_200_000, None)
     out = tmp_path / "a.onnx"
 
@@ -40,17 +40,17 @@ def test_ppo_learns_resumes_and_exports_what_it_validated(tmp_path):
             raise Killed
 
     with pytest.raises(Killed):
-        trainer.train(course, plan, out, progress=kill)
+        trainer.train(setup, plan, out, progress=kill)
     with pytest.raises(FileExistsError, match="another, unfinished"):
-        trainer.train(course, trainer.Plan("ppo", 1_200_000, None, seed=1), out)
+        trainer.train(setup, trainer.Plan("ppo", 1_200_000, None, seed=1), out)
     assert not out.exists()
-    trained = trainer.train(course, plan, out)
+    trained = trainer.train(setup, plan, out)
     assert 0.45 < trained.resumed_at / plan.steps < 0.6 and len(trained.curve) == 4
     assert {path.name for path in trained.folder.iterdir()} - {".lock"} == {"curves.csv", "curves.png"}
 
     network = Network(out, "policy")
     assert (network.facts["environment"], network.facts["version"]) == ("hetenv/Inspection-v0", 1)
-    exam = trainer.Examiner(course.validation, course, course.price, 32)
+    exam = trainer.Validator(setup.validation, setup, setup.price, 32)
     score = exam(lambda seen: np.concatenate([network(observation=row[None]) for row in seen]))
     assert score.cost == pytest.approx(trained.best.validation.cost, rel=0.05)
     results = benchmarks.evaluate([out, "straight"], traffic=TRAFFIC, split="test", episodes=20)
@@ -60,14 +60,14 @@ def test_ppo_learns_resumes_and_exports_what_it_validated(tmp_path):
 @pytest.mark.parametrize("algorithm", ["ppo", "sac", "td3"])
 def test_a_learner_is_seeded_and_restored_whole(algorithm, tmp_path, monkeypatch):
     monkeypatch.setattr("benchmarks.training.stable._WARM_UP", 500)
-    course, seen, actions = Course.of([Task.of("Delivery", TRAFFIC, None, {})]), torch.rand(5, 149), []
+    setup, seen, actions = TrainingSetup.of([Task.of("Delivery", TRAFFIC, None, {})]), torch.rand(5, 149), []
     for seed in (1, 1, 2):
-        learner = trainer._learner(trainer.Plan(algorithm, 1, None), course, seed, "cpu")
+        learner = trainer._learner(trainer.Plan(algorithm, 1, None), setup, seed, "cpu")
         learner.advance(0.0)
         actions.append(learner.policy()(seen))
     assert torch.equal(actions[0], actions[1]) and not torch.equal(actions[0], actions[2])
     checkpoints.save(tmp_path / "a.npz", learner.state())
-    twin = trainer._learner(trainer.Plan(algorithm, 1, None), course, 3, "cpu")
+    twin = trainer._learner(trainer.Plan(algorithm, 1, None), setup, 3, "cpu")
     twin.restore(checkpoints.load(tmp_path / "a.npz"))
     assert torch.equal(twin.policy()(seen), actions[2]) and twin.advance(0.5) > 0
     (tmp_path / "a.npz").write_bytes((tmp_path / "a.npz").read_bytes()[:-99])

@@ -8,7 +8,8 @@ import numpy as np
 import pytest
 
 import hetenv
-from hetenv import cache, files, numerics
+from hetenv import cache, files
+from hetenv.jit import maths
 from tests.traffic_files import load, steady
 
 
@@ -74,9 +75,9 @@ def test_recordings_are_immutable_and_pickle_by_reference():
 
 
 def test_kernels_are_keyed_by_the_code_of_their_callees(monkeypatch):
-    before, real = cache.code_digest.__wrapped__("hetenv.highway.kernel"), cache._source
+    before, real = cache.code_digest.__wrapped__("hetenv.overflight.kernel"), cache._source
     monkeypatch.setattr(cache, "_source", lambda name: ("edited", ()) if name == "hetenv.risk.fuzzy" else real(name))
-    assert cache.code_digest.__wrapped__("hetenv.highway.kernel") != before
+    assert cache.code_digest.__wrapped__("hetenv.overflight.kernel") != before
 
 
 def test_it_runs_without_a_writable_home(tmp_path):
@@ -108,9 +109,9 @@ def test_the_scalar_approximations():
     from scipy.stats import norm
 
     grid = np.linspace(-9, 9, 721)
-    np.testing.assert_allclose(list(map(numerics.tanh, grid)), np.tanh(grid), atol=1e-4)
-    np.testing.assert_allclose(list(map(numerics.normal_cdf, grid)), norm.cdf(grid), atol=3e-4)
+    np.testing.assert_allclose(list(map(maths.tanh, grid)), np.tanh(grid), atol=1e-4)
+    np.testing.assert_allclose(list(map(maths.normal_cdf, grid)), norm.cdf(grid), atol=3e-4)
     values = np.array([0, 1, 1, 3, 7, 7, 9.0])
     for start, stop, bound in np.ndindex(4, 5, 11):
         expected = start + np.searchsorted(values[start : stop + 3], bound)
-        assert numerics.first_at_least(values, start, stop + 3, bound) == expected
+        assert maths.first_at_least(values, start, stop + 3, bound) == expected

@@ -17,7 +17,7 @@ from gymnasium.utils.env_checker import check_env, data_equivalence
 
 import hetenv
 import planners
-from benchmarks.episodes import fly
+from benchmarks.evaluation.episodes import fly
 from tests import traffic_files
 from tests.traffic_files import SHORT
 

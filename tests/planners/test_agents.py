@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import planners
-from benchmarks.episodes import fly
+from benchmarks.evaluation.episodes import fly
 from tests.traffic_files import SHORT
 
 every_planner = pytest.mark.parametrize("name", planners.AGENTS)

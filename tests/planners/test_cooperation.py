@@ -7,8 +7,8 @@ import benchmarks
 import hetenv
 import planners
 from benchmarks.results import Results
-from hetenv.flight.aircraft import Aircraft
-from hetenv.flight.motion import closest_approach
+from hetenv.aircraft.limits import Aircraft
+from hetenv.aircraft.motion import closest_approach
 from planners.cooperation import HORIZON, Radio, evasion, trespass
 from tests.traffic_files import SHORT
 
@@ -25,12 +25,12 @@ def test_an_evasion_keeps_the_ground_track_and_the_limits():
     time, radio = np.arange(HORIZON + 1)[:, None] / 10, Radio(2, separation=10)
     plan = (0, 0, 90) + time * (14, 0, 0)
     radio.announce(1, 0, (168, 0, 90) - time * (14, 0, 0), ends_mission=False)
-    company = radio.company(0, 0, plan[0])
-    evaded = evasion(company, plan, HORIZON, 0.0, (50.0, 120.0), Aircraft().limits)
-    assert trespass(company, plan, HORIZON) > 0 == trespass(company, evaded, HORIZON)
+    neighbours = radio.neighbours(0, 0, plan[0])
+    evaded = evasion(neighbours, plan, HORIZON, 0.0, (50.0, 120.0), Aircraft().limits)
+    assert trespass(neighbours, plan, HORIZON) > 0 == trespass(neighbours, evaded, HORIZON)
     assert np.array_equal(evaded[:, :2], plan[:, :2]) and np.abs(np.diff(evaded[:, 2])).max() < 0.3001
     radio.sign_off(1)
-    assert radio.company(0, 0, plan[0]).tracks.size == 0
+    assert radio.neighbours(0, 0, plan[0]).tracks.size == 0
 
 
 @pytest.mark.parametrize("planner", ["impact-mpc+trials=200", "risk-adaptive"])

@@ -5,11 +5,11 @@ from scipy.stats import norm
 
 import benchmarks
 import planners
-from benchmarks.episodes import fly
+from benchmarks.evaluation.episodes import fly
 from hetenv.highway.missions import goal
 from planners.cooperation import ALONE
-from planners.exposure import hazard, optimiser
-from planners.exposure.piloting import INTENTION, Errand, path
+from planners.mpc import belief, optimiser
+from planners.mpc.autopilot import CONTROL_KNOT, MissionState, path
 from planners.scene import Scene
 from planners.steering import to_action
 from tests.traffic_files import SHORT
@@ -23,10 +23,10 @@ def scene_env(mission="Inspection", **settings):
 
 def plain_chance(belief, hit, delay):
     time = delay + hit.time
-    k = round(time / hazard.SLICE)
+    k = round(time / belief.SLICE)
     vx = belief.vx[k]
     along = np.sqrt(hit.xx - 2 * vx * hit.xt + vx**2 * hit.tt + belief.x_variance[k])
-    x = belief.x[k] + vx * (time - k * hazard.SLICE)
+    x = belief.x[k] + vx * (time - k * belief.SLICE)
     densities = norm.pdf(x, hit.x, along) * norm.pdf(belief.y[k], hit.y, np.sqrt(hit.yy + belief.y_variance[k]))
     known = np.diff(
         norm.cdf([belief.known_from[k], belief.known_to[k]], hit.x, np.sqrt(hit.xx + belief.known_variance[k]))
@@ -44,9 +44,9 @@ def test_the_expected_chance_agrees_with_plain_gaussians(name):
     for _ in range(12):
         delay = random.uniform(0, 14)
         place = (scene.position[0] + 14 * delay, random.uniform(-18, 0), random.uniform(50, 120))
-        hit = env.flights.world.judge.fall.footprint(place, (14, 0, 0), scene.wind)
+        hit = env.simulator.world.judge.fall.footprint(place, (14, 0, 0), scene.wind)
         # The planner's bell has heavier tails on purpose, which adds up to 0.003 in a jam.
-        assert hazard.expected_chance(belief, hit, delay) == pytest.approx(
+        assert belief.expected_chance(belief, hit, delay) == pytest.approx(
             plain_chance(belief, hit, delay), rel=0.08, abs=3e-3
         )
 
@@ -58,8 +58,8 @@ def test_the_oracle_believes_what_the_judge_charges():
         env.reset(seed=seed)
         observation, _, _, _, info = env.step([0.875, 0, 0])
         scene = Scene.of(observation)
-        hit = env.flights.world.judge.fall.footprint(scene.position, scene.velocity, scene.wind)
-        pairs.append((hazard.expected_chance(oracle.believe(scene), hit, 0.0), info["cost"] / 0.1))
+        hit = env.simulator.world.judge.fall.footprint(scene.position, scene.velocity, scene.wind)
+        pairs.append((belief.expected_chance(oracle.believe(scene), hit, 0.0), info["cost"] / 0.1))
     believed, charged = np.array(pairs).T
     assert np.corrcoef(believed, charged)[0, 1] > 0.97 and believed.mean() == pytest.approx(charged.mean(), rel=0.07)
 
@@ -68,11 +68,11 @@ def test_the_oracle_believes_what_the_judge_charges():
 def test_the_autopilot_predicts_the_environment_exactly(mission):
     env, random, completed = scene_env(mission), np.random.default_rng(0), 0
     for seed in range(25):
-        errand = Errand.of(Scene.of(env.reset(seed=seed)[0]), goal(env.settings), env.settings.aircraft.limits)
-        intentions = np.array(
-            list(map(tuple, random.uniform([0, -60, -9, 50], [16, 60, 9, 120], (errand.knots, 4)))), INTENTION
+        state = MissionState.of(Scene.of(env.reset(seed=seed)[0]), goal(env.settings), env.settings.aircraft.limits)
+        controls = np.array(
+            list(map(tuple, random.uniform([0, -60, -9, 50], [16, 60, 9, 120], (state.knots, 4)))), CONTROL_KNOT
         )
-        points, in_time = path(errand, intentions)
+        points, in_time = path(state, controls)
         for step, action in enumerate(to_action(np.diff(points, axis=0) * 10, env.settings.aircraft), start=1):
             *_, ended, _, info = env.step(action)
             np.testing.assert_allclose([env.flight[axis] for axis in "xyz"], points[step], atol=5e-3)
@@ -80,19 +80,19 @@ def test_the_autopilot_predicts_the_environment_exactly(mission):
                 break
         assert info["is_success"] or not in_time
         completed += in_time
-    assert completed >= (25 if mission == "Inspection" else 18)  # whatever the intentions, it hurries in time
+    assert completed >= (25 if mission == "Inspection" else 18)  # whatever the controls, it hurries in time
 
 
 @pytest.mark.parametrize("mission", MISSIONS)
 def test_reusing_the_start_of_a_plan_gives_the_cost_of_flying_it_whole(mission):
     env = scene_env(mission)
     scene, agent = Scene.of(env.reset(seed=1)[0]), planners.make("impact-mpc", env)
-    errand = Errand.of(scene, goal(env.settings), env.settings.aircraft.limits)
-    fall, prices = env.flights.world.judge.fall.condensed(), optimiser.Prices(1e-4, 1e-3, 1e-4)
-    problem = optimiser.Problem(errand, agent.believe(scene), fall, scene.wind, prices, ALONE)
-    intentions = np.array([(16, 0, 0, 90)] * errand.knots, INTENTION)
+    state = MissionState.of(scene, goal(env.settings), env.settings.aircraft.limits)
+    fall, prices = env.simulator.world.judge.fall.condensed(), optimiser.Prices(1e-4, 1e-3, 1e-4)
+    problem = optimiser.Problem(state, agent.believe(scene), fall, scene.wind, prices, ALONE)
+    controls = np.array([(16, 0, 0, 90)] * state.knots, CONTROL_KNOT)
     before, improved, afresh = (
-        optimiser.improve(problem, intentions, optimiser.Desk.of(errand.knots), n, 0) for n in (0, 500, 0)
+        optimiser.improve(problem, controls, optimiser.Workspace.of(state.knots), n, 0) for n in (0, 500, 0)
     )
     assert improved == pytest.approx(afresh) and improved < 0.95 * before
 
@@ -130,8 +130,8 @@ def test_fixed_offset_ignores_traffic_and_uses_the_wind():
 def test_tuning_reads_only_the_training_split_and_helps_there(tmp_path):
     import polars as pl
 
-    from benchmarks.task import Task
-    from benchmarks.tuning import tuned_manners
+    from benchmarks.evaluation.task import Task
+    from benchmarks.evaluation.tuning import tuned_profiles
     from tests import traffic_files
 
     table = traffic_files.plain({"duration": 90})
@@ -142,7 +142,7 @@ def test_tuning_reads_only_the_training_split_and_helps_there(tmp_path):
         Task.of("Inspection", traffic_files.load(t, tmp_path, n), None, {})
         for t, n in ((table, "a.csv"), (other, "b.csv"))
     ]
-    first, second = map(tuned_manners, tasks)
+    first, second = map(tuned_profiles, tasks)
     np.testing.assert_allclose([fit for _, fit in first], [fit for _, fit in second], atol=1e-3)
     results = benchmarks.evaluate(["fixed-offset", "fixed-offset+tuned=null"], traffic=tasks[0].ground, split="train")
     assert results.difference("fixed-offset", "fixed-offset+tuned=null").mean < 0

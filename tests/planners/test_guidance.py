@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import hetenv
-from benchmarks.maneuvers import compare_guidance, lessons
+from benchmarks.training.maneuver_samples import compare_guidance, lessons
 from planners.networks import FACTS_KEY, SHIPPED, Network
 from tests.traffic_files import SHORT
 

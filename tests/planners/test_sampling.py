@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 import planners
-from benchmarks.episodes import fly
+from benchmarks.evaluation.episodes import fly
 from planners.sampling import adaptation
 from planners.sampling.adaptation import Maneuver, Samples
 from planners.sampling.search import search, trajectory

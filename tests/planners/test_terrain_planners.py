@@ -8,8 +8,8 @@ import pytest
 
 import benchmarks
 import planners
-from benchmarks.episodes import fly
-from benchmarks.measures import references
+from benchmarks.evaluation.episodes import fly
+from benchmarks.evaluation.measures import references
 from benchmarks.results import Results
 from planners.terrain.astar import reference_length
 from tests import terrain_files

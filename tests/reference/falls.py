@@ -11,16 +11,16 @@ def land(aircraft, place, velocity, wind, gust, count, seed=0, dt=0.02):
     air = np.r_[np.reshape(wind, (2, 1)) + random.normal(0, gust, (2, count)), np.zeros((1, count))]
     position, speed = (np.repeat(np.reshape(v, (3, 1)).astype(float), count, axis=1) for v in (place, velocity))
 
-    def push(speed):
+    def acceleration(speed):
         return -beta * np.linalg.norm(speed - air, axis=0) * (speed - air) - np.array([[0], [0], [9.81]])
 
     landed, time = np.full((3, count), np.nan), 0.0
     while np.isnan(landed[0]).any():
-        middle = speed + push(speed) * dt / 2
+        middle = speed + acceleration(speed) * dt / 2
         now = np.isnan(landed[0]) & (position[2] + middle[2] * dt <= 0)
         rest = position[2, now] / -middle[2, now]
         landed[:, now] = np.r_[position[:2, now] + middle[:2, now] * rest, [time + rest]]
-        position, speed, time = position + middle * dt, speed + push(middle) * dt, time + dt
+        position, speed, time = position + middle * dt, speed + acceleration(middle) * dt, time + dt
     return landed
 
 

@@ -6,10 +6,10 @@ import numpy as np
 from numpy.polynomial import Polynomial
 
 
-def quintic(place, speed, push, end, end_speed, duration):
+def quintic(place, speed, acceleration, end, end_speed, duration):
     powers = [Polynomial.basis(k) for k in range(6)]
     conditions = [[p.deriv(order)(t) for p in powers] for t in (0, duration) for order in range(3)]
-    return Polynomial(np.linalg.solve(conditions, [place, speed, push, end, end_speed, 0]))
+    return Polynomial(np.linalg.solve(conditions, [place, speed, acceleration, end, end_speed, 0]))
 
 
 def candidates(problem, samples, forecast_x, car_y):
@@ -21,9 +21,9 @@ def candidates(problem, samples, forecast_x, car_y):
         )
         axes = [quintic(p, v, a, p + move, end, duration) for p, v, a, move, end in starts]
         time = np.arange(1, int(duration * 10 + 1e-6) + 1) / 10
-        place, speed, push, jerk = (np.array([axis.deriv(order)(time) for axis in axes]) for order in range(4))
+        place, speed, acceleration, jerk = (np.array([axis.deriv(order)(time) for axis in axes]) for order in range(4))
         used = (np.hypot(*speed[:2]) / limits.speed, abs(speed[2]) / limits.climb)
-        used += (np.hypot(*push[:2]) / limits.acceleration, abs(push[2]) / limits.acceleration)
+        used += (np.hypot(*acceleration[:2]) / limits.acceleration, abs(acceleration[2]) / limits.acceleration)
         inside = (np.array(fence[::2]) - 0.01 <= place.T) & (np.array(fence[1::2]) + 0.01 >= place.T)
         gaps = np.sqrt(
             (forecast_x[1 : len(time) + 1].T - place[0]) ** 2 + (car_y[:, None] - place[1]) ** 2 + place[2] ** 2

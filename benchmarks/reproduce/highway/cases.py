@@ -1,13 +1,13 @@
 """Section 4.5.2: the two case studies."""
 
-from benchmarks.entrants import entrant
-from benchmarks.flight_figures import flight_figure
-from benchmarks.flying import log_flight
-from benchmarks.pages import Block, Heading, Picture
+from benchmarks.evaluation.agents import agent_spec
+from benchmarks.evaluation.flying import log_flight
+from benchmarks.evaluation.task import Task
+from benchmarks.evaluation.workers import EpisodeRunner
+from benchmarks.reports.flight_figures import flight_figure
+from benchmarks.reports.pages import Block, Heading, Picture
+from benchmarks.reports.tables import Table
 from benchmarks.reproduce.section import Section
-from benchmarks.tables import Table
-from benchmarks.task import Task
-from benchmarks.workers import Cockpit
 
 _AGENTS = ("risk-adaptive", "risk-blind", "risk-blind+freeze_all=true")
 _PAPER = {
@@ -24,8 +24,8 @@ def section() -> Section:
         "freezes the risk in sampling and waypoint raising.",
     ]
     for number, (case, printed) in enumerate(_PAPER.items(), start=11):
-        cockpits = [Cockpit(Task.of("Inspection", case, None, {}), entrant(name)) for name in _AGENTS]
-        flights, rows = [log_flight(cockpit, {"scenario": 0}) for cockpit in cockpits], []
+        runners = [EpisodeRunner(Task.of("Inspection", case, None, {}), agent_spec(name)) for name in _AGENTS]
+        flights, rows = [log_flight(runner, {"scenario": 0}) for runner in runners], []
         for (name, flown, _), paper in zip(flights, (*printed, printed[1]), strict=True):
             height, risk = flown.states["z"], flown.states["risk"]
             rows.append(
@@ -39,7 +39,7 @@ def section() -> Section:
             )
         blocks += [
             Picture(
-                flight_figure(cockpits[0].env, flights),
+                flight_figure(runners[0].env, flights),
                 f"The paper's Figure {number}. Play it with hetenv fly --traffic {case}.",
             ),
             Table(["Agent", "Highest, m", "Mean risk", "Highest risk", "Paper"], rows),

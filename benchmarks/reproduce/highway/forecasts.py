@@ -4,16 +4,16 @@ from typing import get_args
 
 import numpy as np
 
-from benchmarks.pages import Block, Heading
+from benchmarks.reports.pages import Block, Heading
+from benchmarks.reports.tables import Table
 from benchmarks.reproduce.section import Claim, Section
-from benchmarks.tables import Table
-from hetenv.traffic.examples import Examples, examples
-from hetenv.traffic.fitting import calibration, clusters
-from hetenv.traffic.fitting.drivers import fit_fvd
-from hetenv.traffic.fvd import STYLES, Driver, roll_out, steps_of
-from hetenv.traffic.learned import HORIZONS
+from hetenv.forecasting.examples import Examples, examples
+from hetenv.forecasting.fitting import calibration, clusters
+from hetenv.forecasting.fitting.drivers import fit_fvd
+from hetenv.forecasting.fvd import STYLES, Driver, roll_out, steps_of
+from hetenv.forecasting.learned import HORIZONS
+from hetenv.forecasting.styles import identify
 from hetenv.traffic.recording import Recording
-from hetenv.traffic.styles import identify
 
 _PAPER = (
     ("0.31, 0.18", "−9.5%, −6.1%, −6.8%"),

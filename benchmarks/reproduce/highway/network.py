@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks.maneuvers import compare_guidance, lessons
-from benchmarks.pages import Block, Heading, Picture, colour, look, panels
+from benchmarks.reports.pages import Block, Heading, Picture, colour, look, panels
+from benchmarks.reports.tables import Table
 from benchmarks.reproduce.section import Claim, Section
-from benchmarks.tables import Table
+from benchmarks.training.maneuver_samples import compare_guidance, lessons
 from hetenv import files
 from hetenv.traffic.recording import Recording
 

@@ -6,11 +6,11 @@ from pathlib import Path
 from threadpoolctl import threadpool_limits
 
 import hetenv
-from benchmarks.pages import Heading, write_page
+from benchmarks.reports.pages import Heading, write_page
+from benchmarks.reports.tables import Table
 from benchmarks.reproduce.highway import cases, forecasts, network, planning, risk, styles
 from benchmarks.reproduce.highway.scenarios import covering_scenarios
 from benchmarks.reproduce.section import Section, claims_table
-from benchmarks.tables import Table
 from hetenv.traffic.recording import Recording
 
 

@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 
 import planners
-from benchmarks.pages import Heading
+from benchmarks.reports.pages import Heading
+from benchmarks.reports.statistics import Interval, by_blocks
+from benchmarks.reports.tables import Table
 from benchmarks.reproduce.highway.scenarios import LEVELS, Scenarios, inspection
 from benchmarks.reproduce.section import Claim, Section
-from benchmarks.statistics import Interval, by_blocks
-from benchmarks.tables import Table
 from hetenv.traffic.recording import Recording
 from planners.scene import Scene
 
@@ -43,7 +43,7 @@ def _measure(recording: Recording, scenarios: Scenarios) -> tuple[np.ndarray, np
     values, blocks = np.empty((len(agents), len(_MEASURES), len(scenarios.numbers))), []
     for index, number in enumerate(scenarios.numbers.tolist()):
         scene, frame = Scene.of(env.reset(options={"scenario": number})[0]), env.flight["frame"]
-        blocks.append(env.flights.placement.block(frame))
+        blocks.append(env.simulator.placement.block(frame))
         for variant, agent in enumerate(agents):
             real = real_safety_cost(recording, frame, agent.replan(scene), agent.settings.soft_radius)
             costs = agent.choice.costs

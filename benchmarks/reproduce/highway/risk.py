@@ -3,11 +3,11 @@
 import numpy as np
 from scipy import stats
 
-from benchmarks.pages import Block, Heading, Picture, colour, look, panels
+from benchmarks.reports.pages import Block, Heading, Picture, colour, look, panels
+from benchmarks.reports.tables import Table
 from benchmarks.reproduce.highway.scenarios import LEVELS, Scenarios, inspection, level_of
 from benchmarks.reproduce.section import Claim, Section
-from benchmarks.risk_study import rank_correlation, states
-from benchmarks.tables import Table
+from benchmarks.training.risk_study import rank_correlation, states
 from hetenv.risk.rules import load_rules
 from hetenv.traffic.recording import DT, Recording
 
@@ -35,7 +35,7 @@ def section(recording: Recording, scenarios: Scenarios) -> Section:
     cruise = np.array([env.settings.aircraft.cruise_speed / env.settings.aircraft.max_speed, 0, 0])
     for number in scenarios.numbers.tolist():
         env.reset(options={"scenario": number})
-        seen = env.flights.state.readings[0]
+        seen = env.simulator.state.readings[0]
         closing = seen["relative_speed"] / np.hypot(seen["distance"], seen["height"])  # Eq. 29
         rows.append((closing, env.step(cruise)[4]["cost"] / DT))
     inverse_ttc, chance = np.array(rows, float).T

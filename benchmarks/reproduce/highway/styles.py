@@ -8,14 +8,14 @@ from sklearn.decomposition import PCA
 from sklearn.metrics import confusion_matrix, precision_recall_fscore_support
 from sklearn.model_selection import GroupShuffleSplit
 
-from benchmarks.pages import Block, Heading, Picture, look, panels
+from benchmarks.reports.pages import Block, Heading, Picture, look, panels
+from benchmarks.reports.tables import Table
 from benchmarks.reproduce.section import Claim, Section
-from benchmarks.tables import Table
-from hetenv.highway.viewer import STYLE_COLOURS
-from hetenv.traffic.fitting import clusters
-from hetenv.traffic.fvd import STYLES
+from hetenv.forecasting.fitting import clusters
+from hetenv.forecasting.fvd import STYLES
+from hetenv.forecasting.styles import FEATURES
+from hetenv.overflight.viewer import STYLE_COLOURS
 from hetenv.traffic.recording import Recording
-from hetenv.traffic.styles import FEATURES
 
 _PAPER_SHARES, _PAPER_F1 = (0.343, 0.506, 0.151), (0.99, 0.97, 0.91)
 _PAPER_H = {"acceleration_sd": "498.7", "inverse_ttc": "480.6"}

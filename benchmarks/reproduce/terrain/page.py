@@ -6,8 +6,10 @@ from pathlib import Path
 import numpy as np
 
 import hetenv
-from benchmarks.evaluation import evaluate
-from benchmarks.pages import Block, Heading, Picture, colour, look, panels, write_page
+from benchmarks.evaluation.run import evaluate
+from benchmarks.reports.pages import Block, Heading, Picture, colour, look, panels, write_page
+from benchmarks.reports.statistics import across_seeds
+from benchmarks.reports.tables import Table
 from benchmarks.reproduce.section import claims_table
 from benchmarks.reproduce.terrain import runs
 from benchmarks.reproduce.terrain.claims import RULE, claims
@@ -23,8 +25,6 @@ from benchmarks.reproduce.terrain.runs import (
     Study,
     per_seed,
 )
-from benchmarks.statistics import across_seeds
-from benchmarks.tables import Table
 from hetenv.terrain.heights import heights_at
 
 _SOUGHT = 10  # scales from the surface at which the figure's nearness is 0

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from benchmarks.evaluation import evaluate
-from benchmarks.task import Task
+from benchmarks.evaluation.run import evaluate
+from benchmarks.evaluation.task import Task
 from hetenv import files
 from planners.learned import KIND
 from planners.networks import Network
@@ -44,12 +44,12 @@ RUNS = {
 def train_missing(folder: Path, name: str, seed: int) -> Path:
     """The run's policy. An interrupted training resumes, and a finished one is kept."""
     from benchmarks.training import trainer
-    from benchmarks.training.course import Course
+    from benchmarks.training.setup import TrainingSetup
 
     run, path = RUNS[name], folder / f"{name}-{seed}.onnx"
     if not path.exists():
-        course = Course.of([Task.of(None, None, None, {"terrain": ground}) for ground in run.grounds])
-        trainer.train(course, trainer.Plan(run.algorithm, None, MINUTES, seed, options=run.options), path)
+        setup = TrainingSetup.of([Task.of(None, None, None, {"terrain": ground}) for ground in run.grounds])
+        trainer.train(setup, trainer.Plan(run.algorithm, None, MINUTES, seed, options=run.options), path)
     return path
 
 

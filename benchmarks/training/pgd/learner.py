@@ -9,15 +9,15 @@ import torch
 from stable_baselines3.common.utils import polyak_update
 from torch import nn
 
-from benchmarks.training.arena import Arena
-from benchmarks.training.course import Course
 from benchmarks.training.pgd.encoders import ENCODERS, perceptron
 from benchmarks.training.pgd.gan import Body, Gan, pull_towards
 from benchmarks.training.pgd.probe import compression
 from benchmarks.training.pgd.replay import Batch, Replay
 from benchmarks.training.pgd.settings import CANDIDATES, NOISE, PgdSettings
 from benchmarks.training.pgd.teacher import Teacher
-from hetenv.shells.entries import spans
+from benchmarks.training.setup import TrainingSetup
+from benchmarks.training.vec_env import TrainingVecEnv
+from hetenv.core.entries import spans
 
 _FLIGHTS, _ROUND, _FIRST_STEPS = 256, 16, 120  # steps and updates in a round; steps of demonstration before the first
 _GUIDED, _KEPT = 8, 8  # flights that fly one of the GAN's candidates; candidates that pass its filter
@@ -72,13 +72,13 @@ class Networks(nn.Module):
 
 
 class PgdLearner:
-    def __init__(self, course: Course, seed: int, device: Any, **settings: Any) -> None:
+    def __init__(self, setup: TrainingSetup, seed: int, device: Any, **settings: Any) -> None:
         torch.manual_seed(seed)
         self.settings = own = PgdSettings(**settings)
-        self.arena, self._device = Arena(course, _FLIGHTS), device
-        self._teachers = [Teacher(part.envs) for part in self.arena.parts]
-        self._replay = Replay(own.capacity, _FLIGHTS, len(course.inputs), own.lookahead, own.discount, seed)
-        self._nets = nets = Networks(own, self.arena.envs.settings, course.inputs).to(device)
+        self.vec_env, self._device = TrainingVecEnv(setup, _FLIGHTS), device
+        self._teachers = [Teacher(part.envs) for part in self.vec_env.parts]
+        self._replay = Replay(own.capacity, _FLIGHTS, len(setup.inputs), own.lookahead, own.discount, seed)
+        self._nets = nets = Networks(own, self.vec_env.envs.settings, setup.inputs).to(device)
         last, self._updates = list(nets.critic[-1][-1].parameters()), 0
         acting = [*nets.actor.parameters(), *nets.gan.generator.parameters()]
         judging = [weights for weights in nets.parameters() if not any(weights is other for other in (*acting, *last))]
@@ -87,8 +87,8 @@ class PgdLearner:
         self._optimiser = torch.optim.Adam(groups, fused=True)
         # Some flights explore little: noise would hide the places where the policy itself gets stuck.
         self._boldness = (1.7 * torch.rand(_FLIGHTS, 1, device=device) - 0.3).relu()
-        self.arena.seed(seed)
-        self._observations: Any = self.arena.reset()
+        self.vec_env.seed(seed)
+        self._observations: Any = self.vec_env.reset()
         for _ in range(_FIRST_STEPS):
             self._collect(0.0, taught=1.0)
         nets.encoder.calibrate(self._tensor(self._replay.observations[: self._replay.added]))
@@ -114,7 +114,7 @@ class PgdLearner:
             guided = torch.randperm(len(code))[:_GUIDED]
             actions[guided] = self._best_candidates(observations[guided], code[guided])
         chosen, before = actions.clamp(-1, 1).cpu().numpy(), self._observations
-        self._observations, rewards, ended, _ = self.arena.step(chosen)
+        self._observations, rewards, ended, _ = self.vec_env.step(chosen)
         self._replay.add(before, segments, chosen, rewards, ended)
 
     def _best_candidates(self, observations: Any, code: Any) -> Any:

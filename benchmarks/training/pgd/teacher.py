@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 
 from benchmarks.training.pgd.settings import SEGMENT
-from hetenv.compiled import Record, inline, kernel
-from hetenv.flight.motion import Vector
-from hetenv.numerics import clip, put
+from hetenv.aircraft.motion import Vector
+from hetenv.jit.decorators import Record, inline, kernel
+from hetenv.jit.maths import clip, put
 from hetenv.terrain.airspace import STEP, Limits, is_open
 from hetenv.terrain.heights import height_at, least_gap
 from hetenv.terrain.kernel import steered
@@ -99,7 +99,7 @@ def _is_safe(chart: Chart, here: Vector, aim: Vector) -> bool:
 
 class Teacher:
     def __init__(self, envs: Any) -> None:
-        world, self._state = envs.flights.world, envs.flights.state
+        world, self._state = envs.simulator.world, envs.simulator.state
         self._limits, margin = world.limits, _MARGIN * world.limits.scale
         self._chart = Chart.of(world.airspace, world.limits, envs.settings.ceiling, list(world.area), margin)
         self._chart = self._chart._replace(gradient=_GENTLER * self._chart.gradient)

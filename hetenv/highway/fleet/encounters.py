@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from hetenv.compiled import Record, inline
-from hetenv.flight.motion import closest_approach
+from hetenv.aircraft.motion import closest_approach
+from hetenv.core.entries import SCENE, scale_into
+from hetenv.core.episodes import COLLISION, DEADLINE, FLYING, SUCCESS
 from hetenv.highway.fleet.settings import MISSIONS, NEIGHBOUR
 from hetenv.highway.fleet.world import Fleet
-from hetenv.highway.reward import COMPLETION, FAILURE
-from hetenv.numerics import lesser
-from hetenv.shells.entries import SCENE, scale_into
-from hetenv.shells.episodes import COLLISION, DEADLINE, FLYING, SUCCESS
+from hetenv.jit.decorators import Record, inline
+from hetenv.jit.maths import fmin
+from hetenv.overflight.reward import COMPLETION, FAILURE
 from hetenv.traffic.recording import DT
 
 _MISSIONS, _COLUMNS = len(MISSIONS), len(NEIGHBOUR)
@@ -24,17 +24,17 @@ def _nearest_in_step(flights: np.ndarray, uav: int) -> float:
         if other.airborne and index != uav:
             dx, dy, dz = other.x - own.x, other.y - own.y, other.z - own.z
             before = (dx - (other.vx - own.vx) * DT, dy - (other.vy - own.vy) * DT, dz - (other.vz - own.vz) * DT)
-            least = lesser(least, closest_approach(before, (dx, dy, dz)))
+            least = fmin(least, closest_approach(before, (dx, dy, dz)))
     return np.sqrt(least)
 
 
 @inline
-def judge_encounters(fleet: Fleet, flights: np.ndarray, uav: int) -> float:
+def resolve_encounters(fleet: Fleet, flights: np.ndarray, uav: int) -> float:
     """Count a loss of separation, or end the flight in a collision. Returns the reward that it loses."""
     own, spacing, nearest = flights[uav], fleet.spacing, _nearest_in_step(flights, uav)
     too_near = nearest < spacing.separation
     own.separation_losses += too_near and not own.too_near
-    own.closest, own.too_near = lesser(own.closest, nearest), too_near
+    own.closest, own.too_near = fmin(own.closest, nearest), too_near
     lost = spacing.separation_weight * DT * too_near
     if nearest < spacing.collision_distance:
         lost += spacing.collision_weight + COMPLETION * (own.outcome == SUCCESS)
@@ -49,7 +49,7 @@ def _squared_distance(own: Record, other: Record) -> float:
 
 
 @inline
-def observe_company(fleet: Fleet, flights: np.ndarray, uav: int, out: np.ndarray) -> None:
+def observe_neighbours(fleet: Fleet, flights: np.ndarray, uav: int, out: np.ndarray) -> None:
     own, slots, count = flights[uav], fleet.spacing.neighbours, 0
     for entry in range(len(out)):
         out[entry] = 0
@@ -59,7 +59,7 @@ def observe_company(fleet: Fleet, flights: np.ndarray, uav: int, out: np.ndarray
     for index in range(len(flights)):
         distance = _squared_distance(own, flights[index])
         if distance < reach and index != uav and flights[index].outcome == FLYING:
-            count = lesser(count + 1, slots)
+            count = fmin(count + 1, slots)
             slot = count - 1
             while slot and distances[slot - 1] > distance:
                 distances[slot], indices[slot] = distances[slot - 1], indices[slot - 1]

@@ -11,37 +11,37 @@ import numpy as np
 from pettingzoo import ParallelEnv
 from pettingzoo.utils.conversions import parallel_to_aec_wrapper
 
+from hetenv.core.checks import action_space, checked_actions, checked_render_mode
+from hetenv.core.episodes import ending
+from hetenv.core.simulator import BoundEnv
+from hetenv.core.vector import one_of
 from hetenv.highway.env import METADATA
-from hetenv.highway.fleet.flights import FleetFlights
 from hetenv.highway.fleet.settings import FleetSettings, settings_of_each
+from hetenv.highway.fleet.simulator import FleetSimulator
 from hetenv.highway.fleet.state import STATE, fleet_state
-from hetenv.highway.scenarios import OPTIONS
+from hetenv.overflight.scenarios import OPTIONS
 from hetenv.settings import unknown
-from hetenv.shells.checks import action_space, checked_actions, checked_render_mode
-from hetenv.shells.episodes import ending
-from hetenv.shells.flights import Shell
-from hetenv.shells.vector import one_of
 from hetenv.traffic.recording import Recording, Selection
 from hetenv.traffic.sources import DEFAULT, Source, load_traffic
 
 
 @dataclasses.dataclass(frozen=True)
-class Seat:
+class AgentView:
     """One UAV's share of a fleet: what its agent is built with, in place of an environment of its own."""
 
     settings: FleetSettings
     observation_space: gymnasium.Space
     action_space: gymnasium.Space
-    flights: FleetFlights
+    flights: FleetSimulator
     index: int
     spec = None
 
     @property
-    def unwrapped(self) -> "Seat":
+    def unwrapped(self) -> "AgentView":
         return self
 
 
-class FleetEnv(Shell, ParallelEnv):
+class FleetEnv(BoundEnv, ParallelEnv):
     """`uavs` UAVs, named `uav_0` and on, fly the road missions at once. Each is as in `RoadEnv`, and more.
 
     `mission`: `inspection`, `delivery`, `emergency`, `mixed`, or a list that the UAVs take in turn.
@@ -65,29 +65,29 @@ class FleetEnv(Shell, ParallelEnv):
     ) -> None:
         each = settings_of_each(mission, {"uavs": uavs, **settings})
         self.settings, self.render_mode = each[0], checked_render_mode(render_mode)
-        self.flights = FleetFlights(load_traffic(traffic, select), each, len(each))
+        self.simulator = FleetSimulator(load_traffic(traffic, select), each, len(each))
         self.possible_agents: list[str] = [f"uav_{index}" for index in range(len(each))]
         self.agents: list[str] = []
-        self.observation_spaces = {name: self.flights.observation_space() for name in self.possible_agents}
+        self.observation_spaces = {name: self.simulator.observation_space() for name in self.possible_agents}
         self.action_spaces = {name: action_space() for name in self.possible_agents}
-        width = len(STATE) + self.flights.state.vector.shape[1]
+        width = len(STATE) + self.simulator.state.vector.shape[1]
         self.state_space = gymnasium.spaces.Box(-1, 1, (len(each) * width,), np.float32)
         self._flying: list[int] = []
         self._bind()
 
     def _bind(self) -> None:
-        self._step = self.flights.pinned.entry_point(self.flights.kernels.step, 0)
-        self._observations = self.flights.observer(slice(None))
+        self._step = self.simulator.pinned.entry_point(self.simulator.kernels.step, 0)
+        self._observations = self.simulator.observer(slice(None))
 
     @property
     def recording(self) -> Recording:
-        return self.flights.recording
+        return self.simulator.recording
 
     @property
-    def seats(self) -> dict[str, Seat]:
+    def seats(self) -> dict[str, AgentView]:
         return {
-            name: Seat(settings, self.observation_space(name), self.action_space(name), self.flights, index)
-            for index, (name, settings) in enumerate(zip(self.possible_agents, self.flights.each, strict=True))
+            name: AgentView(settings, self.observation_space(name), self.action_space(name), self.simulator, index)
+            for index, (name, settings) in enumerate(zip(self.possible_agents, self.simulator.each, strict=True))
         }
 
     def observation_space(self, agent: str) -> gymnasium.Space:
@@ -103,14 +103,14 @@ class FleetEnv(Shell, ParallelEnv):
         known = {name: value for name, value in (options or {}).items() if name in OPTIONS}
         for name in (options or {}).keys() - known.keys():
             warnings.warn(unknown("reset option", name, OPTIONS), stacklevel=2)
-        self.flights.reset(0, None if seed is None else int(seed), known)
+        self.simulator.reset(0, None if seed is None else int(seed), known)
         self.agents, self._flying = self.possible_agents.copy(), list(range(len(self.possible_agents)))
         observations, _, _, _, infos = self._report()
         return observations, infos
 
     def step(self, actions: Mapping[str, Any]) -> tuple[dict[str, Any], ...]:
-        self.flights.state.actions[self._flying] = self._checked(actions)
-        self._step(self.flights.address, 0)
+        self.simulator.state.actions[self._flying] = self._checked(actions)
+        self._step(self.simulator.address, 0)
         return self._report()
 
     def _checked(self, actions: Mapping[str, Any]) -> np.ndarray:
@@ -131,7 +131,7 @@ class FleetEnv(Shell, ParallelEnv):
             raise
 
     def _report(self) -> tuple[dict[str, Any], ...]:
-        state, batch, names = self.flights.state, self._observations(), self.agents
+        state, batch, names = self.simulator.state, self._observations(), self.agents
         results, losses = state.results.tolist(), state.flights["separation_losses"].tolist()
         observations, rewards, ended, infos = {}, {}, {}, {}
         for name, index in zip(names, self._flying, strict=True):
@@ -150,10 +150,10 @@ class FleetEnv(Shell, ParallelEnv):
 
     def state(self) -> np.ndarray:
         """For centralised critics. Per UAV: the entries of `STATE`, then its flat observation without neighbours."""
-        return fleet_state(self.flights.road)
+        return fleet_state(self.simulator.road)
 
     def render(self) -> Any:
-        return None if self.render_mode is None else self.flights.viewer.draw(0)
+        return None if self.render_mode is None else self.simulator.viewer.draw(0)
 
 
 def _checked_action(name: str, action: Any) -> None:

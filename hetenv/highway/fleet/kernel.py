@@ -4,16 +4,16 @@ from typing import Any
 
 import numpy as np
 
-from hetenv.compiled import first_field, hot_kernel, inline
-from hetenv.crew import sharing
-from hetenv.highway.fleet.encounters import judge_encounters, observe_company
-from hetenv.highway.fleet.lineup import line_up
+from hetenv.core.episodes import FLYING, WAITING, next_number
+from hetenv.core.simulator import Kernels
+from hetenv.highway.fleet.encounters import observe_neighbours, resolve_encounters
+from hetenv.highway.fleet.spawn import spawn
 from hetenv.highway.fleet.world import Fleet
-from hetenv.highway.kernel import step
-from hetenv.highway.scenarios import Scenario, draw
-from hetenv.numerics import GOLDEN
-from hetenv.shells.episodes import FLYING, WAITING, next_number
-from hetenv.shells.flights import Kernels
+from hetenv.jit.decorators import first_field, hot_kernel, inline
+from hetenv.jit.maths import GOLDEN
+from hetenv.jit.thread_pool import sharing
+from hetenv.overflight.kernel import step
+from hetenv.overflight.scenarios import Scenario, draw
 
 
 @inline
@@ -29,12 +29,12 @@ def _look_around(pinned: Any, first: int) -> None:
     fleet, flights = pinned[0], pinned[0].road.state.flights[first : first + len(pinned[0].seats)]
     for uav in range(len(flights) if len(flights) > 1 else 0):
         if fleet.road.state.results[first + uav].outcome != WAITING:
-            observe_company(fleet, flights, uav, fleet.road.state.company[first + uav])
+            observe_neighbours(fleet, flights, uav, fleet.road.state.company[first + uav])
 
 
 @hot_kernel
 def begin(pinned: Any, first: int, scenario: Scenario) -> float:
-    line_up(pinned, first, scenario)
+    spawn(pinned, first, scenario)
     for flight in pinned[0].road.state.flights[first : first + len(pinned[0].seats)]:
         flight.closest, flight.airborne, flight.too_near, flight.separation_losses = np.inf, 1, 0, 0
     _look_around(pinned, first)
@@ -70,7 +70,7 @@ def step_fleet(pinned: Any, first: int) -> None:
             result.reward, result.cost = earlier_reward + gained, earlier_cost + charged
         for uav in range(len(flights)):
             if flights[uav].airborne:
-                lost, result = judge_encounters(fleet, flights, uav), state.results[first + uav]
+                lost, result = resolve_encounters(fleet, flights, uav), state.results[first + uav]
                 flights[uav].reward -= lost
                 result.reward, result.outcome = result.reward - lost, flights[uav].outcome
     _look_around(pinned, first)

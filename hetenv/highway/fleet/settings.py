@@ -5,10 +5,10 @@ from typing import Any, Self
 
 import pydantic
 
-from hetenv.highway.layout import vector_entries
+from hetenv.core.entries import Entry, signed
 from hetenv.highway.settings import DeliverySettings, EmergencySettings, InspectionSettings, RoadSettings
+from hetenv.overflight.layout import vector_entries
 from hetenv.settings import setting, unknown
-from hetenv.shells.entries import Entry, signed
 
 MAX_UAVS = 256
 MISSIONS = ("inspection", "delivery", "emergency")
@@ -27,7 +27,7 @@ class FleetSettings(RoadSettings):
     def task_name(self) -> str:
         return "fleet" if self.uavs > 1 else self.mission
 
-    def company_entries(self) -> list[Entry]:
+    def fleet_entries(self) -> list[Entry]:
         """What a UAV observes beyond what it would alone. In a fleet of one that is nothing."""
         slots, limits = self.neighbours, self.aircraft.limits
         entries = [
@@ -43,7 +43,7 @@ class FleetSettings(RoadSettings):
         return entries if self.uavs > 1 else []
 
     def entries(self) -> list[Entry]:
-        return [*vector_entries(self), *self.company_entries()]
+        return [*vector_entries(self), *self.fleet_entries()]
 
     @pydantic.model_validator(mode="after")
     def _ordered(self) -> Self:

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from hetenv.highway.world import World
-from hetenv.shells.entries import Entry, scaling, signed
-from hetenv.shells.episodes import FLYING
+from hetenv.core.entries import Entry, scaling, signed
+from hetenv.core.episodes import FLYING
+from hetenv.overflight.world import World
 
 STATE = [
     signed("flying", "1, or 0 once its flight is over, as is all the rest then", "", 1),

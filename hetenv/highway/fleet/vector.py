@@ -5,8 +5,8 @@ from typing import Any
 
 from gymnasium.envs.registration import EnvSpec
 
-from hetenv.highway.fleet.flights import FleetFlights
 from hetenv.highway.fleet.settings import settings_of_each
+from hetenv.highway.fleet.simulator import FleetSimulator
 from hetenv.highway.vector import RoadVectorEnv
 from hetenv.traffic.recording import Selection
 from hetenv.traffic.sources import DEFAULT, Source, load_traffic
@@ -17,7 +17,7 @@ SPEC = EnvSpec("hetenv/Fleet-v0", vector_entry_point=f"{__name__}:FleetVectorEnv
 class FleetVectorEnv(RoadVectorEnv):
     """Each of `num_envs` is one UAV. Until the rest of its fleet is done, a finished one ends anew on every step."""
 
-    def _new_flights(
+    def _new_simulator(
         self,
         count: int,
         repeat: int,
@@ -25,6 +25,6 @@ class FleetVectorEnv(RoadVectorEnv):
         select: Selection = None,
         mission: str | Sequence[str] = "inspection",
         **settings: Any,
-    ) -> FleetFlights:
+    ) -> FleetSimulator:
         each = settings_of_each(mission, settings)
-        return FleetFlights(load_traffic(traffic, select), each, count, repeat)
+        return FleetSimulator(load_traffic(traffic, select), each, count, repeat)

@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from hetenv.core.entries import scaling
 from hetenv.highway.fleet.settings import MISSIONS, FleetSettings
 from hetenv.highway.missions import routes
-from hetenv.highway.scenarios import Placement
-from hetenv.highway.world import State, World
-from hetenv.shells.entries import scaling
+from hetenv.overflight.scenarios import Placement
+from hetenv.overflight.world import State, World
 
 SEAT = np.dtype([*((name, np.int64) for name in ("mission", "room", "first_route", "variants")), ("lead", np.float64)])
 _LEAD = {"inspection": 150.0, "delivery": 0.0, "emergency": 150.0}  # m from a start to where the missions meet
@@ -50,5 +50,5 @@ def build_fleet(road: World, each: Sequence[FleetSettings], placement: Placement
         Spacing(*(getattr(settings, name) for name in Spacing._fields)),
         np.array([seats[own.mission] for own in each], SEAT),
         np.ascontiguousarray(placement.rooms),
-        scaling(settings.company_entries()),
+        scaling(settings.fleet_entries()),
     )

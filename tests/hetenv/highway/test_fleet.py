@@ -11,8 +11,8 @@ from gymnasium.utils.env_checker import data_equivalence
 from pettingzoo import test as zoo
 
 import hetenv
+from hetenv.core.entries import spans
 from hetenv.highway.fleet.vector import SPEC
-from hetenv.shells.entries import spans
 from tests.traffic_files import SHORT
 
 every_observation = pytest.mark.parametrize("observation", ["vector", "grid", "scene"])
@@ -34,7 +34,7 @@ def trace(env, steps=300):
 def placed(env, *states):
     """Reset, and then put the UAVs at (x, y, z, vx, vy) from the first one's start, with no fence near."""
     env.reset(seed=0)
-    flights = env.flights.state.flights
+    flights = env.simulator.state.flights
     start = flights["x"][0]
     flights[["x", "y", "z", "vx", "vy"]] = [(start + x, *rest) for x, *rest in states]
     flights[["x_min", "x_max", "y_min", "y_max"]] = (-1e4, 1e4, -1e4, 1e4)
@@ -103,15 +103,15 @@ def test_a_loss_of_separation_is_counted_once_and_costs_reward_while_it_lasts():
         steps = [env.step(actions) for _ in range(30)]
         assert [step[4]["uav_1"]["separation_losses"] for step in steps] == [0] * 11 + [1] * 19
         returns.append(sum(step[1]["uav_0"] for step in steps))
-    assert returns[0] - returns[1] == pytest.approx(5 * 0.9) and env.flights.state.flights["closest"] == pytest.approx(
-        6
-    )
+    assert returns[0] - returns[1] == pytest.approx(5 * 0.9) and env.simulator.state.flights[
+        "closest"
+    ] == pytest.approx(6)
 
 
 @pytest.mark.parametrize("uavs", [2, 9, 64])
 def test_starts_are_apart_and_neighbours_are_the_nearest(uavs):
     env = fleet(uavs, observation="scene")
-    places = spans(env.settings.company_entries())
+    places = spans(env.settings.fleet_entries())
     for seed in range(5):
         seen = env.reset(seed=seed)[0]
         uav = np.array([own["uav"][:3] for own in seen.values()])

@@ -7,12 +7,12 @@ import pytest
 
 import hetenv
 import planners
-from hetenv.highway import layout
+from hetenv.core.entries import bounds, spans
+from hetenv.forecasting import models
+from hetenv.forecasting.fvd import Driver
 from hetenv.highway.settings import EmergencySettings, InspectionSettings
+from hetenv.overflight import layout
 from hetenv.risk.rules import principled
-from hetenv.shells.entries import bounds, spans
-from hetenv.traffic import models
-from hetenv.traffic.fvd import Driver
 from planners.scene import Scene
 from tests import traffic_files
 from tests.reference import risk as reference
@@ -66,7 +66,7 @@ def test_the_observations_agree_with_the_equations():
     )
 
     frame = type(cars)(*(column[everyone] for column in envs[0].recording.seen))
-    style, steps = envs[0].flights.world.traffic.style[everyone], np.array([0, 9, 10, 29, 30, 49, 50])
+    style, steps = envs[0].simulator.world.traffic.style[everyone], np.array([0, 9, 10, 29, 30, 49, 50])
     rolled = traffic_reference.roll_out(frame, style, models.load_drivers().personalized, steps)[
         :, np.isin(frame.id, cars.id)
     ]
@@ -171,7 +171,7 @@ def test_the_cover_is_the_share_of_road_under_vehicles_where_a_fall_would_land(t
     cover = seen["cover"].reshape(-1, layout.COVER_STRIPS)
     np.testing.assert_allclose(cover.mean(axis=1), length * 2.4 / 10 / width, rtol=0.15)
     assert (cover.argmax(axis=1) == 2).all() and not cover[:, [0, 4]].round(4).any()
-    fall = env.flights.world.judge.fall.footprint((0, 0, 90), (14, 0, 0))
+    fall = env.simulator.world.judge.fall.footprint((0, 0, 90), (14, 0, 0))
     assert (seen["impact_dx"].item(), seen["fall_time"].item()) == pytest.approx((fall.x, fall.time), abs=0.01)
 
 

@@ -11,7 +11,7 @@ def compare_with_real_falls(recording, mission, seed, count=60_000):
     env = gym.make(f"hetenv/{mission}-v0", traffic=recording)
     env.reset(seed=seed)
     random = np.random.default_rng(seed)
-    point = env.flights.world.routes[env.flight["route"]]["points"][1]
+    point = env.simulator.world.routes[env.flight["route"]]["points"][1]
     heading = np.array([point["x"], point["y"] - env.flight["y"], 0])
     action = 0.8 * heading / np.linalg.norm(heading) + random.uniform(-1, 1, 3) * [0.1, 0.08, 1]
     for _ in range(random.integers(30, 200) if mission == "Inspection" else 38):

@@ -7,10 +7,10 @@ from scipy import ndimage, spatial
 
 import hetenv
 import planners
-from benchmarks.episodes import fly
+from benchmarks.evaluation.episodes import fly
 from hetenv.terrain.export import export_mission
 from hetenv.terrain.places import refined, route_of, to_degrees
-from hetenv.terrain.reading.points import Points, read_points
+from hetenv.terrain.readers.points import Points, read_points
 from tests.reference import terrain as reference
 from tests.terrain_files import EAST, NORTH, UTM, level, read_mission, write_cloud, write_raster
 

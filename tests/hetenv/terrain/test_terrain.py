@@ -8,8 +8,8 @@ from gymnasium.utils.env_checker import data_equivalence
 
 import hetenv
 import planners
-from benchmarks.episodes import fly
-from hetenv.shells.entries import spans
+from benchmarks.evaluation.episodes import fly
+from hetenv.core.entries import spans
 from hetenv.terrain.airspace import _cleared
 from hetenv.terrain.heights import least_gap
 from hetenv.terrain.settings import TerrainSettings
@@ -22,7 +22,7 @@ ID = "hetenv/Terrain-v0"
 
 def heading_east(env):
     env.reset(seed=0)
-    env.flights.state.flights[["heading", "speed"]] = (0, env.settings.max_speed)
+    env.simulator.state.flights[["heading", "speed"]] = (0, env.settings.max_speed)
 
 
 def test_the_least_gap_equals_the_least_of_many_samples():
@@ -127,7 +127,7 @@ def test_the_obstacles_are_the_nearest_columns(nearest):
         uav, unit = env.flight, 20 * math.sqrt(nearest / 32)
         offsets = np.c_[x - uav["x"], y - uav["y"], np.minimum(top - uav["z"], 0)]
         expected = offsets[np.argsort(np.linalg.norm(offsets, axis=1))[:nearest]]
-        within = np.linalg.norm(expected, axis=1) < 3 * (env.flights.world.sensing.window / 2 - 0.6)  # of the range
+        within = np.linalg.norm(expected, axis=1) < 3 * (env.simulator.world.sensing.window / 2 - 0.6)  # of the range
         np.testing.assert_allclose(unit * seen[within, 3], np.linalg.norm(expected[within], axis=1), atol=2e-3)
         turned = (seen[0, 0] + 1j * seen[0, 1]) * np.exp(1j * uav["heading"]) * unit
         assert (np.diff(seen[:, 3]) > -1e-5).all() and np.abs(offsets[:, 0] + 1j * offsets[:, 1] - turned).min() < 1e-2
@@ -167,7 +167,7 @@ def test_the_built_in_terrain_and_its_splits():
     assert np.ptp(canyon.ground) > 500 and "generated" in canyon.label
     assert not np.array_equal(canyon.surface, hetenv.load_terrain("canyon", seed=1).surface)
     areas = {
-        split: gym.make(ID, split=split).flights.world.layouts.missions
+        split: gym.make(ID, split=split).simulator.world.layouts.missions
         for split in ("fit", "validation", "train", "test")
     }
     assert areas["train"]["x_max"].max() < areas["test"]["x_min"].min()
@@ -182,10 +182,10 @@ def test_the_built_in_terrain_and_its_splits():
 def test_a_mover_ends_a_flight_that_stands_in_its_way():
     env = gym.make(ID, terrain="suburb", movers=1)
     env.reset(seed=0)
-    env.flights.state.flights[["x", "y", "z"]] = tuple(
-        env.flights.state.movers[0, 0].mean(axis=0) + np.array([0, 0, 1.2])
+    env.simulator.state.flights[["x", "y", "z"]] = tuple(
+        env.simulator.state.movers[0, 0].mean(axis=0) + np.array([0, 0, 1.2])
     )
-    env.flights.state.flights["deadline"] = 100
+    env.simulator.state.flights["deadline"] = 100
     assert next(step[4] for step in iter(lambda: env.step([-1, 0, 0]), None) if step[2])["outcome"] == "collision"
     assert 9 < env.flight["step"] < 28
 

@@ -9,9 +9,9 @@ import rasterio
 
 import hetenv
 import planners
-from benchmarks.episodes import fly
+from benchmarks.evaluation.episodes import fly
 from hetenv.terrain.places import to_degrees
-from hetenv.terrain.reading.points import read_points
+from hetenv.terrain.readers.points import read_points
 from tests.reference import terrain as reference
 from tests.terrain_files import EAST, NORTH, UTM, hills, hills_in, write_cloud, write_raster
 
@@ -90,7 +90,7 @@ def test_a_large_raster_is_read_by_window(tmp_path):
 
 
 def test_without_a_window_the_middle_of_a_large_raster_is_read_with_a_warning(tmp_path, monkeypatch):
-    monkeypatch.setattr("hetenv.terrain.reading.rasters.MAX_NODES", 50**2)
+    monkeypatch.setattr("hetenv.terrain.readers.rasters.MAX_NODES", 50**2)
     with pytest.warns(UserWarning, match="only the window"):
         assert max(hetenv.load_terrain(hills_in(tmp_path / "hills.tif", cells=121)).surface.shape) <= 50
 

@@ -6,10 +6,10 @@ import polars as pl
 import pytest
 
 import hetenv
-from benchmarks.forecasting import score_forecasts
-from hetenv.traffic import learned, models
-from hetenv.traffic.examples import examples
-from hetenv.traffic.kalman import KalmanBaseline
+from benchmarks.evaluation.forecasting import score_forecasts
+from hetenv.forecasting import learned, models
+from hetenv.forecasting.examples import examples
+from hetenv.forecasting.kalman import KalmanBaseline
 from hetenv.traffic.recording import Vehicles
 from tests import traffic_files
 from tests.reference import tracking as reference

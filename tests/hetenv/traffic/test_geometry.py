@@ -9,7 +9,7 @@ import polars as pl
 import pytest
 
 import hetenv
-from benchmarks.evaluation import evaluate
+from benchmarks.evaluation.run import evaluate
 from hetenv import TrafficError
 from hetenv.traffic.road_frame import RoadFrame
 from tests.traffic_files import bent, flowing, load, moved, ngsim, turned

@@ -16,8 +16,8 @@ import hetenv
 from hetenv import TrafficError
 from hetenv.traffic.descriptions import save_description
 from hetenv.traffic.kinds import KINDS
-from hetenv.traffic.reading import reader
-from hetenv.traffic.reading.road_users import kind_of
+from hetenv.traffic.readers import reader
+from hetenv.traffic.readers.road_users import kind_of
 from tests.traffic_files import FOOT, assert_same_traffic, load, ngsim, steady
 
 x, y, time, length, width = map(pl.col, ("x", "y", "time", "length", "width"))

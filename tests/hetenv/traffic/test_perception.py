@@ -5,12 +5,12 @@ import polars as pl
 import pytest
 
 import hetenv
-from hetenv.traffic import models, predictors, styles
-from hetenv.traffic.examples import examples
-from hetenv.traffic.fitting import calibration, clusters
-from hetenv.traffic.fitting.forecaster import trusted_share
-from hetenv.traffic.fvd import Driver, roll_out, steps_of
-from hetenv.traffic.learned import HORIZONS
+from hetenv.forecasting import models, predictors, styles
+from hetenv.forecasting.examples import examples
+from hetenv.forecasting.fitting import calibration, clusters
+from hetenv.forecasting.fitting.forecaster import trusted_share
+from hetenv.forecasting.fvd import Driver, roll_out, steps_of
+from hetenv.forecasting.learned import HORIZONS
 from hetenv.traffic.recording import Vehicles
 from tests import traffic_files
 from tests.reference import traffic as reference

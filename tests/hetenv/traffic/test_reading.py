@@ -233,7 +233,7 @@ def test_what_is_no_table_is_refused(content, cause, tmp_path):
 
 
 def test_input_past_the_limits_is_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr("hetenv.traffic.reading.containers.MAX_BYTES", 10_000)
+    monkeypatch.setattr("hetenv.traffic.readers.containers.MAX_BYTES", 10_000)
     (tmp_path / "bomb.gz").write_bytes(gzip.compress(bytes(10**6)))
     for name in ("bomb.gz", small().write_csv(tmp_path / "big.csv") or "big.csv"):
         with pytest.raises(TrafficError, match="limit"):

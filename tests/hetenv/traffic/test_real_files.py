@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import hetenv
-from benchmarks.forecasting import score_forecasts
+from benchmarks.evaluation.forecasting import score_forecasts
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ import pytest
 
 import hetenv
 import planners
-from benchmarks.episodes import fly
+from benchmarks.evaluation.episodes import fly
 from hetenv.traffic.sensors import through_sensors
 from tests import traffic_files
 

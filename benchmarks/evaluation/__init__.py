@@ -1,0 +1,1 @@
+"""Fly agents through scenarios, and measure their flights."""

@@ -1,0 +1,195 @@
+"""From the ways that users name an agent to something that builds it."""
+
+import copy
+import dataclasses
+import functools
+import importlib
+import inspect
+import re
+import sys
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+import gymnasium
+
+import planners
+from benchmarks.evaluation.checksums import module_checksum
+from benchmarks.evaluation.stable_agents import StableAgent
+from benchmarks.evaluation.task import Task
+from benchmarks.evaluation.time_limit import DEFAULT_TIMEOUT, AgentTimeoutError, TimeLimit
+from benchmarks.evaluation.tuning import tuned_profiles
+from hetenv import cache
+from hetenv.settings import assignments, merged, unknown
+from planners.networks import external_files
+
+_ENV_NAMES = ("env", "environment")
+_PLAIN_TYPES = ("float", "int", "str", "bool", "Path")  # a parameter of such a type is no place for the environment
+
+
+@dataclasses.dataclass(frozen=True)
+class EnvInfo:
+    """What a user's agent is built with in place of the environment: no traffic, reward or cost."""
+
+    observation_space: gymnasium.Space
+    action_space: gymnasium.Space
+    settings: Any
+    spec: Any
+    airspace: Any  # the static map of terrain; None over roads
+
+    @property
+    def unwrapped(self) -> "EnvInfo":
+        return self
+
+
+@dataclasses.dataclass(frozen=True)
+class AgentSpec:
+    name: str
+    build: Callable[[Any], Any]
+    observation: str | None  # None: the task's
+    checksum: str | None  # of its code and settings; None if that cannot be known, so its runs cannot be resumed
+    built_in: bool = False
+    bound: bool = False  # it is told the future
+    tune: Callable[[Task], "AgentSpec"] | None = None  # gives the entrant that flies in its place
+
+    @property
+    def label(self) -> str:
+        return f"{self.name} (bound)" if self.bound else self.name
+
+
+def agent_specs(agents: Any, terrain: bool = False, timeout: float = DEFAULT_TIMEOUT) -> list[AgentSpec]:
+    """From one agent, a list, comma-separated names, or a mapping from names to agents.
+
+    `timeout` is the seconds that importing a user's module may take.
+    """
+    one = functools.partial(agent_spec, terrain=terrain, limit=TimeLimit(timeout))
+    if isinstance(agents, str):
+        agents = [name.strip() for name in agents.split(",") if name.strip()]
+    if isinstance(agents, Mapping):
+        found = [dataclasses.replace(one(agent), name=str(name)) for name, agent in agents.items()]
+    else:
+        found = [one(agent) for agent in (agents if isinstance(agents, list | tuple) else [agents])]
+    names = [entry.name for entry in found]
+    if not names or len(set(names)) < len(names):
+        raise ValueError(
+            f"Name at least one agent, and each only once; got {names}. A dict gives agents their own names."
+        )
+    return found
+
+
+def agent_spec(agent: Any, terrain: bool = False, limit: TimeLimit | None = None) -> AgentSpec:
+    """From a name, a policy file, an agent, or a class or function that makes one. `limit` is for its import."""
+    if hasattr(agent, "get_vec_normalize_env"):
+        return _stable(type(agent).__name__, StableAgent.of(agent), None)
+    if not isinstance(agent, str | Path):
+        return _users(getattr(agent, "__name__", type(agent).__name__), agent, None)
+    text = str(agent)
+    name, *pairs = [text] if text.lower().endswith((".onnx", ".zip")) and "=" not in text else text.split("+")
+    settings = assignments(pairs)
+    if name.lower().startswith("sb3:"):
+        return _saved_by_sb3(text, Path(name[4:]), settings)
+    if name.lower().endswith(".zip"):
+        raise ValueError(f"{name} is a pickle, which can run any code. If you trust it, name it as sb3:{name}.")
+    if name.lower().endswith(".onnx"):
+        return _built_in(text, "ppo", merged(settings, {"network": str(Path(name).absolute())}), terrain)
+    if ":" in name:
+        return _imported(text, name, settings, limit or TimeLimit(DEFAULT_TIMEOUT))
+    return _built_in(text, name.lower(), settings, terrain)
+
+
+def _stable(name: str, agent: StableAgent, checksum: str | None) -> AgentSpec:
+    return AgentSpec(name, lambda env: copy.copy(agent).fitted_to(env.observation_space), agent.observation, checksum)
+
+
+def _saved_by_sb3(text: str, path: Path, settings: dict[str, Any]) -> AgentSpec:
+    for name in settings.keys() - {"normalize"}:
+        raise ValueError(unknown("setting", name, ["normalize"]))
+    checksum = cache.digest([cache.file_digest(file) for file in (path, *_files_in(settings))])
+    return _stable(text, StableAgent.load(path, **settings), checksum)
+
+
+def _built_in(text: str, name: str, settings: dict[str, Any], terrain: bool = False) -> AgentSpec:
+    listing = planners.listing(name, terrain)
+    checksum = cache.digest(
+        planners.checksum(listing), settings, [cache.file_digest(file) for file in _files_in(settings)]
+    )
+
+    def tune(task: Task) -> AgentSpec:
+        return _built_in(text, name, {"tuned": tuned_profiles(task)})
+
+    tunes = name == "fixed-offset" and not settings
+    build = functools.partial(planners.make, name, **settings)
+    return AgentSpec(text, build, listing.observation, checksum, True, listing.bound, tune if tunes else None)
+
+
+def _files_in(settings: dict[str, Any]) -> list[Path]:
+    named = [Path(value) for value in settings.values() if isinstance(value, str) and Path(value).is_file()]
+    return named + [file for path in named if path.suffix.lower() == ".onnx" for file in external_files(path)]
+
+
+def _imported(text: str, name: str, settings: dict[str, Any], limit: TimeLimit) -> AgentSpec:
+    module_name, _, attribute = name.partition(":")
+    folder = str(Path.cwd())
+
+    def load() -> Any:
+        if folder not in sys.path:
+            sys.path.append(folder)
+        return getattr(importlib.import_module(module_name), attribute)
+
+    try:
+        maker = limit.run(lambda: limit.call(load))
+    except (ImportError, AttributeError, SyntaxError, ValueError, AgentTimeoutError) as error:
+        raise ValueError(f"The agent {name!r} cannot be imported from this folder: {error}") from None
+    source = getattr(sys.modules[module_name], "__file__", None)
+    named = map(cache.file_digest, _files_in(settings))
+    checksum = cache.digest(module_checksum(module_name, Path(source)), settings, *named) if source else None
+    return AgentSpec(text, lambda env: _instance(load(), env, settings), getattr(maker, "observation", None), checksum)
+
+
+def _users(name: str, agent: Any, checksum: str | None) -> AgentSpec:
+    if not (callable(agent) or hasattr(agent, "act")):
+        raise ValueError(f"{name} is no agent: it needs a method act(observation).")
+    return AgentSpec(name, lambda env: _instance(agent, env, {}), getattr(agent, "observation", None), checksum)
+
+
+def _parameters(maker: Any) -> list[inspect.Parameter]:
+    """The named ones of a function or class. A constructor with only `*args` and `**kwargs` has its base class's."""
+    for candidate in maker.__mro__[:-1] if inspect.isclass(maker) else [maker]:
+        every = inspect.signature(candidate).parameters.values()
+        named = [one for one in every if one.kind not in (one.VAR_POSITIONAL, one.VAR_KEYWORD)]
+        if named or not every:
+            return named
+    return []
+
+
+def _env_parameter(parameters: list[inspect.Parameter], settings: dict[str, Any]) -> inspect.Parameter | None:
+    """The one that asks for the environment: by its name, by its type, or as the first, if it has no other value."""
+    for place, one in enumerate(parameters):
+        kind = getattr(one.annotation, "__name__", str(one.annotation))
+        needs_value = place == 0 and one.default is one.empty and kind not in _PLAIN_TYPES
+        if one.name not in settings and (one.name in _ENV_NAMES or re.search(r"Env\b", kind) or needs_value):
+            return one
+    return None
+
+
+def _instance(agent: Any, env: Any, settings: dict[str, Any]) -> Any:
+    """An agent as it is, or one from a class or function, which gets the environment only if it asks for it."""
+    if hasattr(agent, "act") and not inspect.isclass(agent):
+        return agent
+    env_info = EnvInfo(env.observation_space, env.action_space, env.settings, env.spec, getattr(env, "airspace", None))
+    parameters, arguments = _parameters(agent), []
+    if asking := _env_parameter(parameters, settings):
+        if asking is parameters[0] and asking.kind is not asking.KEYWORD_ONLY:
+            arguments = [env_info]
+        else:
+            settings = settings | {asking.name: env_info}
+    try:
+        inspect.signature(agent).bind(*arguments, **settings)
+    except TypeError as error:
+        raise ValueError(
+            f"{getattr(agent, '__name__', agent)} cannot be built: {error}. Settings follow its name, as +NAME=VALUE."
+        ) from None
+    made = agent(*arguments, **settings)
+    if not hasattr(made, "act"):
+        raise ValueError(f"{getattr(agent, '__name__', agent)} is no agent: it needs a method act(observation).")
+    return made

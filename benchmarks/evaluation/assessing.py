@@ -1,0 +1,209 @@
+"""Judge a user's own flight."""
+
+import dataclasses
+from collections import Counter
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from matplotlib.figure import Figure
+from scipy.interpolate import PchipInterpolator
+
+from benchmarks.reports.pages import colour, look, panels
+from benchmarks.reports.tables import Table
+from hetenv.aircraft.fall import CELL, fall_table
+from hetenv.highway.settings import MAX_HEIGHT, RoadSettings
+from hetenv.jit.decorators import hot_kernel
+from hetenv.risk.strike import Ground, StrikeModel, strike
+from hetenv.traffic.readers import cells
+from hetenv.traffic.readers.containers import check_size
+from hetenv.traffic.readers.layouts import FLIGHT
+from hetenv.traffic.readers.options import ReadOptions
+from hetenv.traffic.readers.tables import open_table
+from hetenv.traffic.recording import DT, Recording
+from hetenv.traffic.road_frame import RoadFrame
+from hetenv.traffic.samples import UNREADABLE
+
+_LOWEST, _FASTEST, _STEEPEST, _WINDIEST = 1.0, 40.0, 10.0, 15.0  # m and m/s
+_STRETCH = 20  # steps
+_ELSEWHERE = 500.0  # m; a track that comes no nearer to the road is in other coordinates
+
+
+class Track(NamedTuple):
+    """A flight in the traffic file's own coordinates, in time order."""
+
+    time: np.ndarray  # (rows,): s into the part
+    place: np.ndarray  # (rows,): x + iy, m
+    height: np.ndarray  # (rows,): above the road, m
+    wind: np.ndarray  # (rows,): x + iy, m/s
+    part: str | None = None  # the name of the part that it is over
+
+
+class Assessment(NamedTuple):
+    """One row per 0.1 s of the flight, after its start."""
+
+    time: np.ndarray  # s into the recording
+    place: np.ndarray  # (steps, 3), in the road's frame
+    chance: np.ndarray
+    unobserved: np.ndarray  # whether the UAV is beyond the observed stretch
+    ground: Ground
+    road_frame: RoadFrame
+    nearest: float  # m from the observed road at the closest
+
+    @property
+    def exposure(self) -> float:
+        return float(self.chance.sum() * DT)
+
+
+def read_flight(path: Path) -> Track:
+    """Read a table of time, x, y and z, and optionally wind_x, wind_y and part. Without wind columns it is calm."""
+    if not path.is_file():
+        raise FileNotFoundError(f"There is no flight at {path}.")
+    check_size(path.stat().st_size)
+    counts: Counter[str] = Counter()
+    with cells.named_errors(path):
+        rows = cells.parse(open_table(path, ReadOptions(path=str(path)), [FLIGHT]), counts)
+    track = rows.select("time", "x", "y", "z").to_numpy().astype(float)
+    filled = ~np.isnan(track).all(axis=1)
+    track, rows = track[filled], rows.filter(filled)
+    if np.isnan(track).any() or counts[UNREADABLE]:
+        raise ValueError(
+            f"{path.name}: row {np.isnan(track).any(axis=1).argmax() + 1} lacks a number for time, x, y or z."
+        )
+    track, order = np.unique(track, axis=0, return_index=True)
+    if len(track) < 2 or (np.diff(track[:, 0]) <= 0).any():
+        raise ValueError(f"{path.name}: a flight needs two or more rows, and one place for each time.")
+    wind_x, wind_y = (
+        rows[name].fill_null(rows[name].mean() or 0).to_numpy()[order] if name in rows else np.zeros(len(track))
+        for name in ("wind_x", "wind_y")
+    )
+    names = {str(name).removeprefix("'") for name in rows["part"].drop_nulls()} if "part" in rows else set()
+    if len(names) > 1:
+        raise ValueError(f"{path.name}: a flight is over one part, but its column part names {len(names)}.")
+    return Track(
+        track[:, 0], track[:, 1] + 1j * track[:, 2], track[:, 3], wind_x + 1j * wind_y, min(names, default=None)
+    )
+
+
+@hot_kernel
+def _judge(judge: StrikeModel, ground: Ground, first: int, flight: Any, moments: np.ndarray, out: np.ndarray) -> None:
+    places, velocities, winds = flight
+    for step in range(len(out)):
+        place, velocity, wind = places[step], velocities[step], (winds[step].real, winds[step].imag)
+        state = ((place[0], place[1], place[2]), (velocity[0], velocity[1], velocity[2]), wind)
+        out[step] = strike(judge, ground, first + step, state, moments).chance
+
+
+def _part_under(track: Track, recording: Recording) -> Recording:
+    """The recording, cut down to the one part that the flight is over."""
+    if track.part is not None:
+        named = tuple(part for part in recording.parts if part.name == track.part)
+        recording = dataclasses.replace(recording, parts=named) if named else recording.select(track.part)
+    if len(recording.parts) > 1:
+        raise ValueError(
+            f"Select the part that the flight is over: {', '.join(part.name for part in recording.parts)}."
+        )
+    recording.require_road()
+    return recording
+
+
+def _nearest(points: np.ndarray, recording: Recording) -> float:
+    """How near `points` of the road's frame come to the road that is ever observed, in metres."""
+    part, frames = recording.parts[0], recording.truth_frames
+    low, high = frames.x_from[part.span()], frames.x_to[part.span()]
+    observed = (low != 0) | (high != 0) if low.any() or high.any() else slice(None)
+    x_from, x_to = float(low[observed].min()), float(high[observed].max())
+    closest = np.clip(points.real, x_from, x_to) + 1j * np.clip(points.imag, part.right_edge, part.left_edge)
+    if (nearest := float(np.abs(points - closest).min())) > _ELSEWHERE:
+        middle = 0.5j * (part.right_edge + part.left_edge)
+        one, other = (
+            f"({end.real:.0f}, {end.imag:.0f})" for end in part.road_frame.to_file(np.array([x_from, x_to]) + middle)
+        )
+        raise ValueError(
+            f"The flight comes no nearer than {nearest:,.0f} m to the road of {recording.name}, which runs from {one} "
+            f"to {other}. Give x and y in metres, in the traffic file's own coordinates."
+        )
+    return nearest
+
+
+def assess(track: Track, recording: Recording, settings: RoadSettings) -> Assessment:
+    """The chance of a strike at each step of a flight, if power failed there. `settings` give the aircraft."""
+    recording = _part_under(track, recording)
+    part, (start, end), heights = recording.parts[0], track.time[[0, -1]], track.height
+    if start < -1e-6 or end > part.frames * DT:
+        raise ValueError(
+            f"The flight lasts from {start:g} to {end:g} s, and the recording from 0 to {part.frames * DT:g} s."
+        )
+    if heights.min() < 0 or heights.max() > MAX_HEIGHT:
+        raise ValueError(
+            f"z must be the height above the road, from 0 to {MAX_HEIGHT:g} m, "
+            f"but spans {heights.min():g} to {heights.max():g}."
+        )
+    frames = np.arange(int(np.ceil(start / DT - 1e-6)), int(end / DT + 1e-6) + 1)
+    if len(frames) < 2:
+        raise ValueError("The flight is shorter than one step of 0.1 s.")
+    points = part.road_frame.to_road(track.place)
+    places = PchipInterpolator(track.time, np.c_[points.real, points.imag, heights])(frames * DT)
+    nearest = _nearest(places[:, 0] + 1j * places[:, 1], recording)
+    winds = part.road_frame.vectors_to_road(np.interp(frames[1:] * DT, track.time, track.wind), places[1:, 0])
+    strongest = float(np.abs(winds).max())
+    velocities = np.diff(places, axis=0) / DT
+    speed, climb = np.hypot(velocities[:, 0], velocities[:, 1]).max(), np.abs(velocities[:, 2]).max()
+    if speed > _FASTEST or climb > _STEEPEST or not strongest <= _WINDIEST:
+        limits = f"{_FASTEST:g} m/s, {_STEEPEST:g} m/s up or down, and {_WINDIEST:g} m/s of wind"
+        raise ValueError(
+            f"The flight reaches {speed:.0f} m/s and climbs at {climb:.0f} m/s; the limits are {limits}. "
+            "Check the units."
+        )
+
+    uav = settings.aircraft
+    uav = uav.model_copy(
+        update={"max_speed": max(uav.max_speed, round(speed)), "max_climb": max(uav.max_climb, round(climb))}
+    )
+    span = (max(min(settings.min_height, heights.min()), _LOWEST), max(settings.max_height, heights.max()))
+    fall = fall_table(uav, settings.gust, max(settings.max_wind, round(strongest, 6)), *span)
+    if end + fall.footprint(places[-1], velocities[-1], (winds[-1].real, winds[-1].imag)).time > part.frames * DT:
+        raise ValueError(
+            f"The recording ends at {part.frames * DT:g} s, before a fall from the flight's end would land."
+        )
+    judge, ground = StrikeModel(fall, uav.span, recording.truth, recording.truth_frames), Ground.of(part, uav.span)
+    chance, at = np.empty(len(velocities)), part.first_frame + frames[1:]
+    _judge(
+        judge,
+        ground,
+        int(at[0]),
+        (np.ascontiguousarray(places[1:]), velocities, winds),
+        np.empty(CELL, np.float32),
+        chance,
+    )
+    unobserved = (places[1:, 0] < judge.frames.x_from[at]) | (places[1:, 0] > judge.frames.x_to[at])
+    return Assessment(frames[1:] * DT, places[1:], chance, unobserved, ground, part.road_frame, nearest)
+
+
+def worst_stretches(result: Assessment, count: int = 5) -> Table:
+    starts = np.arange(0, len(result.time), _STRETCH)
+    exposures = np.add.reduceat(result.chance, starts) * DT
+    rows = []
+    for index in np.argsort(-exposures)[: min(count, np.count_nonzero(exposures > 1e-6))]:
+        steps = slice(starts[index], starts[index] + _STRETCH)
+        time, place = result.time[steps], result.place[steps].mean(axis=0)
+        in_file = result.road_frame.to_file(place[:1] + 1j * place[1:2])[0]
+        place[:2] = in_file.real, in_file.imag
+        shares = (f"{exposures[index]:.4f}", f"{exposures[index] / result.exposure:.0%}")
+        rows.append([f"{time[0] - DT:.1f} to {time[-1]:.1f}", *(f"{value:.1f}" for value in place), *shares])
+    return Table(["Time, s", "x, m", "y, m", "z, m", "Exposure, s", "Share"], rows)
+
+
+@look()
+def figure_of(result: Assessment, title: str) -> Figure:
+    figure, (above, over_time) = panels(2, 1, 2.6)
+    above.axhspan(result.ground.right_edge, result.ground.left_edge, color="#e3e4e6")
+    dots = above.scatter(*result.place[:, :2].T, c=result.chance, s=14, cmap="inferno_r", vmin=0, zorder=3)
+    figure.colorbar(dots, ax=above, label="Chance of a strike")
+    above.set(title=title, xlabel="Along the road, m", ylabel="To its left, m")
+    over_time.fill_between(result.time, result.chance, color=colour(1), alpha=0.6)
+    over_time.set(xlabel="Time into the recording, s", ylabel="Chance of a strike if power failed")
+    total = over_time.twinx()
+    total.plot(result.time, np.cumsum(result.chance) * DT, color="black")
+    total.set(ylabel="Exposure so far, s (line)", ylim=(0, None))
+    return figure

@@ -1,0 +1,82 @@
+"""Fly one episode, of one UAV or a fleet."""
+
+import math
+import time
+import traceback
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from benchmarks.evaluation import time_limit
+from benchmarks.evaluation.time_limit import AgentTimeoutError, TimeLimit
+from hetenv.core.episodes import OUTCOMES
+
+_ERROR_LENGTH, _TRACEBACK_LENGTH = 500, 6000  # characters that are kept
+
+
+class FlightRecord(NamedTuple):
+    states: np.ndarray  # the flight's records, from the start on; of a fleet, (steps, UAVs)
+    outcome: str  # the environment's, or "error"; of a fleet, the worst
+    error: str
+    deciding: float  # s
+    traceback: str = ""  # of the error
+
+    def of_uav(self, uav: int) -> np.ndarray:
+        """One UAV's states in a fleet, until its flight ended."""
+        return self.states[self.states["airborne"][:, uav] == 1, uav]
+
+
+def fly(
+    env: Any,
+    agent: Any,
+    options: Mapping[str, Any],
+    watch: Callable[[], None] | None = None,
+    timeout: float = math.inf,
+) -> FlightRecord:
+    """Fly the episode that the reset `options` name, and call `watch` after each step.
+
+    The agent gets observations and nothing else. An exception, a bad action, or a call that takes more than `timeout`
+    seconds ends the episode as an error.
+    """
+    first, fleet = env.reset(options=dict(options))[0], hasattr(env, "agents")
+    record, clock, limit = env.simulator.state.flights, time.perf_counter, TimeLimit(timeout)
+    states, deciding = [record.tobytes()], 0.0
+
+    def steps() -> BaseException | None:
+        nonlocal deciding
+        observation, ended = first, False
+        while not ended:
+            try:
+                if len(states) == 1 and hasattr(agent, "reset"):
+                    limit.call(agent.reset)
+                began = clock()
+                action = limit.call(agent.act, observation)
+                deciding += clock() - began
+                observation, _, ended, _, _ = env.step(action)
+            except (Exception, SystemExit) as problem:
+                return problem
+            if fleet:
+                observation, ended = {name: observation[name] for name in env.agents}, not env.agents
+            states.append(record.tobytes())
+            if watch:
+                watch()
+        return None
+
+    try:
+        problem = limit.run(steps)
+    except AgentTimeoutError as late:
+        problem = late
+    flown = np.frombuffer(b"".join(states), record.dtype).reshape((-1, len(record)) if fleet else -1)
+    if problem is None:
+        return FlightRecord(flown, OUTCOMES[int(record["outcome"].max())], "", deciding)
+    return FlightRecord(
+        flown, "error", f"{type(problem).__name__}: {problem}"[:_ERROR_LENGTH], deciding, _traceback(problem)
+    )
+
+
+def _traceback(problem: BaseException) -> str:
+    """Without the frames that only lead to the agent."""
+    report = traceback.TracebackException.from_exception(problem)
+    report.stack[:] = [frame for frame in report.stack if frame.filename not in (__file__, time_limit.__file__)]
+    return "".join(report.format())[-_TRACEBACK_LENGTH:]

@@ -1,0 +1,103 @@
+"""A run's folder: what identifies the run, and every episode as soon as it is flown."""
+
+import contextlib
+import itertools
+import json
+import os
+import re
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import IO, Any
+
+from benchmarks.evaluation import outputs
+from hetenv import cache, files
+
+FORMAT_VERSION, SEVERAL_VERSION = 1, 2  # of a run over one ground, and of one over several recordings
+RUN_FILE, JOURNAL_FILE, TABLE_FILE, REPORT_FILE = "run.json", "episodes.jsonl", "episodes.csv", "report.html"
+FIGURE_FILE = "report-{name}.{kind}"
+FIGURE_NAMES = ("comparison", "time", "worst", "separation", "lengths")  # of all kinds of report
+_FIGURE = re.compile(rf"report-({'|'.join(FIGURE_NAMES)})(-\d+)?\.(pdf|svg|png)")
+
+
+def read_run(folder: Path) -> tuple[dict[str, Any], list[dict[str, Any]]]:
+    """The facts and the finished episodes. A line that an interruption cut short is left out."""
+    if not (folder / RUN_FILE).is_file():
+        raise FileNotFoundError(f"There are no results in {folder}. Name a folder that `hetenv bench` wrote.")
+    try:
+        facts = json.loads((folder / RUN_FILE).read_bytes())
+        version = facts["version"]
+    except (ValueError, KeyError, TypeError):
+        raise ValueError(f"{folder / RUN_FILE} is damaged, or not from hetenv.") from None
+    if version not in (FORMAT_VERSION, SEVERAL_VERSION):
+        raise ValueError(f"{folder} has results of format version {version}; upgrade hetenv to read them.")
+    rows = {}
+    journal = folder / JOURNAL_FILE
+    for line in journal.read_bytes().splitlines() if journal.exists() else ():
+        with contextlib.suppress(ValueError, KeyError, TypeError):
+            row = json.loads(line)
+            rows[key_of(row)] = row
+    return facts, list(rows.values())
+
+
+class Journal:
+    def __init__(self, file: IO[str] | None, rows: list[dict[str, Any]]) -> None:
+        self._file, self.rows = file, rows
+
+    def add(self, row: dict[str, Any]) -> None:
+        self.rows.append(row)
+        if self._file:
+            self._file.write(f"\n{json.dumps(row)}")  # the line break first ends any line that was cut short
+            self._file.flush()
+
+
+def key_of(row: dict[str, Any]) -> tuple[str, str, int]:
+    """What tells an episode from the others of its run: the recording, if it names one, the agent and the scenario."""
+    return row.get("traffic", ""), row["agent"], row["scenario"]
+
+
+def _files_of(folder: Path) -> list[Path]:
+    """All that a run writes, and the figures that were drawn from an earlier one."""
+    figures = [path for path in folder.glob("report-*") if _FIGURE.fullmatch(path.name)]
+    return [folder / JOURNAL_FILE, folder / TABLE_FILE, folder / REPORT_FILE, *figures, folder / RUN_FILE]
+
+
+@contextlib.contextmanager
+def open_journal(folder: Path | None, facts: dict[str, Any], overwrite: bool) -> Iterator[Journal]:
+    """Resume the same run, and refuse the folder of another unless told to `overwrite` it."""
+    if folder is None:
+        yield Journal(None, [])
+        return
+    with outputs.claim([], overwrite, folder, resumed=_files_of(folder)):
+        present = [path for path in _files_of(folder) if os.path.lexists(path)]
+        rows = _resumed(folder, facts) if present and not overwrite else []
+        if not rows:
+            for path in present:
+                path.unlink()
+            files.write_text(folder / RUN_FILE, json.dumps(facts, indent=1))
+        with (folder / JOURNAL_FILE).open("a", encoding="utf-8") as file:
+            yield Journal(file, rows)
+
+
+def _resumable(folder: Path, facts: dict[str, Any]) -> bool:
+    """A user's agent may read files that no checksum covers, so its finished run is never passed off as a new one."""
+    if (folder / TABLE_FILE).exists():
+        return all(agent["built_in"] for agent in facts["agents"])
+    return all(agent["checksum"] for agent in facts["agents"])
+
+
+def folder_for(place: Callable[[str], Path], facts: dict[str, Any]) -> Path:
+    """The first folder named after this run that is new, or can be resumed."""
+    name = cache.digest(facts)[:8]
+    folders = (place(f"{name}-{number}" if number > 1 else name) for number in itertools.count(1))
+    return next(folder for folder in folders if not folder.exists() or _resumable(folder, facts))
+
+
+def _resumed(folder: Path, facts: dict[str, Any]) -> list[dict[str, Any]]:
+    earlier, rows = read_run(folder) if (folder / RUN_FILE).exists() else ({}, [])
+    if earlier and not rows and not (folder / TABLE_FILE).exists():
+        return []
+    differences = [name for name, value in facts.items() if earlier.get(name) != value]
+    if not differences and _resumable(folder, facts):
+        return rows
+    why = f"it differs in {', '.join(differences[:4])}" if differences else "your agent may have changed since"
+    raise FileExistsError(f"{folder} holds the results of another run: {why}. Choose another folder, or --overwrite.")

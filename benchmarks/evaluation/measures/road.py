@@ -1,0 +1,94 @@
+"""The measures of flights over a road."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+import planners
+from benchmarks.evaluation.episodes import FlightRecord, fly
+from hetenv.core.episodes import COLLISION, SUCCESS
+from hetenv.traffic.recording import DT
+
+_TRACK_EVERY = 10  # steps
+_FAR = 1e4  # m: how near another UAV comes in a fleet of one
+_PER_UAV = (
+    *("return", "duration_s", "exposure_s", "flown_exposure_s", "energy_exposure_js"),
+    *("mean_risk", "mean_height_m", "acceleration_rms", "jerk_rms"),
+)
+
+
+def _rms(*components: np.ndarray) -> float:
+    return float(np.sqrt(sum(part @ part for part in components) / max(len(components[0]), 1)))
+
+
+def _flown_straight(env: Any, flown: FlightRecord) -> np.ndarray:
+    """A failed mission still has to be flown, so it is charged a straight flight on top of its own."""
+    return fly(env, planners.make("straight", env), {"scenario": int(flown.states["scenario"].flat[0])}).states[-1]
+
+
+def measure(env: Any, flown: FlightRecord) -> dict[str, Any]:
+    """With a coarse `track` for pictures."""
+    again = None if flown.outcome == "success" else _flown_straight(env, flown)
+    return _row(env, flown, flown.states, again, flown.states[0]["x"])
+
+
+def measure_fleet(env: Any, flown: FlightRecord, ghosts: Callable[[], Any]) -> dict[str, Any]:
+    """Means per UAV; `success` is the whole fleet's. `ghosts` makes the same fleet without collisions."""
+    last, again = flown.states[-1], None if flown.outcome == "success" else _flown_straight(ghosts(), flown)
+    done = last["outcome"] == SUCCESS
+    rows = [
+        _row(env, flown, flown.of_uav(uav), None if again is None or done[uav] else again[uav], last["origin"][0])
+        for uav in range(len(last))
+    ]
+    means = {name: float(np.mean([row[name] for row in rows])) for name in _PER_UAV}
+    return (
+        rows[0]
+        | means
+        | {
+            "decide_ms": 1e3 * flown.deciding / max(int(last["step"].sum()), 1),
+            "completed_share": float(done.mean()),
+            "separation_losses": int(last["separation_losses"].sum()),
+            "collided_uavs": int((last["outcome"] == COLLISION).sum()),
+            "closest_m": float(min(last["closest"].min(), _FAR)),
+            "tracks": [row["track"] for row in rows],
+        }
+    )
+
+
+def _row(env: Any, flown: FlightRecord, states: np.ndarray, again: Any, origin: float) -> dict[str, Any]:
+    first, last = states[0], states[-1]
+    charged = [last] if again is None else [last, again]
+    pushes = [states[axis] for axis in ("ax", "ay", "az")]
+    coarse = states[sorted({*range(0, len(states), _TRACK_EVERY), len(states) - 1})]
+    route = env.simulator.road.routes[first["route"]]
+    track = (
+        coarse["step"] * DT,
+        coarse["x"] - origin,
+        coarse["y"] - (route["left_edge"] + route["right_edge"]) / 2,
+        coarse["z"],
+        coarse["exposure"],
+    )
+    return {
+        "scenario": int(first["scenario"]),
+        "success": int(flown.outcome == "success"),
+        "return": float(states["reward"].sum()),
+        "duration_s": round(int(last["step"]) * DT, 1),
+        "decide_ms": 1e3 * flown.deciding / max(int(last["step"]), 1),
+        "exposure_s": float(sum(state["exposure"] for state in charged)),
+        "flown_exposure_s": float(last["exposure"]),
+        "energy_exposure_js": float(sum(state["energy_exposure"] for state in charged)),
+        "mean_risk": float(states["risk"].mean()),
+        "mean_height_m": float(states["z"].mean()),
+        "acceleration_rms": _rms(*pushes),
+        "jerk_rms": _rms(*(np.diff(push) / DT for push in pushes)),
+        "start_time_s": env.simulator.placement.start_time(int(first["frame"])),
+        "start_x_m": float(first["x"]),
+        "wind_x": float(first["wind_x"]),
+        "wind_y": float(first["wind_y"]),
+        "block": env.simulator.placement.block(int(first["frame"])),
+        "outcome": flown.outcome,
+        "error": flown.error,
+        "track": [column.round(4).tolist() for column in track],
+        "road_width_m": float(route["left_edge"] - route["right_edge"]),
+    }

@@ -1,0 +1,111 @@
+"""Run agents on the same scenarios."""
+
+import os
+import warnings
+from collections.abc import Callable, Sequence
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from benchmarks.evaluation import outputs
+from benchmarks.evaluation.agents import agent_specs
+from benchmarks.evaluation.checksums import project_checksum
+from benchmarks.evaluation.journal import FORMAT_VERSION, SEVERAL_VERSION, folder_for, key_of, open_journal
+from benchmarks.evaluation.task import Task, named_apart, suite
+from benchmarks.evaluation.time_limit import DEFAULT_TIMEOUT, AgentTimeoutError
+from benchmarks.evaluation.workers import EpisodeRunner, run_all
+from benchmarks.results import Results
+from hetenv.traffic.recording import Selection
+from hetenv.traffic.sources import Source, load_traffic
+
+MAX_JOBS = 256
+
+
+class ResultsWarning(UserWarning):
+    """The results are not what they may seem: an agent never flew, or they are not of the test split."""
+
+
+def evaluate(
+    agents: Any,
+    env: str | None = None,
+    *,
+    traffic: Source | Sequence[Source] | None = None,
+    select: Selection = None,
+    episodes: int = 100,
+    seed: int = 0,
+    out: str | os.PathLike[str] | Callable[[str], Path] | None = None,
+    overwrite: bool = False,
+    jobs: int = 1,
+    scheduler: str | None = None,
+    timeout: float = DEFAULT_TIMEOUT,
+    progress: Callable[[int, int], None] | None = None,
+    **settings: Any,
+) -> Results:
+    """Fly every agent through the same `episodes` scenarios.
+
+    `agents` is a list or a dict of names (`"risk-adaptive"`, `"my_module:MyAgent"`), agents and agent classes.
+    `traffic` may be a list of recordings; then the results' `by_traffic` holds those over each.
+    `out` is a folder for the results, where an interrupted run resumes, or a function of the run's checksum.
+    `jobs` is a number of local processes, and `scheduler` the address of a Dask cluster. `timeout` is the seconds that
+    one call of your own agent may take before its episode fails. `progress` is told the episodes done and their total.
+    `settings`, such as `split`, `terrain` or `uavs`, are the environment's. `split` is by default `test` wherever that
+    holds a mission, and else `all`, with a warning. `env` is by default Inspection, or Terrain if `terrain` is given.
+    """
+    if not 1 <= jobs <= MAX_JOBS:
+        raise ValueError(f"jobs must be from 1 to {MAX_JOBS}, not {jobs}.")
+    with outputs.recording_inputs():
+        scenarios, tasks = suite(episodes, seed), _tasks(env, traffic, select, settings)
+        field = agent_specs(agents, tasks[0].kind == "terrain", timeout)
+        facts = {
+            "format": "hetenv-results",
+            **_facts_of(tasks),
+            "episodes": episodes,
+            "seed": seed,
+            "agents": [
+                {"name": entry.name, "label": entry.label, "checksum": entry.checksum, "built_in": entry.built_in}
+                for entry in field
+            ],
+            "timeout_s": f"{timeout:g}",
+            "code_checksum": project_checksum(),
+            "libraries": {name: version(name) for name in ("gymnasium", "numba", "numpy")},
+        }
+        # What is wrong with an agent shows here, before any file changes.
+        runners = [EpisodeRunner(task, entry, timeout) for task in tasks for entry in field]
+        folder = folder_for(out, facts) if callable(out) else None if out is None else Path(out)
+        with open_journal(folder, facts, overwrite) as journal:
+            done = set(map(key_of, journal.rows))
+            for row in run_all([(runner, _left(runner, scenarios, done)) for runner in runners], jobs, scheduler):
+                journal.add(row)
+                if row["error"].startswith(AgentTimeoutError.__name__):  # at once, since such a run may take hours
+                    warnings.warn(f"{row['agent']} did not return within {timeout:g} s, the timeout.", stacklevel=2)
+                if progress:
+                    progress(len(journal.rows), len(runners) * episodes)
+            results = Results.of(facts, journal.rows, folder, resumed=len(done))
+            if folder:
+                results.save(folder)
+    for message in (*results.split_notes, *results.crashes()):
+        warnings.warn(message, ResultsWarning, stacklevel=2)
+    return results
+
+
+def _tasks(env: str | None, traffic: Any, select: Selection, settings: dict[str, Any]) -> list[Task]:
+    if isinstance(traffic, list | tuple):
+        if not traffic:
+            raise ValueError("traffic is an empty list. Name at least one recording.")
+        recordings = named_apart([load_traffic(source, select) for source in traffic], traffic)
+        tasks = [Task.of(env, recording, None, settings) for recording in recordings]
+    else:
+        tasks = [Task.of(env, traffic, select, settings)]
+    for task in tasks:  # it may have been loaded before this call
+        outputs.note_inputs(task.ground.notes.get("files", ()))
+    return [task.held_out() for task in tasks]
+
+
+def _facts_of(tasks: list[Task]) -> dict[str, Any]:
+    if len(tasks) == 1:
+        return {"version": FORMAT_VERSION, **tasks[0].facts()}
+    return {"version": SEVERAL_VERSION, "recordings": {task.name: task.facts() for task in tasks}}
+
+
+def _left(runner: EpisodeRunner, scenarios: range, done: set[Any]) -> list[int]:
+    return [scenario for scenario in scenarios if (runner.task.name, runner.name, scenario) not in done]

@@ -1,0 +1,58 @@
+"""Tune `fixed-offset` on a task's training split: fly every manner through the same scenarios, and fit its exposure."""
+
+from typing import Any
+
+import gymnasium
+import numpy as np
+
+from benchmarks.evaluation.task import Task
+from hetenv import cache
+from hetenv.core.episodes import FLYING, SUCCESS
+from hetenv.core.vector import one_of
+from hetenv.highway.missions import goal
+from hetenv.traffic.recording import DT
+from hetenv.traffic.samples import TrafficError
+from planners.mpc.fixed import FlightProfile, circumstances, flight_path, profiles
+from planners.scene import Scene
+from planners.steering import to_action
+
+_SCENARIOS = 300
+
+
+def _exposures(envs: Any, profile: FlightProfile) -> tuple[np.ndarray, list[Scene]]:
+    """Infinite where the mission failed."""
+    observations, _ = envs.reset(seed=0)
+    scenes = [Scene.of(one_of(observations, index)) for index in range(envs.num_envs)]
+    paths = [flight_path(scene, profile, envs.settings) for scene in scenes]
+    velocities = np.zeros((max(map(len, paths)), envs.num_envs, 3))
+    for index, points in enumerate(paths):
+        velocities[: len(points) - 1, index] = np.diff(points, axis=0) / DT
+    exposures = np.full(envs.num_envs, np.inf)
+    flights = envs.simulator.state.flights
+    flying = np.ones(envs.num_envs, bool)
+    for actions in to_action(velocities, envs.settings.aircraft):
+        envs.step(actions)
+        np.copyto(exposures, flights["exposure"], where=flying & (flights["outcome"] == SUCCESS))
+        flying &= flights["outcome"] == FLYING
+    return exposures, scenes
+
+
+def tuned_profiles(task: Task) -> list[Any] | None:
+    """The setting `tuned`; None if the training split is too short for the mission."""
+    settings = {**task.settings, "split": "train", "observation": "scene", "scene_vehicles": 1}
+    try:
+        envs: Any = gymnasium.make_vec(task.env_id, _SCENARIOS, traffic=task.ground, **settings)
+    except TrafficError:
+        return None
+
+    def build() -> cache.Entry:
+        fits = []
+        for profile in profiles(goal(envs.settings)):
+            exposures, scenes = _exposures(envs, profile)
+            if np.isfinite(exposures).all():
+                coefficients = np.linalg.lstsq(np.array(list(map(circumstances, scenes))), exposures, rcond=1e-6)[0]
+                fits.append([profile, coefficients.round(6).tolist()])
+        return cache.Entry({}, fits)
+
+    sources = (task.env_id, task.ground.key, task.ground.parts, envs.settings)
+    return list(cache.fetch(cache.digest(cache.code_digest(__name__), *sources), build).facts) or None

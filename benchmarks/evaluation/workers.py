@@ -1,0 +1,117 @@
+"""Run episodes here, in local processes or on a Dask cluster: the same function everywhere."""
+
+import contextlib
+import math
+import threading
+import warnings
+from collections.abc import Iterator, Sequence
+from concurrent.futures import CancelledError
+from typing import Any, NoReturn
+
+import cloudpickle
+from threadpoolctl import threadpool_limits
+
+from benchmarks.evaluation.agents import AgentSpec
+from benchmarks.evaluation.checksums import project_checksum
+from benchmarks.evaluation.episodes import fly
+from benchmarks.evaluation.task import Task
+from benchmarks.evaluation.time_limit import DEFAULT_TIMEOUT, AgentTimeoutError, TimeLimit
+from hetenv.extras import needs
+
+Row = dict[str, Any]
+_this_thread = threading.local()
+
+
+class _Unbuilt:
+    """Stands in for an agent whose constructor never returned, and fails each episode with that error."""
+
+    def __init__(self, error: AgentTimeoutError) -> None:
+        self._message = f"{error} It was in its constructor."
+
+    def act(self, observation: Any) -> NoReturn:
+        raise AgentTimeoutError(self._message)
+
+
+class EpisodeRunner:
+    """One agent in one environment, ready to fly scenarios.
+
+    A user's agent has `timeout` seconds for each call. Ours end by themselves, but may first have to be compiled.
+    """
+
+    def __init__(self, task: Task, agent_spec: AgentSpec, timeout: float = DEFAULT_TIMEOUT) -> None:
+        self.name, self.label, self.env = agent_spec.name, agent_spec.label, task.make(agent_spec.observation)
+        self.task, self.recipe = task, (task, agent_spec, timeout)
+        self.timeout = math.inf if agent_spec.built_in else timeout
+        self.agent = self._built(agent_spec)
+        if (wanted := getattr(self.agent, "observation", None)) not in (None, self.env.settings.observation):
+            self.env = task.make(wanted)
+            self.agent = self._built(agent_spec)
+        if agent_spec.built_in:  # so that loading kernels is not counted as deciding
+            with contextlib.suppress(ValueError):  # the episode itself will tell of it
+                self.agent.act(self.env.reset(options={"scenario": 0})[0])
+
+    def _built(self, agent_spec: AgentSpec) -> Any:
+        limit = TimeLimit(self.timeout)
+        try:
+            return limit.run(lambda: limit.call(self.task.agent, agent_spec, self.env))
+        except AgentTimeoutError as error:
+            return _Unbuilt(error)
+
+    def run(self, scenario: int) -> Row:
+        """Fly a scenario, and return its row of the results."""
+        for space in getattr(self.env, "action_spaces", {"": self.env.action_space}).values():
+            space.seed(scenario)
+        flown = fly(self.env, self.agent, {"scenario": scenario}, timeout=self.timeout)
+        row = {"agent": self.name, **self.task.measure(self.env, flown), **self.task.place_of(flown)}
+        return row | {"traceback": flown.traceback} if flown.error else row
+
+
+def _run_shipped(shipped: bytes, scenario: int) -> Row:
+    if getattr(_this_thread, "shipped", None) != shipped:
+        _this_thread.runner, _this_thread.shipped = EpisodeRunner(*cloudpickle.loads(shipped)), shipped
+    return _this_thread.runner.run(scenario)
+
+
+def run_all(work: Sequence[tuple[EpisodeRunner, Sequence[int]]], jobs: int, scheduler: str | None) -> Iterator[Row]:
+    """Each agent's scenarios, in the order they finish."""
+    if scheduler is None and jobs == 1:
+        with threadpool_limits(1):
+            for runner, scenarios in work:
+                yield from map(runner.run, scenarios)
+        return
+    shipments = [(cloudpickle.dumps(runner.recipe), scenarios) for runner, scenarios in work]
+    if scheduler is None:
+        import joblib
+
+        calls = (joblib.delayed(_run_shipped)(shipped, s) for shipped, scenarios in shipments for s in scenarios)
+        yield from joblib.Parallel(jobs, return_as="generator_unordered", batch_size=1)(calls)
+        return
+    yield from _run_on_cluster(shipments, scheduler)
+
+
+def _run_on_cluster(shipments: Sequence[tuple[bytes, Sequence[int]]], scheduler: str) -> Iterator[Row]:
+    with needs("cluster"):
+        import distributed
+    code = project_checksum()
+
+    def episode(shipped: bytes, scenario: int) -> Any:
+        """A local function travels by value, so the scheduler, which unpacks it, needs no hetenv."""
+        try:
+            from benchmarks.evaluation import checksums, workers
+        except ImportError as error:
+            raise ImportError(f"{error}. Install the same hetenv on every worker.") from None
+        if checksums.project_checksum() != code:
+            raise ImportError("Its hetenv differs from this one. Install the same, and restart the worker.")
+        return workers._run_shipped(shipped, scenario)
+
+    with distributed.Client(scheduler, timeout="20s", set_as_default=False) as client:
+        if not client.nthreads():
+            warnings.warn(f"{scheduler} has no worker yet. Waiting for `dask worker {scheduler}`.", stacklevel=2)
+        for shipped, scenarios in shipments:
+            futures = client.map(episode, [shipped] * len(scenarios), list(scenarios), pure=False)
+            for future in distributed.as_completed(futures, loop=client.loop):
+                try:
+                    row = future.result()
+                except (ValueError, OSError, ImportError, CancelledError, distributed.KilledWorker) as error:
+                    raise OSError(f"A Dask worker could not fly an episode: {error}") from error
+                yield row

@@ -1,0 +1,1 @@
+"""Driving styles and forecasts of road users, and the fitting of their models."""

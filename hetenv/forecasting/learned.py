@@ -1,0 +1,216 @@
+"""The learned forecaster: FVD over the platoon, plus a network's correction and its uncertainty."""
+
+from statistics import NormalDist
+from typing import NamedTuple
+
+import numpy as np
+
+from hetenv.forecasting.fvd import roll_out, steps_of
+from hetenv.jit.decorators import inline, kernel
+from hetenv.jit.maths import f32, fmax, fmin
+from hetenv.traffic.neighbours import SAME_LANE
+from hetenv.traffic.recording import JITTER_PER_NOISE, NO_LEADER, Vehicles
+
+HORIZONS = np.arange(1.0, 6.0)  # s
+COVERAGE = 0.9
+INTERVAL = NormalDist().inv_cdf(0.5 + COVERAGE / 2)  # its half-width, in spreads
+USUAL_SPREAD = (0.62 * HORIZONS**1.45).astype(np.float32)[:, None]  # m: about the error of a plain forecast
+STEADY = 0.3  # m/s of `unsteadiness`; recorded traffic has about 1 to 2
+_STILL = 0.2  # the share of `steady` below which vehicles simply hold their speeds
+_OWN_WEIGHT = 0.3  # of one vehicle's unsteadiness, which is noisier than the mean of all
+_SMOOTH_JITTER, _NOISY_JITTER = 2.0, 4.0  # m/s²: that of 1 and 2 cm of noise
+_LEAST_SPREAD = 0.02  # m
+_STEPS = steps_of(HORIZONS)
+_BEHIND, _AHEAD = 40.0, 150.0  # m
+_MOST_NEIGHBOURS = 120  # rows to either side
+_ZONES = 7  # own lane: near, middle, far ahead; other lanes: the same; behind
+_OWN = 27
+FEATURES = _OWN + 3 * _ZONES
+Layer = tuple[np.ndarray, np.ndarray]  # weights (..., inputs, outputs) and biases (..., 1, outputs)
+
+
+class Network(NamedTuple):
+    """A perceptron with ReLU over standardised inputs. Its layers' first axis is an ensemble, which is averaged."""
+
+    mean: np.ndarray
+    scale: np.ndarray
+    layers: tuple[Layer, ...]
+
+    def __call__(self, inputs: np.ndarray) -> np.ndarray:
+        values = standardised(inputs, self.mean, self.scale)
+        for depth, (weights, biases) in enumerate(self.layers, start=1):
+            values = values @ weights
+            values += biases
+            if depth < len(self.layers):
+                np.maximum(values, 0, out=values)
+        return np.asarray(values.mean(axis=0))
+
+
+class Prediction(NamedTuple):
+    """(horizons, vehicles) float32, m."""
+
+    x: np.ndarray
+    spread: np.ndarray  # the standard deviation of the normal that has the same 90% interval
+
+
+class Expert(NamedTuple):
+    """The networks for tracks of one quality."""
+
+    correction: Network  # to the distance driven, m
+    log_spread: Network
+
+
+class Forecaster(NamedTuple):
+    """A fitted model. In traffic that is steadier than any it learned from, it gives way to constant velocity."""
+
+    driver: np.ndarray  # (1, Driver) float32
+    experts: tuple[Expert, ...]  # one for all tracks, or one for smooth and one for noisy tracks
+    steady: float = STEADY  # the `unsteadiness` below which it starts to give way, m/s; 0: never
+
+    def __call__(self, cars: Vehicles) -> Prediction:
+        """Where each vehicle will be after 1 to 5 s. `cars` is one view or frame."""
+        return self.of_frames(cars, np.array([0, len(cars.x)]))
+
+    def of_frames(self, cars: Vehicles, frame_start: np.ndarray) -> Prediction:
+        """The same for many frames, of which frame f holds the rows `frame_start[f]:frame_start[f + 1]`."""
+        x, inputs = describe(cars, frame_start, self.driver)
+        spread = np.zeros_like(x)
+        shares = expert_shares(cars.jitter) if len(self.experts) > 1 else (np.ones_like(cars.jitter),)
+        for expert, share in zip(self.experts, shares, strict=True):
+            if share.any():
+                rows = slice(None) if share.all() else np.flatnonzero(share)
+                x[:, rows] += (share * cars.direction)[rows] * expert.correction(inputs[rows]).T
+                spread[:, rows] += share[rows] * np.exp(expert.log_spread(inputs[rows]).T)
+        change = unsteadiness(cars, frame_start)
+        if (change < self.steady).any():
+            held = np.clip((1 - change / self.steady) / (1 - _STILL), 0, 1)
+            x += held * (constant_velocity(cars) - x)
+            plain = np.hypot(cars.jitter / JITTER_PER_NOISE, change * USUAL_SPREAD)
+            spread += held * (np.maximum(plain, _LEAST_SPREAD) - spread)
+        return Prediction(x, spread)
+
+
+def expert_shares(jitter: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """How much the experts for smooth and for noisy tracks count at each `Vehicles.jitter`. They add up to 1."""
+    noisy = np.clip((jitter - _SMOOTH_JITTER) / (_NOISY_JITTER - _SMOOTH_JITTER), 0, 1)
+    return 1 - noisy, noisy
+
+
+def constant_velocity(cars: Vehicles) -> np.ndarray:
+    """(horizons, vehicles): x in m, if all hold their speeds."""
+    return np.asarray(cars.x + cars.vx * HORIZONS[:, None].astype(np.float32))
+
+
+@kernel
+def unsteadiness(cars: Vehicles, frame_start: np.ndarray) -> np.ndarray:
+    """Per vehicle, how much speeds change, in m/s: lately, plus in a second at the present rate.
+
+    It is the mean over the vehicle's frame, unless the vehicle itself stands out.
+    """
+    change = np.empty(len(cars.x), np.float32)
+    for frame in range(len(frame_start) - 1):
+        start, stop = frame_start[frame], frame_start[frame + 1]
+        total = STEADY / 2  # as of one more vehicle: a lone one may be steady by chance
+        for row in range(start, stop):
+            change[row] = abs(cars.speed_4s[row] - cars.vx[row] * cars.direction[row]) + abs(cars.acceleration[row])
+            total += change[row]
+        for row in range(start, stop):
+            change[row] = max(total / (stop - start + 1), _OWN_WEIGHT * change[row])
+    return change
+
+
+def standardised(inputs: np.ndarray, mean: np.ndarray, scale: np.ndarray) -> np.ndarray:
+    """Clipped, so that traffic unlike any in training gets a bounded answer."""
+    return np.asarray(np.clip((inputs - mean) / scale, -5, 5))
+
+
+def describe(cars: Vehicles, frame_start: np.ndarray, driver: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The FVD forecast, (horizons, vehicles), and the network's inputs, (vehicles, FEATURES)."""
+    x = roll_out(cars, np.zeros(len(cars.x), np.float32), driver, _STEPS).x
+    return x, _features(cars, frame_start, x)
+
+
+@inline
+def _leader(cars: Vehicles, row: int, start: int, stop: int) -> int:
+    other = row + int(cars.leader[row])
+    return other if start <= other < stop else row
+
+
+@inline
+def _own(cars: Vehicles, fvd_x: np.ndarray, row: int, start: int, stop: int) -> tuple[float, ...]:
+    way, spacing = cars.direction[row], cars.spacing[row]
+    speed, log_spacing = cars.vx[row] * way, np.log(spacing + f32(1))
+    first = _leader(cars, row, start, stop)
+    second, known = _leader(cars, first, start, stop), f32(first != row)
+    return (
+        speed,
+        cars.acceleration[row],
+        cars.acceleration_now[row],
+        cars.speed_1s[row] - speed,
+        cars.speed_4s[row] - speed,
+        abs(cars.vy[row]),
+        cars.length[row],
+        np.log(cars.jitter[row] + f32(0.05)),
+        log_spacing,
+        f32(spacing >= NO_LEADER),
+        fmin(spacing / (fmax(speed, f32(0)) + f32(2)), f32(5)),
+        np.log(cars.usual_spacing[row] + f32(1)) - log_spacing,
+        cars.leader_speed[row] - speed,
+        cars.usual_leader_speed[row] - cars.leader_speed[row],
+        cars.road_speed_near[row] - speed,
+        cars.road_speed_far[row] - speed,
+        (fvd_x[1, row] - cars.x[row]) * way - f32(2) * speed,
+        (fvd_x[4, row] - cars.x[row]) * way - f32(5) * speed,
+        known,
+        known * cars.acceleration[first],
+        known * cars.acceleration_now[first],
+        known * (cars.speed_4s[first] - cars.vx[first] * way),
+        known * np.log(cars.spacing[first] + f32(1)),
+        known * (cars.leader_speed[first] - speed),
+        known * (cars.usual_leader_speed[first] - cars.leader_speed[first]),
+        known * cars.acceleration[second],
+        known * (cars.leader_speed[second] - speed),
+    )
+
+
+@inline
+def _zone(ahead: float, aside: float) -> int:
+    if ahead < 0:
+        return 6
+    return (ahead > 45) + (ahead > 90) if aside < SAME_LANE else 3 + (ahead > 25) + (ahead > 75)
+
+
+@inline
+def _survey(cars: Vehicles, row: int, start: int, stop: int, out: np.ndarray) -> None:
+    """Per zone: how full it is, how much faster its vehicles are, and how much they have sped up."""
+    way = cars.direction[row]
+    for step in (-1, 1):
+        other, reach = row + step, _AHEAD if step == way else _BEHIND
+        while (
+            start <= other < stop and abs(cars.x[other] - cars.x[row]) < reach and abs(other - row) < _MOST_NEIGHBOURS
+        ):
+            if cars.direction[other] == way:
+                zone = _OWN + 3 * _zone((cars.x[other] - cars.x[row]) * way, abs(cars.y[other] - cars.y[row]))
+                out[zone] += 1
+                out[zone + 1] += (cars.vx[other] - cars.vx[row]) * way
+                out[zone + 2] += cars.vx[other] * way - cars.speed_4s[other]
+            other += step
+    for zone in range(_OWN, FEATURES, 3):
+        count = out[zone]
+        out[zone], out[zone + 1], out[zone + 2] = (
+            count / (count + 2),
+            out[zone + 1] / (count + 0.3),
+            out[zone + 2] / (count + 0.3),
+        )
+
+
+@kernel
+def _features(cars: Vehicles, frame_start: np.ndarray, fvd_x: np.ndarray) -> np.ndarray:
+    features = np.zeros((len(cars.x), FEATURES), np.float32)
+    for frame in range(len(frame_start) - 1):
+        start, stop = frame_start[frame], frame_start[frame + 1]
+        for row in range(start, stop):
+            for column, value in enumerate(_own(cars, fvd_x, row, start, stop)):
+                features[row, column] = value
+            _survey(cars, row, start, stop, features[row])
+    return features

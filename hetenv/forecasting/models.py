@@ -1,0 +1,155 @@
+"""Fitted models, stored as plain versioned JSON in a folder."""
+
+import dataclasses
+import functools
+import json
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+
+from hetenv import cache, files
+from hetenv.forecasting import learned, styles
+from hetenv.forecasting.fvd import STYLES, Driver
+from hetenv.forecasting.learned import Expert, Forecaster, Network
+from hetenv.forecasting.styles import Forest
+
+SHIPPED = Path(__file__).parent / "data"
+DRIVERS_FILE, FORECASTER_FILE = "drivers.json", "forecaster.json"
+FORMAT_VERSIONS = {DRIVERS_FILE: 1, FORECASTER_FILE: 2}  # the newest; all earlier ones are read too
+_MAX_BYTES = 2**26
+Folder = str | os.PathLike[str] | None
+Model = TypeVar("Model")
+
+
+@dataclasses.dataclass(frozen=True)
+class DriverModel:
+    """The style classifier and the FVD drivers."""
+
+    forest: Forest
+    personalized: np.ndarray  # (styles, Driver) float32
+    unified: np.ndarray  # the same, with equal rows
+
+    @property
+    def checksum(self) -> str:
+        return cache.digest(*self.forest, self.personalized, self.unified)
+
+
+def driver_table(*drivers: Driver) -> np.ndarray:
+    table = np.array(drivers, np.float32)
+    if not (np.isfinite(table).all() and all(min(d) >= 0 and d.reach > 0 and d.alpha + d.kappa < 10 for d in drivers)):
+        raise ValueError("an FVD parameter is out of range")
+    return cache.frozen(table)
+
+
+def _paths(folder: Folder) -> list[Path]:
+    """The two files of a folder that `hetenv fit` wrote. What was not fitted there is the shipped one."""
+    own = [Path(folder or SHIPPED) / name for name in (DRIVERS_FILE, FORECASTER_FILE)]
+    if not any(path.is_file() for path in own):
+        raise FileNotFoundError(f"There is no model in {folder}. `model` names a folder that `hetenv fit` wrote.")
+    return [path if path.is_file() else SHIPPED / path.name for path in own]
+
+
+def checksum(folder: Folder) -> str:
+    return cache.digest(*map(cache.file_digest, _paths(folder)))
+
+
+def load_drivers(folder: Folder = None) -> DriverModel:
+    return _load(_paths(folder)[0], _drivers)
+
+
+def load_forecaster(folder: Folder = None) -> Forecaster:
+    return _load(_paths(folder)[1], _forecaster)
+
+
+def save_drivers(folder: Path, model: DriverModel, about: dict[str, Any]) -> None:
+    rows = zip((*STYLES, "unified"), (*model.personalized, model.unified[0]), strict=True)
+    fvd = {name: dict(zip(Driver._fields, _plain(row), strict=True)) for name, row in rows}
+    forest = {name: array.tolist() for name, array in model.forest._asdict().items()}
+    _save(folder / DRIVERS_FILE, {"about": about, "fvd": fvd, "forest": forest})
+
+
+def save_forecaster(folder: Path, model: Forecaster, about: dict[str, Any]) -> None:
+    fvd = dict(zip(Driver._fields, _plain(model.driver[0]), strict=True))
+
+    def network(net: Network) -> dict[str, Any]:
+        layers = [list(map(_plain, layer)) for layer in net.layers]
+        return {"mean": _plain(net.mean), "scale": _plain(net.scale), "layers": layers}
+
+    experts = [{name: network(net) for name, net in expert._asdict().items()} for expert in model.experts]
+    _save(folder / FORECASTER_FILE, {"about": about, "fvd": fvd, "steady": model.steady, "experts": experts})
+
+
+def _plain(array: np.ndarray) -> Any:
+    """Nested lists, with the fewest digits that give the same float32."""
+    return array.astype(np.float32).astype(str).astype(float).tolist()
+
+
+def _save(path: Path, content: dict[str, Any]) -> None:
+    fields = {"format": f"hetenv-{path.stem}", "version": FORMAT_VERSIONS[path.name], **content}
+    lines = (f"{json.dumps(name)}: {json.dumps(value, separators=(',', ':'))}" for name, value in fields.items())
+    files.write_text(path, "{\n" + ",\n".join(lines) + "\n}\n")
+
+
+def _load(path: Path, decode: Callable[[Any], Model]) -> Model:
+    if path.stat().st_size > _MAX_BYTES:
+        raise ValueError(f"{path} is larger than the limit of {_MAX_BYTES // 2**20} MB.")
+    return _decoded(path, cache.file_digest(path), decode)
+
+
+@functools.lru_cache(maxsize=16)
+def _decoded(path: Path, checksum: str, decode: Any) -> Any:
+    try:
+        stored = json.loads(path.read_bytes())
+        if stored["format"] != f"hetenv-{path.stem}":
+            raise ValueError(f"it holds {stored['format']}")
+        if stored["version"] not in range(1, FORMAT_VERSIONS[path.name] + 1):
+            raise ValueError(f"it has format version {stored['version']}; upgrade hetenv to read it")
+        return decode(stored)
+    except (ValueError, KeyError, TypeError, IndexError, OverflowError) as error:
+        raise ValueError(f"{path} is not a model that this hetenv can read: {error}") from None
+
+
+def _drivers(stored: Any) -> DriverModel:
+    types = {"threshold": np.float64, "leaf": np.float64}
+    forest = Forest(
+        *(cache.frozen(np.array(stored["forest"][name], types.get(name, np.int32))) for name in Forest._fields)
+    )
+    nodes, links = len(forest.feature), np.r_[forest.root, forest.left, forest.right]
+    # Kernels check no bounds. Children that come after their parent also rule out a loop.
+    sound = (
+        all(array.ndim == 1 for array in forest)
+        and len(forest.threshold) == len(forest.left) == len(forest.right) == nodes
+        and ((forest.feature >= 0) & (forest.feature < len(styles.FEATURES))).all()
+        and ((links < nodes) & (links >= -len(forest.leaf))).all()
+        and all(((child < 0) | (child > np.arange(nodes))).all() for child in (forest.left, forest.right))
+    )
+    if not sound:
+        raise ValueError("its trees are damaged")
+    drivers = {name: Driver(**values) for name, values in stored["fvd"].items()}
+    return DriverModel(
+        forest, driver_table(*(drivers[s] for s in STYLES)), driver_table(*[drivers["unified"]] * len(STYLES))
+    )
+
+
+def _forecaster(stored: Any) -> Forecaster:
+    def floats(values: Any) -> np.ndarray:
+        return np.array(values, np.float32)
+
+    def network(net: Any) -> Network:
+        built = Network(
+            floats(net["mean"]), floats(net["scale"]), tuple((floats(w), floats(b)) for w, b in net["layers"])
+        )
+        answer = built(np.zeros((1, learned.FEATURES), np.float32))
+        if answer.shape != (1, len(learned.HORIZONS)) or not np.isfinite(answer).all():
+            raise ValueError("its network is damaged")
+        return built
+
+    if stored["version"] == 1:  # it has one expert, and never gives way
+        stored = {**stored, "experts": [stored], "steady": 0.0}
+    if not (0 <= stored["steady"] < np.inf and len(stored["experts"]) in (1, 2)):
+        raise ValueError("`steady` or the number of experts is out of range")
+    experts = tuple(Expert(*(network(expert[name]) for name in Expert._fields)) for expert in stored["experts"])
+    return Forecaster(driver_table(Driver(**stored["fvd"])), experts, float(stored["steady"]))

@@ -1,0 +1,128 @@
+"""Driving styles: the six features of Eq. 1 on a causal window, and their online identification."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from hetenv.forecasting.fvd import DEFAULT_STYLE, STYLES
+from hetenv.jit.decorators import inline, kernel
+from hetenv.jit.maths import clip, fmax, u64
+from hetenv.traffic.recording import DT, NO_LEADER, Recording, Vehicles
+
+FEATURES = ("speed_sd", "acceleration_sd", "lateral_acceleration", "jerk", "spacing", "inverse_ttc")
+WINDOW = 30  # frames
+EVERY = 10  # frames between identifications
+_LAG = 5  # frames over which jerk and lateral acceleration are taken
+_STYLE_COUNT = len(STYLES)
+
+
+class Windows(NamedTuple):
+    row: np.ndarray  # of `Recording.seen` at which each window ends
+    features: np.ndarray  # (windows, 6): m/s, m/s², m/s², m/s³, m, 1/s
+    led: np.ndarray  # whether the vehicle had a leader throughout
+
+
+class Forest(NamedTuple):
+    """LightGBM's trees as flat arrays; tree t votes for class t mod 3. A negative child c is leaf ~c."""
+
+    root: np.ndarray
+    feature: np.ndarray
+    threshold: np.ndarray
+    left: np.ndarray
+    right: np.ndarray
+    leaf: np.ndarray
+
+
+@inline
+def _spread(total: float, squares: float) -> float:
+    return np.sqrt(fmax(squares / WINDOW - (total / WINDOW) ** 2, 0.0))
+
+
+@inline
+def _describe(cars: Vehicles, rows: np.ndarray, end: int, features: np.ndarray) -> bool:
+    speed = speed_squares = push = push_squares = sideways = jerk = spacing = closing = 0.0
+    led = True
+    for k in range(end - WINDOW + 1, end + 1):
+        row = rows[k]
+        v, a = np.float64(cars.vx[row] * cars.direction[row]), np.float64(cars.acceleration[row])
+        speed, speed_squares, push, push_squares = speed + v, speed_squares + v * v, push + a, push_squares + a * a
+        spacing += cars.spacing[row]
+        closing += clip((v - cars.leader_speed[row]) / fmax(cars.spacing[row], 1.0), -2.0, 2.0)
+        led = led and cars.spacing[row] < NO_LEADER
+        if k - _LAG > end - WINDOW:
+            sideways += abs(cars.vy[row] - cars.vy[rows[k - _LAG]])
+            jerk += abs(a - cars.acceleration[rows[k - _LAG]])
+    changes = (WINDOW - _LAG) * _LAG * DT
+    features[0], features[1] = _spread(speed, speed_squares), _spread(push, push_squares)
+    features[2] = sideways / changes
+    features[3] = jerk / changes
+    features[4] = spacing / WINDOW
+    features[5] = closing / WINDOW
+    return led
+
+
+@kernel
+def _windows(cars: Vehicles, rows: np.ndarray, every: int) -> Windows:
+    most = len(rows) // every + 1
+    ends, features, led = np.empty(most, np.int32), np.empty((most, len(FEATURES))), np.empty(most, np.bool_)
+    count = age = 0
+    for k in range(len(rows)):
+        age = age + 1 if k and cars.id[rows[k]] == cars.id[rows[k - 1]] else 0
+        if age >= WINDOW and (age - WINDOW) % every == 0:
+            ends[count], led[count] = rows[k], _describe(cars, rows, k, features[count])
+            count += 1
+    return Windows(ends[:count], features[:count], led[:count])
+
+
+def windows(recording: Recording, every: int = EVERY) -> Windows:
+    """Every vehicle's 3 s windows, `every` frames apart, grouped by vehicle in time order."""
+    return _windows(recording.seen, recording.by_vehicle, every)
+
+
+@kernel
+def probabilities(forest: Forest, features: np.ndarray) -> np.ndarray:
+    """(windows, styles): LightGBM's answer, without loading its library beside a user's torch."""
+    scores = np.zeros((len(features), _STYLE_COUNT))
+    for window in range(len(features)):
+        for tree in range(len(forest.root)):
+            node = forest.root[tree]
+            while node >= 0:
+                at = u64(node)
+                node = (
+                    forest.left[at]
+                    if features[window, forest.feature[at]] <= forest.threshold[at]
+                    else forest.right[at]
+                )
+            scores[window, tree % _STYLE_COUNT] += forest.leaf[~node]
+        total = 0.0
+        for style in range(_STYLE_COUNT):
+            scores[window, style] = np.exp(scores[window, style])
+            total += scores[window, style]
+        for style in range(_STYLE_COUNT):
+            scores[window, style] /= total
+    return scores
+
+
+@kernel
+def _accumulate(ids: np.ndarray, rows: np.ndarray, ends: np.ndarray, chances: np.ndarray) -> np.ndarray:
+    style, evidence = np.empty(len(rows), np.float32), np.zeros(_STYLE_COUNT)
+    window, best = 0, DEFAULT_STYLE
+    for k in range(len(rows)):
+        if k and ids[rows[k]] != ids[rows[k - 1]]:
+            evidence[:], best = 0.0, DEFAULT_STYLE
+        if window < len(ends) and ends[window] == rows[k]:
+            for candidate in range(_STYLE_COUNT):
+                evidence[candidate] += chances[window, candidate]
+            for candidate in range(_STYLE_COUNT):
+                best = candidate if evidence[candidate] > evidence[best] else best
+            window += 1
+        style[rows[k]] = best
+    return style
+
+
+def identify(recording: Recording, forest: Forest) -> np.ndarray:
+    """Per row of `seen`, the index in STYLES with most evidence in that vehicle's past; standard for its first 3 s."""
+    if len(recording.stated_styles):
+        return np.asarray(recording.stated_styles[recording.seen.id.astype(int)])
+    found = windows(recording)
+    return _accumulate(recording.seen.id, recording.by_vehicle, found.row, probabilities(forest, found.features))

@@ -1,0 +1,1 @@
+"""What all missions over traffic share: one step, one observation and one viewer."""

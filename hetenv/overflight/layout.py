@@ -1,0 +1,116 @@
+"""What each observation holds: names, units and bounds, from which the spaces and the docs' tables derive."""
+
+import numpy as np
+
+from hetenv.core.entries import Entry, signed
+from hetenv.highway.settings import MAX_WAYPOINTS, RoadSettings
+from hetenv.traffic.recording import MAX_SPEED, Vehicles
+
+NEAREST = 8
+FIELD_GRID = (np.array([-25.0, 25.0, 75.0]), np.array([-6.0, 0.0, 6.0]))  # offsets from the UAV: along, across
+FIELD_POINTS = len(FIELD_GRID[0]) * len(FIELD_GRID[1])
+COVER_TIMES = (0.0, 2.0, 4.0)  # s until the power fails
+COVER_SPACING, COVER_PLACES, COVER_STRIPS = 12.0, 3, 5  # m between places along the road; places; strips across it
+FAR_COVER_TIME, FAR_COVER_REACH = 7.0, 30.0  # s, m
+
+
+def state_entries(settings: RoadSettings) -> list[Entry]:
+    """The start of the `vector` observation, and the `state` of `grid`."""
+    uav, radius = settings.aircraft, settings.perception_radius
+    return [
+        signed("y", "Offset from the road's centre line", "m", 80),
+        signed("to_right_edge", "The carriageway's right edge, from the UAV", "m", 20),
+        signed("to_left_edge", "Its left edge", "m", 20),
+        Entry("z", "Height", "m", settings.min_height, settings.max_height + 1e-3),
+        signed("vx", "Velocity along the road", "m/s", uav.max_speed),
+        signed("vy", "Velocity to its left", "m/s", uav.max_speed),
+        signed("vz", "Climb rate", "m/s", uav.max_climb),
+        signed("ax", "Acceleration along the road", "m/s²", uav.max_acceleration),
+        signed("ay", "Acceleration to its left", "m/s²", uav.max_acceleration),
+        signed("az", "Acceleration upwards", "m/s²", uav.max_acceleration),
+        signed("waypoint_dx", "The next waypoint, from the UAV", "m", 200),
+        signed("waypoint_dy", "The same across the road", "m", 120),
+        signed("waypoint_dz", "The same upwards", "m", 70),
+        signed("bearing", "Cosine and sine of its direction", "", 1, 2),
+        Entry("waypoint_distance", "Its horizontal distance, once it is near", "m", 0, 60),
+        signed("view_margin", "How far within `view_range` of it the UAV is; 0 without a view to keep", "m", 20),
+        Entry("progress", "Share of the mission that is done", "", 0, 1),
+        Entry("view_left", "Share of the viewing time still needed", "", 0, 1),
+        Entry("time_left", "Share of the time to the deadline", "", 0, 1),
+        signed("spare_time", "Time left, less what the rest takes at cruise speed", "s", 20),
+        signed("wind_x", "Mean wind along the road", "m/s", max(settings.max_wind, 1)),
+        signed("wind_y", "Mean wind to its left", "m/s", max(settings.max_wind, 1)),
+        signed("impact_dx", "Where a fall would land on average, from the UAV along the road", "m", 80),
+        signed("impact_to_right_edge", "The carriageway's right edge, from that place", "m", 30),
+        signed("impact_to_left_edge", "Its left edge", "m", 30),
+        Entry("fall_time", "How long the fall would take", "s", 0, 12),
+        Entry("density", "Eq. 8: traffic density in range", "vehicles/km/lane", 0, 140),
+        Entry("style", "Eq. 8: the nearest vehicle's style, conservative to aggressive", "", 0, 2),
+        Entry("distance", "Eq. 8: horizontal distance to it", "m", 0, radius),
+        Entry("height", "Eq. 8: flight height", "m", settings.min_height, settings.max_height + 1e-3),
+        Entry("relative_speed", "Eq. 8: mean relative speed", "m/s", 0, 50),
+        Entry("conflict_angle", "Eq. 8: angle between the courses", "rad", 0, np.pi / 2),
+        Entry("risk", "Eq. 10: the fuzzy score", "", 0, 1),
+    ]
+
+
+def vector_entries(settings: RoadSettings) -> list[Entry]:
+    along, across = (", ".join(f"{offset:g}" for offset in offsets) for offsets in FIELD_GRID)
+    return [
+        *state_entries(settings),
+        Entry("field", f"Eq. 11 at {along} m ahead, for each of {across} m to the left", "", 0, 1, FIELD_POINTS),
+        Entry(
+            "cover",
+            f"Forecast share of the road under vehicles where a fall would land, in {COVER_STRIPS} strips from right "
+            f"to left: {COVER_SPACING:g} m behind, at and ahead of the impact, for power failing in each of "
+            f"{', '.join(f'{time:g}' for time in COVER_TIMES)} s; then within {FAR_COVER_REACH:g} m, in "
+            f"{FAR_COVER_TIME:g} s",
+            "",
+            0,
+            0.6,
+            (len(COVER_TIMES) * COVER_PLACES + 1) * COVER_STRIPS,
+        ),
+        signed(
+            "present",
+            "1 for each of the nearest vehicles, nearest first; an empty slot is 0 throughout",
+            "",
+            1,
+            NEAREST,
+        ),
+        signed("vehicle_dx", "Their places, from the UAV", "m", settings.perception_radius, NEAREST),
+        signed("vehicle_dy", "The same across the road", "m", 80, NEAREST),
+        signed("vehicle_dvx", "Their velocities less the UAV's along the road", "m/s", 50, NEAREST),
+        signed("vehicle_vy", "Their velocities to the left", "m/s", 4, NEAREST),
+        signed("vehicle_length", "Their lengths", "m", 25, NEAREST),
+        signed("vehicle_style", "Their styles: −1 conservative, 0 standard, 1 aggressive", "", 1, NEAREST),
+    ]
+
+
+_FAR = 1e6  # m; no reader lets a road reach it
+SCENE_STATE = [
+    signed("uav", "Position, velocity and acceleration, each in x, y and z", "SI", _FAR, 9),
+    signed("wind", "The mean wind in x and y", "m/s", 100, 2),
+    Entry("clock", "Time flown, time to the deadline, and viewing time still needed", "s", 0, _FAR, 3),
+    signed("route", "x, y and z of each waypoint still to reach; the last repeats", "m", _FAR, 3 * (MAX_WAYPOINTS - 1)),
+    signed("fence", "Lowest and highest x, then y, then z", "m", _FAR, 6),
+    signed("road", "The carriageway's right and left edge; from and to which x it is observed", "m", _FAR, 4),
+    Entry("counts", "Waypoints still to reach, and vehicle slots in use", "", 0, 1024, 2),
+]
+VEHICLE_COLUMNS = (*Vehicles._fields, "style")
+BEHAVIOUR = Vehicles._fields[Vehicles._fields.index("direction") :]
+
+
+def scene_vehicle_entries(settings: RoadSettings) -> list[Entry]:
+    """VEHICLE_COLUMNS in order, a slot per vehicle. Keys cost time, so what only forecasters read shares one."""
+    slots = settings.scene_vehicles
+    return [
+        Entry("vehicle_id", "Ids of the vehicles in range, in order of x; unused slots are 0", "", 0, 3e7, slots),
+        signed("vehicle_x", "Their centres", "m", _FAR, slots),
+        signed("vehicle_y", "The same across the road", "m", _FAR, slots),
+        signed("vehicle_vx", "Their velocities", "m/s", MAX_SPEED, slots),
+        signed("vehicle_vy", "The same across the road", "m/s", MAX_SPEED, slots),
+        Entry("vehicle_length", "Their lengths", "m", 0, 100, slots),
+        Entry("vehicle_width", "Their widths", "m", 0, 100, slots),
+        signed("vehicle_behaviour", f"One after another: {', '.join(BEHAVIOUR)}", "SI", _FAR, len(BEHAVIOUR) * slots),
+        Entry("vehicle_style", "Their styles: 0 conservative, 1 standard, 2 aggressive", "", 0, 2, slots),
+    ]

@@ -1,0 +1,130 @@
+"""Fill a flight's observation from what lies in its perception range."""
+
+import numpy as np
+
+from hetenv.core.entries import GRID, SCENE, scale_into
+from hetenv.forecasting.fvd import DEFAULT_STYLE
+from hetenv.jit.decorators import Record, inline
+from hetenv.jit.maths import clip, f32, first_at_least, fmax, fmin, norm, put, u32, u64
+from hetenv.overflight.cover import forecast_cover
+from hetenv.overflight.layout import NEAREST
+from hetenv.overflight.lookahead import rows_one_frame_on
+from hetenv.overflight.progress import time_needed
+from hetenv.overflight.world import Traffic, World
+from hetenv.risk.features import MAX_IN_VIEW, Features, Probe, View, lane_km, nearest_key, present_features, row_of
+from hetenv.risk.field import risk_field
+from hetenv.risk.fuzzy import infer
+from hetenv.traffic.recording import DT
+
+
+@inline
+def _nearest_rows(x: np.ndarray, start: int, stop: int, centre: float, most: int) -> tuple[int, int]:
+    while stop - start > most:
+        behind = centre - x[start] > x[stop - 1] - centre
+        start, stop = start + behind, stop - (not behind)
+    return start, stop
+
+
+@inline
+def view_of(traffic: Traffic, radius: float, flight: Record, route: Record) -> View:
+    """The stretch of road that lies in range over its whole width."""
+    across = fmax(flight.y - route.right_edge, route.left_edge - flight.y)
+    reach = np.sqrt(fmax(radius * radius - across * across, 0.0))
+    frames, frame = traffic.frames, flight.frame
+    start = first_at_least(traffic.x, frames.start[frame], frames.start[frame + 1], flight.x - reach)
+    stop = first_at_least(traffic.x, frames.start[frame], frames.start[frame + 1], flight.x + reach)
+    start, stop = _nearest_rows(traffic.x, start, stop, flight.x, MAX_IN_VIEW)
+    road = lane_km(flight.x, radius, (route.right_edge, route.left_edge, frames.x_from[frame], frames.x_to[frame]))
+    return View(traffic.x, traffic.y, traffic.vx, traffic.style, start, stop, road, radius)
+
+
+@inline
+def _read_state(world: World, flight: Record, route: Record, features: Features, out: Record) -> None:
+    out.y, out.z = flight.y - (route.right_edge + route.left_edge) / 2, flight.z
+    out.to_right_edge, out.to_left_edge = route.right_edge - flight.y, route.left_edge - flight.y
+    out.vx, out.vy, out.vz, out.ax, out.ay, out.az = flight.vx, flight.vy, flight.vz, flight.ax, flight.ay, flight.az
+    point = route.points[flight.waypoint]
+    out.waypoint_dx = flight.origin + point.x - flight.x
+    out.waypoint_dy = point.y - flight.y
+    out.waypoint_dz = point.z - flight.z
+    out.waypoint_distance = distance = norm(out.waypoint_dx, out.waypoint_dy) + f32(1e-6)
+    out.bearing[0], out.bearing[1] = out.waypoint_dx / distance, out.waypoint_dy / distance
+    out.view_margin = route.view_range - norm(distance, flight.z) if route.view_steps else 0.0
+    out.progress, out.time_left = flight.progress, 1 - flight.step / route.deadline
+    out.view_left = (route.view_steps - flight.viewed) / fmax(route.view_steps, 1)
+    out.spare_time = (route.deadline - flight.step) * DT - time_needed(flight, route, world.cruise_speed)
+    out.wind_x, out.wind_y, out.risk = flight.wind_x, flight.wind_y, flight.risk
+    out.impact_dx, out.fall_time = flight.impact_x - flight.x, flight.fall_time
+    out.impact_to_right_edge = route.right_edge - flight.impact_y
+    out.impact_to_left_edge = route.left_edge - flight.impact_y
+    out.density, out.style, out.distance, out.height, out.relative_speed, out.conflict_angle = features
+
+
+@inline
+def _read_nearest(traffic: Traffic, view: View, flight: Record, out: Record) -> None:
+    at_least, count = u32(0), fmin(view.stop - view.start, NEAREST)
+    for slot in range(count):
+        key = nearest_key(view, flight.x, flight.y, at_least)
+        row, at_least = row_of(view, key), u32(key + u32(1))
+        out.present[slot], out.vehicle_style[slot] = 1, traffic.style[row] - DEFAULT_STYLE
+        out.vehicle_dx[slot], out.vehicle_dy[slot] = traffic.x[row] - flight.x, traffic.y[row] - flight.y
+        out.vehicle_dvx[slot], out.vehicle_vy[slot] = traffic.vx[row] - flight.vx, traffic.vy[row]
+        out.vehicle_length[slot] = traffic.length[row]
+    for slot in range(count, NEAREST):
+        out.present[slot] = out.vehicle_style[slot] = out.vehicle_dx[slot] = out.vehicle_dy[slot] = 0
+        out.vehicle_dvx[slot] = out.vehicle_vy[slot] = out.vehicle_length[slot] = 0
+
+
+@inline
+def _read_scene(world: World, view: View, flight: Record, route: Record, out: Record, vehicles: np.ndarray) -> None:
+    traffic, left = world.traffic, route.count - flight.waypoint
+    start, stop = _nearest_rows(traffic.x, view.start, view.stop, flight.x, vehicles.shape[1])
+    # The last step's slots need clearing too, and whole blocks of 8 are faster than a loop's odd end.
+    touched = fmin((fmax(stop - start, int(out.counts[1])) + 7) & -8, vehicles.shape[1])
+    for column in range(len(vehicles)):
+        source, slots = traffic.table[column] if column < len(traffic.table) else traffic.style, vehicles[column]
+        for slot in range(touched):
+            slots[slot] = source[u64(start + slot)] if slot < stop - start else f32(0)
+
+    put(out.uav, (flight.x, flight.y, flight.z, flight.vx, flight.vy, flight.vz, flight.ax, flight.ay, flight.az))
+    put(out.wind, (flight.wind_x, flight.wind_y))
+    put(out.clock, (flight.step * DT, (route.deadline - flight.step) * DT, (route.view_steps - flight.viewed) * DT))
+    put(out.fence, (flight.x_min, flight.x_max, flight.y_min, flight.y_max, flight.z_min, flight.z_max))
+    # Where the observed stretch ends is told only within range.
+    x_from = clip(np.float64(traffic.frames.x_from[flight.frame]), flight.x - view.radius, flight.x + view.radius)
+    x_to = clip(np.float64(traffic.frames.x_to[flight.frame]), flight.x - view.radius, flight.x + view.radius)
+    put(out.road, (route.right_edge, route.left_edge, x_from, x_to))
+    put(out.counts, (left, stop - start))
+    for index in range(len(out.route) // 3):
+        point = route.points[flight.waypoint + fmin(index, left - 1)]
+        put(out.route, (flight.origin + point.x, point.y, point.z), 3 * index)
+
+
+@inline
+def observe(world: World, index: int) -> None:
+    """Also sets the flight's `risk`."""
+    state, sensing = world.state, world.sensing
+    flight = state.flights[index]
+    route = world.routes[flight.route]
+    view = view_of(world.traffic, sensing.radius, flight, route)
+    flight.seen_start, flight.seen_stop = rows_one_frame_on(world.traffic.frames, flight.frame, view.start, view.stop)
+    probe = Probe(flight.x, flight.y, flight.z, flight.vx, flight.vy)
+    features = present_features(view, world.traffic.vy, probe)
+    flight.risk = infer(sensing.rules, features)
+    if sensing.mode == SCENE:
+        _read_scene(world, view, flight, route, state.scene[index], state.vehicles[index])
+        return
+
+    readings = state.readings[index]
+    _read_state(world, flight, route, features, readings)
+    if sensing.mode != GRID:
+        _read_nearest(world.traffic, view, flight, readings)
+    if flight.step % sensing.field_steps == 0:
+        field = state.field[index]
+        risk_field(sensing.rules, view, world.traffic.forecast, sensing.field_weight, probe, sensing.field_grid, field)
+        if sensing.mode != GRID:
+            put(readings.field, field)
+            forecast_cover(world, view, flight, route, readings.cover)
+        for cell in range(state.grid.shape[1]):
+            state.grid[index, cell] = np.uint8(field[cell] * f32(255) + f32(0.5))
+    scale_into(state.vector[index], world.flat_readings[index], sensing.scales)

@@ -1,0 +1,97 @@
+"""Flights over one recording, as the environments' shells need them."""
+
+import operator
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from hetenv import cache
+from hetenv.core.entries import flat, space_of, spans
+from hetenv.core.simulator import Observation, Simulator
+from hetenv.forecasting import models
+from hetenv.highway.settings import RoadSettings
+from hetenv.overflight import batch, kernel, layout
+from hetenv.overflight.scenarios import Placement, Scenario
+from hetenv.overflight.world import State, World, build_world, fall_of, new_state
+from hetenv.traffic.recording import Recording
+
+
+class RoadSimulator(Simulator):
+    kernels = batch.KERNELS
+    _begin_kernel: Any = staticmethod(kernel.begin)
+
+    def __init__(
+        self, recording: Recording, settings: RoadSettings, count: int, repeat: int = 1, state: State | None = None
+    ) -> None:
+        self.recording, self.settings = recording, settings
+        self.placement = Placement(recording, settings, fall_of(settings))
+        starts = self.placement.starts
+        self._attach(build_world(recording, [settings], starts, state or new_state(settings, count, repeat)))
+        if state is None:
+            self._seed_by_chance()
+
+    def _attach(self, world: Any) -> None:
+        super()._attach(world)
+        self._begin_scenario = self.pinned.entry_point(self._begin_kernel, 0, Scenario(0, 0, 0.0, 0, 0.0, 0.0))
+
+    @property
+    def road(self) -> World:
+        return self.world
+
+    def _begin(self, index: int, number: int, options: Mapping[str, Any]) -> float:
+        return self._begin_scenario(self.address, index, self.placement.choose(number, options))
+
+    def _new_viewer(self) -> Any:
+        from hetenv.overflight.viewer import Viewer
+
+        return Viewer(self.road, self.recording.label)
+
+    def observation_space(self) -> spaces.Space:
+        own = self.settings
+        scene = [*layout.SCENE_STATE, *layout.scene_vehicle_entries(own)]
+        return space_of(own.observation, layout.vector_entries(own), layout.state_entries(own), scene)
+
+    def observer(self, which: int | slice) -> Callable[[], Observation]:
+        if self.settings.observation != "scene":
+            return self._flat_observer(which)
+        own, vehicles = flat(self.state.scene)[which], flat(self.state.vehicles)[which]
+        tables = (spans(layout.SCENE_STATE), spans(layout.scene_vehicle_entries(self.settings)))
+        split_own, split_vehicles = (
+            operator.itemgetter(*(span if own.ndim == 1 else (which, span) for span in table.values()))
+            for table in tables
+        )
+
+        def scene() -> dict[str, np.ndarray]:
+            # Spelled out, because a literal builds twice as fast as `dict(zip(...))`.
+            uav, wind, clock, route, fence, road, counts = split_own(own.copy())
+            ids, x, y, vx, vy, length, width, behaviour, style = split_vehicles(vehicles.copy())
+            return {
+                "uav": uav,
+                "wind": wind,
+                "clock": clock,
+                "route": route,
+                "fence": fence,
+                "road": road,
+                "counts": counts,
+                "vehicle_id": ids,
+                "vehicle_x": x,
+                "vehicle_y": y,
+                "vehicle_vx": vx,
+                "vehicle_vy": vy,
+                "vehicle_length": length,
+                "vehicle_width": width,
+                "vehicle_behaviour": behaviour,
+                "vehicle_style": style,
+            }
+
+        return scene
+
+    @property
+    def models_checksum(self) -> str:
+        """Of the fitted models and the rule base in use."""
+        return cache.digest(models.checksum(self.settings.model), *self.road.sensing.rules)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return RoadSimulator, (self.recording, self.settings, len(self.streams), self.state.repeat, self.state)

@@ -1,0 +1,181 @@
+"""Everything that the step kernel reads and writes, as named tuples of arrays."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from hetenv import cache
+from hetenv.aircraft.fall import CELL, FallTable, fall_table
+from hetenv.aircraft.limits import Limits
+from hetenv.aircraft.motion import BODY, FENCE
+from hetenv.core.entries import FORMS, GRID_SIDE, record_of, scaling, with_state
+from hetenv.core.episodes import UNSTARTED, new_results
+from hetenv.forecasting.fvd import Forecast
+from hetenv.forecasting.models import load_drivers
+from hetenv.forecasting.perception import perceive
+from hetenv.highway import missions
+from hetenv.highway.settings import RoadSettings
+from hetenv.overflight import layout
+from hetenv.overflight.reward import Weights
+from hetenv.overflight.scenarios import Starts
+from hetenv.risk.fuzzy import Engine
+from hetenv.risk.rules import load_rules
+from hetenv.risk.strike import StrikeModel
+from hetenv.traffic.recording import DT, Frames, Recording
+from hetenv.traffic.sensors import through_sensors
+
+FLIGHT = np.dtype(
+    [
+        *BODY,
+        *FENCE,
+        *((name, np.float64) for name in ("origin", "wind_x", "wind_y", "progress", "reward", "cost", "risk")),
+        *((name, np.float64) for name in ("exposure", "energy_exposure", "needed_at_start")),  # s, J·s, s
+        *((name, np.float64) for name in ("impact_x", "impact_y", "fall_time")),  # of a fall from here, on average
+        ("closest", np.float64),  # m: the nearest that another UAV of its fleet has come
+        *((name, np.int64) for name in ("airborne", "too_near", "separation_losses")),  # the first two: in this step
+        *((name, np.int64) for name in ("scenario", "route", "frame", "step", "waypoint", "viewed", "outcome")),
+        *((name, np.int64) for name in ("seen_start", "seen_stop", "truth_start", "truth_stop")),  # rows wanted next
+        ("stream", np.uint64),  # seeds the scenarios of following episodes
+    ]
+)
+
+
+class Traffic(NamedTuple):
+    """What the UAV can see, by rows of `Recording.seen`."""
+
+    frames: Frames
+    table: np.ndarray  # all columns of `Vehicles`; the next five are among them
+    x: np.ndarray
+    y: np.ndarray
+    vx: np.ndarray
+    vy: np.ndarray
+    length: np.ndarray
+    style: np.ndarray
+    forecast: Forecast
+
+
+class Sensing(NamedTuple):
+    mode: int
+    radius: float
+    rules: Engine
+    field_weight: float
+    field_steps: int
+    field_grid: tuple[np.ndarray, np.ndarray]  # of the chosen observation
+    forecast_time: float  # s, the last of `Traffic.forecast`
+    scales: tuple[np.ndarray, np.ndarray]
+
+
+class State(NamedTuple):
+    """All that changes, with one row per flight. Rows of buffers that the chosen observation does not use are empty."""
+
+    flights: np.ndarray  # FLIGHT
+    actions: np.ndarray  # of a batch
+    repeat: int  # steps for which a batch holds them
+    results: np.ndarray  # RESULT, so that Python need not touch the flights, which other threads hold in their caches
+    falls: np.ndarray  # room to work in
+    readings: np.ndarray  # the vector observation in SI units, as records
+    vector: np.ndarray
+    field: np.ndarray
+    grid: np.ndarray
+    scene: np.ndarray  # records
+    vehicles: np.ndarray  # (flights, columns, slots)
+    company: np.ndarray  # what a UAV observes of its fleet
+
+
+class World(NamedTuple):
+    limits: Limits
+    cruise_speed: float
+    mass: float
+    weights: Weights
+    routes: np.ndarray
+    starts: Starts
+    judge: StrikeModel
+    traffic: Traffic
+    sensing: Sensing
+    state: State
+    flat_readings: np.ndarray  # the memory of `state.readings`, as floats
+
+
+def fall_of(settings: RoadSettings) -> FallTable:
+    return fall_table(settings.aircraft, settings.gust, settings.max_wind, settings.min_height, settings.max_height)
+
+
+def new_state(settings: RoadSettings, count: int, repeat: int, company: int = 0) -> State:
+    def sized(kind: str, size: int) -> int:
+        return size if settings.observation == kind else 0
+
+    readings = np.zeros(count, record_of(layout.vector_entries(settings)))
+    flights = np.zeros(count, FLIGHT)
+    flights["outcome"] = UNSTARTED
+    width = sized("vector", readings.itemsize // 4) + sized(
+        "grid", sum(entry.size for entry in layout.state_entries(settings))
+    )
+    return State(
+        flights=flights,
+        actions=np.zeros((count, 3)),
+        repeat=repeat,
+        results=new_results(count),
+        falls=np.zeros((count, CELL), np.float32),
+        readings=readings,
+        vector=np.zeros((count, width), np.float32),
+        field=np.zeros((count, sized("grid", GRID_SIDE**2) or layout.FIELD_POINTS), np.float32),
+        grid=np.zeros((count, sized("grid", GRID_SIDE**2)), np.uint8),
+        scene=np.zeros(sized("scene", count), record_of(layout.SCENE_STATE)),
+        vehicles=np.zeros((count, len(layout.VEHICLE_COLUMNS), sized("scene", settings.scene_vehicles)), np.float32),
+        company=np.zeros((count, company), np.float32),
+    )
+
+
+def grid_offsets(cell: float) -> tuple[np.ndarray, np.ndarray]:
+    """The image's cells from the UAV: x grows to the right, and y upwards."""
+    offsets = (np.arange(GRID_SIDE) - (GRID_SIDE - 1) / 2) * cell
+    return offsets, -offsets
+
+
+def _sensing(settings: RoadSettings) -> Sensing:
+    along, across = grid_offsets(settings.grid_cell) if settings.observation == "grid" else layout.FIELD_GRID
+    return Sensing(
+        mode=FORMS[settings.observation],
+        radius=settings.perception_radius,
+        rules=load_rules(settings.rules).engine(),
+        field_weight=settings.field_weight,
+        field_steps=round(settings.field_period / DT),
+        field_grid=(cache.frozen(along), cache.frozen(across)),
+        forecast_time=settings.field_times[-1],
+        scales=scaling(layout.vector_entries(settings)),
+    )
+
+
+def build_world(recording: Recording, each: Sequence[RoadSettings], starts: Starts, state: State) -> World:
+    """`each` holds the settings of every mission that is flown. They differ only in what is particular to it."""
+    settings = each[0]
+    recording = through_sensors(recording, settings.position_noise, settings.miss_rate)
+    seen = recording.seen
+    style, forecast = perceive(recording, load_drivers(settings.model), settings.field_times)
+    world = World(
+        limits=settings.aircraft.limits,
+        cruise_speed=settings.aircraft.cruise_speed,
+        mass=settings.aircraft.mass,
+        weights=Weights(
+            settings.cost_weight, settings.roughness_weight, settings.fence_weight, settings.lateness_weight
+        ),
+        routes=np.concatenate([missions.route_table(mission, recording.parts) for mission in each]),
+        starts=starts,
+        judge=StrikeModel(fall_of(settings), settings.aircraft.span, recording.truth, recording.truth_frames),
+        traffic=Traffic(
+            recording.seen_frames,
+            recording.arrays["seen"],
+            seen.x,
+            seen.y,
+            seen.vx,
+            seen.vy,
+            seen.length,
+            style,
+            forecast,
+        ),
+        sensing=_sensing(settings),
+        state=state,
+        flat_readings=state.vector,
+    )
+    return with_state(world, state)

@@ -1,0 +1,161 @@
+"""Improve a flight's controls by local search: change a few, fly them in the mind, and keep what is better."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from hetenv.aircraft.descent import Moments
+from hetenv.aircraft.fall import FallTable, launch, overall
+from hetenv.jit.decorators import Record, hot_kernel, inline
+from hetenv.jit.maths import clip, fmax, fmin, uniform
+from hetenv.traffic.recording import DT
+from planners.cooperation import Neighbours, intrusion
+from planners.mpc.autopilot import CONTROL_KNOT, KNOT, PILOT, MissionState, steer, take_off
+from planners.mpc.belief import Belief, expected_chance
+
+_FINE, _COARSE, _FINE_FOR = 0.5, 1.0, 7.0  # s: the step near and far ahead, and where they meet
+_IN_TRANSIT = 1 / 6  # of the price of roughness: a brisk run-up is what makes a crossing short
+_TOO_NEAR = 6.0  # s of exposure per second and share of the clearance, now; it fades with the time ahead
+_FAILED = 100.0  # s of exposure
+
+
+class Prices(NamedTuple):
+    """What else counts, in seconds of exposure."""
+
+    second: float
+    sideways: float  # per second and (m/s²)² across the road, while working above it
+    roughness: float  # per second and (m/s²)² in any direction
+
+
+class Problem(NamedTuple):
+    state: MissionState
+    belief: Belief
+    fall: FallTable  # condensed
+    wind: tuple[float, float]
+    prices: Prices
+    neighbours: Neighbours
+
+
+class Workspace(NamedTuple):
+    """Room to work in."""
+
+    trial: np.ndarray
+    pilots: np.ndarray  # the first flies; the others hold the best plan's state as each knot begins
+    trial_pilots: np.ndarray
+    costs: np.ndarray  # (2, knots): spent by then, by the best plan and by the trial
+    moments: np.ndarray
+
+    @classmethod
+    def of(cls, knots: int) -> "Workspace":
+        pilots, moments = np.zeros(knots + 1, PILOT), np.zeros(len(Moments._fields), np.float32)
+        return cls(np.zeros(knots, CONTROL_KNOT), pilots, pilots.copy(), np.zeros((2, knots)), moments)
+
+
+@inline
+def _knot(time: float, knots: int) -> int:
+    return fmin(int(time / KNOT + 1e-6), knots - 1)
+
+
+@inline
+def _running_cost(problem: Problem, pilot: Record, dt: float, moments: np.ndarray) -> float:
+    """Per second, at the middle of the step that was just flown."""
+    back, state = dt / 2, problem.state
+    place = (pilot.x - pilot.vx * back, pilot.y - pilot.vy * back, pilot.z - pilot.vz * back)
+    velocity = (pilot.vx - pilot.ax * back, pilot.vy - pilot.ay * back, pilot.vz - pilot.az * back)
+    hit = overall(moments, launch(problem.fall, place, velocity, problem.wind, moments))
+    far = fmax(state.road.right_edge - hit.y, hit.y - state.road.left_edge) - 2
+    chance = (
+        0.0
+        if far > 0 and far * far > 16 * hit.yy
+        else expected_chance(problem.belief, hit, pilot.time - back - state.time)
+    )
+    prices, road = problem.prices, state.road
+    roughness = prices.roughness * (pilot.ax**2 + pilot.ay**2 + pilot.az**2)
+    if (state.goal.gates or state.goal.view_steps) and road.right_edge <= pilot.y <= road.left_edge:
+        return chance + prices.second + roughness + prices.sideways * pilot.ay**2
+    return chance + prices.second + roughness * _IN_TRANSIT
+
+
+@inline
+def _fly_trial(problem: Problem, workspace: Workspace, first: int, bound: float) -> tuple[float, int]:
+    """The cost of `workspace.trial`, which equals the best plan before knot `first`, and the knot in which it ends."""
+    state, knots = problem.state, len(workspace.trial)
+    workspace.trial_pilots[0] = workspace.pilots[first + 1]
+    pilot, cost, knot = workspace.trial_pilots[0], workspace.costs[0, first], first
+    while cost < bound:
+        if _knot(pilot.time, knots) > knot:
+            knot += 1
+            workspace.trial_pilots[knot + 1], workspace.costs[1, knot] = pilot, cost
+        dt = _FINE if pilot.time - state.time < _FINE_FOR or not state.goal.gates else _COARSE
+        before, ahead = (pilot.x, pilot.y, pilot.z), pilot.time - state.time
+        flown = steer(pilot, state, workspace.trial, dt)
+        cost += flown * _running_cost(problem, pilot, dt, workspace.moments)
+        if problem.neighbours.tracks.size:
+            steps = (int(ahead / DT + 0.5), int((ahead + dt) / DT + 0.5))
+            near = intrusion(problem.neighbours, steps[0], steps[1], before, (pilot.x, pilot.y, pilot.z))
+            cost += dt * near * _TOO_NEAR / (1 + 0.3 * ahead * ahead)
+        if pilot.time - dt + flown > state.deadline:
+            return cost + _FAILED, knot
+        if flown < dt:
+            break
+    return cost, knot
+
+
+@inline
+def _changed(value: float, low: float, high: float, kind: float, draw: float) -> float:
+    """An end of the range, anywhere in it, or a nudge."""
+    if kind < 0.35:
+        return low if draw < 0.5 else high
+    return low + draw * (high - low) if kind < 0.65 else clip(value + 0.4 * (draw - 0.5) * (high - low), low, high)
+
+
+@inline
+def _mutate(state: MissionState, trial: np.ndarray, now: int, last: int, seed: int) -> int:
+    """Give a run of knots one new value, now and then two. Returns the first knot changed."""
+    goal, road, fence, point = state.goal, state.road, state.fence, state.waypoints[0]
+    first = now + int(uniform(seed, 0) ** 2 * (last + 1 - now))
+    stop = len(trial) if uniform(seed, 1) < 0.35 else fmin(first + 1 + int(uniform(seed, 2) ** 2 * 5), len(trial))
+    for change in range(1 + (uniform(seed, 3) < 0.3)):
+        which, kind, draw = uniform(seed, 4 + 3 * change), uniform(seed, 5 + 3 * change), uniform(seed, 6 + 3 * change)
+        old = trial[first]
+        speed, dx, dy, height = old.speed, old.dx, old.dy, old.height
+        if which < 0.35:
+            speed = _changed(speed, 0.0, state.limits.speed, kind, draw)
+        elif which < 0.55:
+            height = _changed(height, fence.z_min, fence.z_max, kind, draw)
+        elif which < 0.8 and not goal.gates:
+            dx = _changed(dx, fence.x_min - point[0], fence.x_max - point[0], kind, draw)
+        elif goal.gates or goal.view_steps:
+            dy = _changed(dy, road.right_edge - point[1], road.left_edge - point[1], kind, draw)
+        else:
+            dy = _changed(dy, fence.y_min - point[1], fence.y_max - point[1], kind, draw)
+        changes = (speed != old.speed, dx != old.dx, dy != old.dy, height != old.height)
+        for knot in range(first, stop):
+            wish = trial[knot]
+            wish.speed, wish.dx = speed if changes[0] else wish.speed, dx if changes[1] else wish.dx
+            wish.dy, wish.height = dy if changes[2] else wish.dy, height if changes[3] else wish.height
+    return first
+
+
+@hot_kernel
+def improve(problem: Problem, controls: np.ndarray, workspace: Workspace, trials: int, seed: int) -> float:
+    """Improve `controls` in place, and return their cost."""
+    state, knots = problem.state, len(controls)
+    now = _knot(state.time, knots)
+    take_off(workspace.pilots[now + 1], state)
+    workspace.costs[0, now], lowest, last = 0.0, np.inf, now
+    for attempt in range(trials + 1):
+        for knot in range(now, knots):
+            workspace.trial[knot] = controls[knot]
+        first = _mutate(state, workspace.trial, now, last, seed * 65536 + attempt) if attempt else now
+        cost, end = _fly_trial(problem, workspace, first, lowest)
+        if cost < lowest:
+            lowest, last = cost, end
+            for knot in range(first, knots):
+                controls[knot] = workspace.trial[knot]
+            for knot in range(first + 1, end + 1):
+                workspace.pilots[knot + 1], workspace.costs[0, knot] = (
+                    workspace.trial_pilots[knot + 1],
+                    workspace.costs[1, knot],
+                )
+    return lowest
