@@ -3,12 +3,19 @@
 import pkgutil
 from typing import TYPE_CHECKING, Any
 
-import gymnasium
 import pettingzoo
 
+from hetenv.core.registry import register, register_env
+
 if TYPE_CHECKING:
+    from hetenv.aircraft.limits import Aircraft
+    from hetenv.aircraft.motion import Fence
     from hetenv.highway.fleet.env import FleetAecEnv as aec_env
     from hetenv.highway.fleet.env import FleetEnv as parallel_env
+    from hetenv.overflight.goals import Goal
+    from hetenv.overflight.mission import Mission, WaypointMission
+    from hetenv.overflight.routes import Route
+    from hetenv.settings import setting
     from hetenv.terrain.ground import Terrain, TerrainError
     from hetenv.terrain.sources import load_terrain
     from hetenv.traffic.recording import Recording
@@ -17,24 +24,39 @@ if TYPE_CHECKING:
 
 __version__ = "0.1.0"
 __all__ = [
+    "Aircraft",
+    "Fence",
+    "Goal",
+    "Mission",
     "Recording",
+    "Route",
     "Terrain",
     "TerrainError",
     "TrafficError",
+    "WaypointMission",
     "aec_env",
     "load_terrain",
     "load_traffic",
     "parallel_env",
+    "register",
+    "setting",
 ]
 _HOMES = {
+    "Aircraft": "hetenv.aircraft.limits:Aircraft",
+    "Fence": "hetenv.aircraft.motion:Fence",
+    "Goal": "hetenv.overflight.goals:Goal",
+    "Mission": "hetenv.overflight.mission:Mission",
     "Recording": "hetenv.traffic.recording:Recording",
+    "Route": "hetenv.overflight.routes:Route",
     "Terrain": "hetenv.terrain.ground:Terrain",
     "TerrainError": "hetenv.terrain.ground:TerrainError",
     "TrafficError": "hetenv.traffic.samples:TrafficError",
+    "WaypointMission": "hetenv.overflight.mission:WaypointMission",
     "aec_env": "hetenv.highway.fleet.env:FleetAecEnv",
     "load_terrain": "hetenv.terrain.sources:load_terrain",
     "load_traffic": "hetenv.traffic.sources:load_traffic",
     "parallel_env": "hetenv.highway.fleet.env:FleetEnv",
+    "setting": "hetenv.settings:setting",
 }
 
 for _name, _task in {
@@ -43,14 +65,8 @@ for _name, _task in {
     "Emergency": "highway",
     "Terrain": "terrain",
 }.items():
-    # The environments check their own input and order of calls, for less than Gymnasium's wrappers cost.
-    gymnasium.register(
-        f"hetenv/{_name}-v0",
-        entry_point=f"hetenv.{_task}.env:{_name}Env",
-        vector_entry_point=f"hetenv.{_task}.vector:{_name}VectorEnv",
-        order_enforce=False,
-        disable_env_checker=True,
-    )
+    _vector = "hetenv.terrain.vector" if _task == "terrain" else "hetenv.highway.env"
+    register_env(f"hetenv/{_name}-v0", f"hetenv.{_task}.env:{_name}Env", f"{_vector}:{_name}VectorEnv")
 pettingzoo.register("parallel", "hetenv/Fleet-v0", _HOMES["parallel_env"])
 pettingzoo.register("aec", "hetenv/Fleet-v0", _HOMES["aec_env"])
 

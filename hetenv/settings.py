@@ -2,11 +2,28 @@
 
 import contextlib
 import difflib
+import inspect
+import itertools
 import json
 from collections.abc import Iterable, Mapping
 from typing import Any
 
 import pydantic
+
+_WANTED = {  # by how the name of pydantic's error begins
+    "float": "a number",
+    "int": "a whole number",
+    "bool": "true or false",
+    "string": "text",
+    "path": "a path",
+    "tuple": "a list",
+    "list": "a list",
+    "dict": "a dict",
+    "model": "a dict of settings",
+    "missing": "complete",
+    "too_short": "at least {min_length} long",
+    "too_long": "at most {max_length} long",
+}
 
 
 def unknown(kind: str, name: object, known: Iterable[str]) -> str:
@@ -56,6 +73,8 @@ def setting(default: Any, meaning: str, **bounds: Any) -> Any:
 
 
 class Settings(pydantic.BaseModel):
+    """The base of all settings. They are keyword arguments, frozen once given; a bad one raises a ValueError."""
+
     model_config = pydantic.ConfigDict(frozen=True, allow_inf_nan=False, defer_build=True)
 
     def __init__(self, **values: Any) -> None:
@@ -64,11 +83,36 @@ class Settings(pydantic.BaseModel):
         try:
             super().__init__(**values)
         except pydantic.ValidationError as error:
-            raise ValueError(" ".join(map(_explain, error.errors()))) from None
+            each = itertools.groupby(error.errors(), lambda problem: problem["loc"][:1])
+            raise ValueError(" ".join(_explain(type(self), values, list(own)) for _, own in each)) from None
 
 
-def _explain(problem: Any) -> str:
-    name = ".".join(map(str, problem["loc"]))
-    if problem["type"] == "value_error":
-        return f"{name}: {problem['ctx']['error']}".removeprefix(": ")
-    return f"Setting {name} = {problem['input']!r:.60}: {problem['msg'].lower()}."
+def _explain(kind: type[Settings], values: dict[str, Any], problems: list[Any]) -> str:
+    """One sentence for all that is wrong with one setting."""
+    name = "".join(problems[0]["loc"][:1])
+    for problem in problems:
+        if problem["type"] == "value_error":
+            return f"{name}: {problem['ctx']['error']}".removeprefix(": ")
+    if name not in values:
+        return f"The setting {name} is missing."
+    wanted = " or ".join(dict.fromkeys(map(_wanted, problems)))
+    subject = "its items" if isinstance(problems[0]["loc"][-1], int) else "it"
+    meaning = kind.model_fields[name].description
+    return f"Setting {name} = {values[name]!r:.60}: {subject} must be {wanted}{f' ({meaning})' if meaning else ''}."
+
+
+def _wanted(problem: Any) -> str:
+    for start, words in _WANTED.items():
+        if problem["type"].startswith(start):
+            return words.format(**problem.get("ctx", {}))
+    return str(problem["msg"]).removeprefix("Input should be ")
+
+
+def document(env: type, settings: type[Settings], common: str | None = None) -> None:
+    """Add the text `common` and a list of `settings` to an environment's docstring, and these to its signature."""
+    fields, parameter = settings.model_fields, inspect.Parameter
+    listed = "".join(f"\n    {name} = {field.default!r}: {field.description}." for name, field in fields.items())
+    env.__doc__ = "\n\n".join([*map(inspect.cleandoc, filter(None, (env.__doc__, common))), f"Settings:{listed}"])
+    own = list(inspect.signature(env.__init__).parameters.values())[1:-1]  # type: ignore[misc]
+    added = [parameter(name, parameter.KEYWORD_ONLY, default=field.default) for name, field in fields.items()]
+    env.__signature__ = inspect.Signature(list({each.name: each for each in own + added + own}.values()))  # type: ignore[attr-defined]

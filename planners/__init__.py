@@ -56,10 +56,10 @@ def make(name: str, env: Any, **settings: Any) -> Agent:
     For a fleet it is a `Team`, which takes and gives dicts.
     """
     entry = listing(name, getattr(env.unwrapped, "airspace", None) is not None)
-    if seats := getattr(env.unwrapped, "seats", None):
+    if views := getattr(env.unwrapped, "agent_views", None):
         from planners.team import Team
 
-        members = {uav: make(name, seat, **settings) for uav, seat in seats.items()}
+        members = {uav: make(name, view, **settings) for uav, view in views.items()}
         return Team(members, env.unwrapped.settings.separation)  # type: ignore[return-value]
     kind = getattr(importlib.import_module(entry.module), entry.kind)
     given = [

@@ -1,32 +1,36 @@
-"""The shell of every planner that looks at the scene now and then, and follows its plan in between."""
+"""The base of every planner that looks at the scene now and then, and follows its plan in between."""
 
 import abc
 
 import numpy as np
 
-from hetenv.highway.missions import goal
-from hetenv.highway.settings import RoadSettings
+from hetenv.overflight.goals import Goal
+from hetenv.overflight.mission import Mission
+from hetenv.overflight.routes import Edges
 from hetenv.traffic.recording import DT
 from planners.agent import require_observation
 from planners.cooperation import ALONE, MARGIN, Radio, evasion
 from planners.scene import Observation, Scene, step_of
 from planners.steering import to_action
 
-_IN_VIEW = 0.93  # of the view range: the highest that an incident is watched from
+_IN_VIEW = 0.93  # of a goal's sight: the highest that it is watched from
 
 
 class Replanner(abc.ABC):
+    """An agent that calls `replan` every `period` seconds, and flies the positions that it returns in between."""
+
     observation = "scene"
     cooperates = False  # whether it uses a `Team`'s radio
     plans_to_the_end = True  # of the mission
     evades_for = 40  # steps ahead, in which a plan that comes too near another UAV is replaced by an evasion
 
-    def __init__(self, env_settings: RoadSettings, period: float) -> None:
-        require_observation(env_settings, self.observation)
-        self.env_settings, self._period = env_settings, round(period / DT)
+    def __init__(self, mission: Mission, period: float) -> None:
+        require_observation(mission, self.observation)
+        self.mission, self._period = mission, round(period / DT)
         self.reset()
 
     def reset(self) -> None:
+        """Forget the last episode."""
         self.plan: np.ndarray | None = None  # (points, 3) m, at 0.1 s from the last replanning on
         self.replans = 0
         self.link: tuple[Radio, int] | None = None
@@ -37,28 +41,32 @@ class Replanner(abc.ABC):
     def replan(self, scene: Scene) -> np.ndarray:
         """Positions at 0.1 s, the present one first."""
 
+    def goals(self, scene: Scene) -> list[Goal]:
+        """What the mission asks at each of the waypoints that remain."""
+        return self.mission.goals(len(scene.waypoints), Edges(*scene.road[:2]))
+
     def ceiling(self, scene: Scene) -> float:
         """The greatest height from which the mission can be done, m."""
-        mission = goal(self.env_settings)
-        return min(scene.fence.z_max, _IN_VIEW * mission.view_range) if mission.view_steps else scene.fence.z_max
+        return min(scene.fence.z_max, _IN_VIEW * min(goal.sight for goal in self.goals(scene)))
 
     def _next_plan(self, scene: Scene, step: int) -> np.ndarray:
         if self.link is None:
             return self.replan(scene)
-        (radio, seat), heights = self.link, (scene.fence.z_min, self.ceiling(scene))
-        self.neighbours = radio.neighbours(seat, step, scene.position)
+        (radio, uav), heights = self.link, (scene.fence.z_min, self.ceiling(scene))
+        self.neighbours = radio.neighbours(uav, step, scene.position)
         urgent = self.neighbours._replace(clearance=self.neighbours.clearance - MARGIN / 2)
         plan = evasion(
-            urgent, self.replan(scene), self.evades_for, scene.velocity[2], heights, self.env_settings.aircraft.limits
+            urgent, self.replan(scene), self.evades_for, scene.velocity[2], heights, self.mission.aircraft.limits
         )
-        radio.announce(seat, step, plan, self.plans_to_the_end)
+        radio.announce(uav, step, plan, self.plans_to_the_end)
         return plan
 
     def act(self, observation: Observation) -> np.ndarray:
+        """The action for a `scene` observation."""
         step = step_of(observation)
         if not 0 <= step - self._planned_at < len(self._actions):
             self.plan, self._planned_at = self._next_plan(Scene.of(observation), step), step
             flown = self.plan[: self._period + 1]
-            self._actions = to_action((flown[1:] - flown[:-1]) / DT, self.env_settings.aircraft)
+            self._actions = to_action((flown[1:] - flown[:-1]) / DT, self.mission.aircraft)
             self.replans += 1
         return self._actions[step - self._planned_at].copy()

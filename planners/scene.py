@@ -5,21 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hetenv.aircraft.motion import Vector
+from hetenv.aircraft.motion import Fence, Vector
 from hetenv.overflight.layout import BEHAVIOUR
 from hetenv.traffic.recording import DT, Vehicles
 
 Observation = Mapping[str, np.ndarray]
 _VEHICLE_KEYS = tuple(f"vehicle_{name}" for name in Vehicles._fields if name not in BEHAVIOUR)
-
-
-class Fence(NamedTuple):
-    x_min: float
-    x_max: float
-    y_min: float
-    y_max: float
-    z_min: float
-    z_max: float
 
 
 class Road(NamedTuple):

@@ -5,36 +5,49 @@ from typing import Any
 import numpy as np
 
 from hetenv.core.entries import bounds, spans
-from hetenv.highway.missions import goal
-from hetenv.highway.settings import RoadSettings
 from hetenv.overflight import layout
+from hetenv.overflight.goals import is_line, is_region
+from hetenv.overflight.mission import Mission
+from hetenv.overflight.routes import Edges
 from hetenv.settings import Settings
 from planners.steering import to_action, towards
 
 _OFFSET = ("waypoint_dx", "waypoint_dy", "waypoint_dz")
+_ANY_WIDTH = 20.0  # m: the kinds of a mission's goals do not depend on the road
+_OVERSHOOT = 1.0  # m: a UAV that stops at a line would never cross it
 
 
 class Straight:
     """Flies from waypoint to waypoint and ignores traffic. It reads any of the three observations."""
 
-    def __init__(self, settings: RoadSettings, **own: Any) -> None:
+    def __init__(self, settings: Mission, **own: Any) -> None:
         Settings(**own)  # it has none
         self.observation, self._aircraft = settings.observation, settings.aircraft
-        self._gates = goal(settings).gates
-        self._stops = not self._gates and bool(goal(settings).view_steps or len(settings.waypoints or ()) > 2)
+        road = Edges(-_ANY_WIDTH / 2, _ANY_WIDTH / 2)
+        goals = [
+            settings.goal(left, road)
+            for left in range(len(settings.waypoints or settings.default_waypoints(road)[0]) - 1)
+        ]
+        self._only_lines = all(map(is_line, goals))
+        self._stops = not self._only_lines and (len(goals) > 1 or is_region(goals[0]))
+        self._overshoot = _OVERSHOOT * any(goal.x_min > -np.inf for goal in goals) * self._stops
         entries = layout.state_entries(settings)
         self._places = [spans(entries)[name].start for name in _OFFSET]
         self._scale = bounds(entries)[1][self._places]
 
     def reset(self) -> None:
-        pass
+        """It remembers nothing."""
 
     def act(self, observation: Any) -> np.ndarray:
+        """The action for an observation of the form that the environment has."""
         if self.observation == "scene":
             dx, dy, dz = (observation["route"][:3] - observation["uav"][:3]).tolist()
         else:
             state = observation["state"] if self.observation == "grid" else observation
             dx, dy, dz = (state[self._places] * self._scale).tolist()
-        if self._gates:  # a gate needs no last-moment swerve
+        if self._only_lines:  # a line across the road needs no last-moment swerve
             dx = max(dx, 2 * self._aircraft.cruise_speed)
-        return to_action(towards(dx, dy, dz, self._aircraft.cruise_speed, self._stops, self._aircraft), self._aircraft)
+        return to_action(
+            towards(dx + self._overshoot, dy, dz, self._aircraft.cruise_speed, self._stops, self._aircraft),
+            self._aircraft,
+        )

@@ -31,12 +31,12 @@ class Team:
         return [plan for plan in plans if plan is not None]
 
     def act(self, observations: Mapping[str, Any]) -> dict[str, np.ndarray]:
-        for seat, name in enumerate(self._talking if len(self._talking) > 1 else ()):
+        for uav, name in enumerate(self._talking if len(self._talking) > 1 else ()):
             if name not in observations:
-                self._radio.sign_off(seat)
+                self._radio.sign_off(uav)
             elif self._flying is None:  # until it has planned, a UAV is taken to fly straight on
                 place, velocity, _ = observations[name]["uav"].reshape(3, 3)
-                self._radio.announce(seat, 0, np.array([place, place + velocity * DT]), ends_mission=False)
-                self.members[name].link = (self._radio, seat)
+                self._radio.announce(uav, 0, np.array([place, place + velocity * DT]), ends_mission=False)
+                self.members[name].link = (self._radio, uav)
         self._flying = list(observations)
         return {name: self.members[name].act(observation) for name, observation in observations.items()}

@@ -14,7 +14,7 @@ import hetenv
 from hetenv.forecasting.models import load_drivers
 from hetenv.highway.fleet.settings import FleetEmergency
 from hetenv.highway.fleet.vector import SPEC
-from hetenv.highway.settings import EmergencySettings, InspectionSettings
+from hetenv.highway.missions import Emergency, Inspection
 from hetenv.risk.rules import load_rules
 from hetenv.terrain.readers.points import read_points
 from hetenv.terrain.settings import TerrainSettings
@@ -154,8 +154,8 @@ def test_a_damaged_file_is_read_or_explained(name, tmp_path):
 @pytest.mark.parametrize(
     ("world", "kind"),
     [
-        ("Inspection", InspectionSettings),
-        ("Emergency", EmergencySettings),
+        ("Inspection", Inspection),
+        ("Emergency", Emergency),
         ("Terrain", TerrainSettings),
         ("Fleet", FleetEmergency),
     ],

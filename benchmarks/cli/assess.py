@@ -34,7 +34,7 @@ def assess(
 ) -> None:
     """Score your own track, and show where its exposure arose."""
     from benchmarks.evaluation import assessing
-    from hetenv.highway.settings import RoadSettings
+    from hetenv.overflight.mission import RoadSettings
     from hetenv.settings import assignments
 
     track, recording = assessing.read_flight(flight), shared.recording_of(traffic, select, columns, units, options)

@@ -12,9 +12,10 @@ from scipy.interpolate import PchipInterpolator
 from benchmarks.reports.pages import colour, look, panels
 from benchmarks.reports.tables import Table
 from hetenv.aircraft.fall import CELL, fall_table
-from hetenv.highway.settings import MAX_HEIGHT, RoadSettings
 from hetenv.jit.decorators import hot_kernel
-from hetenv.risk.strike import Ground, StrikeModel, strike
+from hetenv.overflight.mission import MAX_HEIGHT, RoadSettings
+from hetenv.overflight.routes import Edges
+from hetenv.risk.strike import StrikeModel, strike
 from hetenv.traffic.readers import cells
 from hetenv.traffic.readers.containers import check_size
 from hetenv.traffic.readers.layouts import FLIGHT
@@ -46,7 +47,7 @@ class Assessment(NamedTuple):
     place: np.ndarray  # (steps, 3), in the road's frame
     chance: np.ndarray
     unobserved: np.ndarray  # whether the UAV is beyond the observed stretch
-    ground: Ground
+    road: Edges
     road_frame: RoadFrame
     nearest: float  # m from the observed road at the closest
 
@@ -86,12 +87,12 @@ def read_flight(path: Path) -> Track:
 
 
 @hot_kernel
-def _judge(judge: StrikeModel, ground: Ground, first: int, flight: Any, moments: np.ndarray, out: np.ndarray) -> None:
+def _judge(judge: StrikeModel, first: int, flight: Any, moments: np.ndarray, out: np.ndarray) -> None:
     places, velocities, winds = flight
     for step in range(len(out)):
         place, velocity, wind = places[step], velocities[step], (winds[step].real, winds[step].imag)
         state = ((place[0], place[1], place[2]), (velocity[0], velocity[1], velocity[2]), wind)
-        out[step] = strike(judge, ground, first + step, state, moments).chance
+        out[step] = strike(judge, 0, first + step, state, moments).chance
 
 
 def _part_under(track: Track, recording: Recording) -> Recording:
@@ -166,18 +167,17 @@ def assess(track: Track, recording: Recording, settings: RoadSettings) -> Assess
         raise ValueError(
             f"The recording ends at {part.frames * DT:g} s, before a fall from the flight's end would land."
         )
-    judge, ground = StrikeModel(fall, uav.span, recording.truth, recording.truth_frames), Ground.of(part, uav.span)
+    judge, road = StrikeModel.of(recording, fall, uav.span), Edges(part.right_edge, part.left_edge)
     chance, at = np.empty(len(velocities)), part.first_frame + frames[1:]
     _judge(
         judge,
-        ground,
         int(at[0]),
         (np.ascontiguousarray(places[1:]), velocities, winds),
         np.empty(CELL, np.float32),
         chance,
     )
     unobserved = (places[1:, 0] < judge.frames.x_from[at]) | (places[1:, 0] > judge.frames.x_to[at])
-    return Assessment(frames[1:] * DT, places[1:], chance, unobserved, ground, part.road_frame, nearest)
+    return Assessment(frames[1:] * DT, places[1:], chance, unobserved, road, part.road_frame, nearest)
 
 
 def worst_stretches(result: Assessment, count: int = 5) -> Table:
@@ -197,7 +197,7 @@ def worst_stretches(result: Assessment, count: int = 5) -> Table:
 @look()
 def figure_of(result: Assessment, title: str) -> Figure:
     figure, (above, over_time) = panels(2, 1, 2.6)
-    above.axhspan(result.ground.right_edge, result.ground.left_edge, color="#e3e4e6")
+    above.axhspan(*result.road, color="#e3e4e6")
     dots = above.scatter(*result.place[:, :2].T, c=result.chance, s=14, cmap="inferno_r", vmin=0, zorder=3)
     figure.colorbar(dots, ax=above, label="Chance of a strike")
     above.set(title=title, xlabel="Along the road, m", ylabel="To its left, m")

@@ -40,7 +40,7 @@ def fly(
     seconds ends the episode as an error.
     """
     first, fleet = env.reset(options=dict(options))[0], hasattr(env, "agents")
-    record, clock, limit = env.simulator.state.flights, time.perf_counter, TimeLimit(timeout)
+    record, clock, limit = env.flight_states, time.perf_counter, TimeLimit(timeout)
     states, deciding = [record.tobytes()], 0.0
 
     def steps() -> BaseException | None:

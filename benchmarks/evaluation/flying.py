@@ -42,7 +42,7 @@ def log_flight(
             weights.append([getattr(situation.problem.weights, name) for name in WEIGHTS])
         if show:
             plans = getattr(runner.agent, "plans", [getattr(runner.agent, "plan", None)])
-            show(runner.env.simulator.viewer.draw(0, [plan for plan in plans if plan is not None], runner.label))
+            show(runner.env.draw([plan for plan in plans if plan is not None], runner.label))
 
     flown = fly(runner.env, runner.agent, options, watch, runner.timeout)
     if show and len(flown.states) == 1:  # the agent failed at once, and a video needs a frame
@@ -93,7 +93,7 @@ def write_track(env: Any, flown: FlightRecord, path: str | os.PathLike[str]) -> 
         }
     else:
         uav, row = np.nonzero(states["airborne"].T) if states.ndim > 1 else (None, None)
-        columns = _road_track(env.simulator.recording, states if uav is None else states[row, uav])
+        columns = _road_track(env.recording, states if uav is None else states[row, uav])
         columns |= {} if uav is None else {"uav": uav}
     cells = [np.char.mod("%.13g", column) if column.dtype.kind == "f" else column for column in columns.values()]
     with files.atomic(path) as scratch, scratch.open("w", newline="", encoding="utf-8") as file:

@@ -13,7 +13,7 @@ import hetenv
 from benchmarks.evaluation.episodes import FlightRecord
 from benchmarks.evaluation.measures import road
 from hetenv.highway.fleet.settings import FleetSettings
-from hetenv.highway.settings import RoadSettings
+from hetenv.overflight.mission import RoadSettings
 from hetenv.settings import unknown
 from hetenv.terrain.ground import TerrainError
 from hetenv.traffic.recording import Recording, Selection
@@ -144,8 +144,8 @@ class Task:
             "traffic": self.ground.label,
             "traffic_checksum": self.ground.checksum,
             "parts": [part.name for part in self.ground.parts],
-            "models_checksum": env.simulator.models_checksum,
-            "independent_missions": env.simulator.placement.independent_missions,
+            "models_checksum": env.models_checksum,
+            "independent_missions": env.placement.independent_missions,
             "settings": env.settings.model_dump(mode="json"),
         } | ({"missing_traffic": lack} if (lack := self.ground.missing_traffic) else {})
 
@@ -165,28 +165,26 @@ class FleetTask(Task):
     def _made(self) -> Any:
         return hetenv.parallel_env(**self.keywords)
 
-    def alone(self, seat: Any) -> Task:
+    def alone(self, view: Any) -> Task:
         """The task of one UAV without its fleet."""
         fleets_own = {"mission", *FleetSettings.model_fields.keys() - RoadSettings.model_fields.keys()}
-        known = {name: self.settings[name] for name in self.settings.keys() & type(seat.settings).model_fields}
+        known = {name: self.settings[name] for name in self.settings.keys() & type(view.settings).model_fields}
         known = {name: value for name, value in known.items() if name not in fleets_own}
-        return Task(env_id(seat.settings.mission), self.ground, known)
+        return Task(env_id(view.settings.mission), self.ground, known)
 
     def agent(self, agent_spec: Any, env: Any) -> Team:
-        def member(seat: Any) -> Any:
-            built = self.alone(seat).agent(agent_spec, seat) if agent_spec.tune else agent_spec.build(seat)
+        def member(view: Any) -> Any:
+            built = self.alone(view).agent(agent_spec, view) if agent_spec.tune else agent_spec.build(view)
             return built if agent_spec.built_in else copy.deepcopy(built)  # a user's may be one object for all
 
-        return Team({name: member(seat) for name, seat in env.seats.items()}, env.settings.separation)
+        return Team({name: member(view) for name, view in env.agent_views.items()}, env.settings.separation)
 
     def measure(self, env: Any, flown: FlightRecord) -> dict[str, Any]:
         return road.measure_fleet(env, flown, self.changed(collision_distance=0).make)
 
     def _own_facts(self, env: Any) -> dict[str, Any]:
-        settings = {
-            name: value for own in env.simulator.each[::-1] for name, value in own.model_dump(mode="json").items()
-        }
-        return super()._own_facts(env) | {"settings": settings, "missions": [own.mission for own in env.simulator.each]}
+        settings = {name: value for own in env.missions[::-1] for name, value in own.model_dump(mode="json").items()}
+        return super()._own_facts(env) | {"settings": settings, "missions": [own.mission for own in env.missions]}
 
 
 class TerrainTask(Task):

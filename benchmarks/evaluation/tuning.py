@@ -9,7 +9,6 @@ from benchmarks.evaluation.task import Task
 from hetenv import cache
 from hetenv.core.episodes import FLYING, SUCCESS
 from hetenv.core.vector import one_of
-from hetenv.highway.missions import goal
 from hetenv.traffic.recording import DT
 from hetenv.traffic.samples import TrafficError
 from planners.mpc.fixed import FlightProfile, circumstances, flight_path, profiles
@@ -28,7 +27,7 @@ def _exposures(envs: Any, profile: FlightProfile) -> tuple[np.ndarray, list[Scen
     for index, points in enumerate(paths):
         velocities[: len(points) - 1, index] = np.diff(points, axis=0) / DT
     exposures = np.full(envs.num_envs, np.inf)
-    flights = envs.simulator.state.flights
+    flights = envs.flight_states
     flying = np.ones(envs.num_envs, bool)
     for actions in to_action(velocities, envs.settings.aircraft):
         envs.step(actions)
@@ -47,7 +46,7 @@ def tuned_profiles(task: Task) -> list[Any] | None:
 
     def build() -> cache.Entry:
         fits = []
-        for profile in profiles(goal(envs.settings)):
+        for profile in profiles(envs.settings.goal(0, envs.settings.road_in(task.ground.parts[0]))):
             exposures, scenes = _exposures(envs, profile)
             if np.isfinite(exposures).all():
                 coefficients = np.linalg.lstsq(np.array(list(map(circumstances, scenes))), exposures, rcond=1e-6)[0]

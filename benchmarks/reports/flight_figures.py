@@ -7,9 +7,9 @@ from matplotlib.figure import Figure
 
 from benchmarks.evaluation.episodes import FlightRecord
 from benchmarks.reports.pages import colour, look, panels
-from hetenv.forecasting.fvd import STYLES
-from hetenv.highway.env import RoadEnv
+from hetenv.overflight.env import RoadEnv
 from hetenv.overflight.viewer import STYLE_COLOURS
+from hetenv.traffic.car_following import STYLES
 from hetenv.traffic.recording import DT
 
 WEIGHTS = ("safe", "efficiency", "altitude")
@@ -58,13 +58,12 @@ def flight_figure(env: RoadEnv, flights: list[Logged]) -> Figure:
 
 
 def _draw_traffic(axis: Any, env: RoadEnv, states: np.ndarray) -> None:
-    traffic, route = env.simulator.road.traffic, env.simulator.road.routes[states["route"][0]]
-    rows = traffic.frames.rows(states["frame"][::2])
-    rows = rows[(traffic.x[rows] > states["x"].min() - 50) & (traffic.x[rows] < states["x"].max() + 50)]
-    axis.axhspan(route["right_edge"], route["left_edge"], color="#eeeeee")
+    seen = env.seen_in(states["frame"][::2])
+    near = (seen["x"] > states["x"].min() - 50) & (seen["x"] < states["x"].max() + 50)
+    axis.axhspan(*env.road_of(states[0])[:2], color="#eeeeee")
     for style, (name, shade) in enumerate(zip(STYLES, STYLE_COLOURS, strict=True)):
-        mine = rows[traffic.style[rows] == style]
-        axis.plot(traffic.x[mine], traffic.y[mine], ".", color=shade, markersize=1.5, rasterized=True)
+        mine = near & (seen["style"] == style)
+        axis.plot(seen["x"][mine], seen["y"][mine], ".", color=shade, markersize=1.5, rasterized=True)
         axis.plot([], [], color=shade, label=name)
     low, high = axis.get_ylim()
     axis.set_ylim(low, high + 0.25 * (high - low))
@@ -111,7 +110,7 @@ def terrain_figure(env: Any, flights: list[Logged]) -> Figure:
         side.plot(along, z, color=ink)
         side.set_title(f"{name[:40]}: {flown.outcome}, {flown.states['path'][-1]:.0f} m", color=ink)
         side.set(xlabel="Along the track, m" if index == len(flights) - 1 else "", ylabel="Altitude, m")
-    above.plot(*env.simulator.state.places[0, 1:, :2].T, "o", color=viewer.POINT, markeredgecolor="black")
+    above.plot(*env.places[1:, :2].T, "o", color=viewer.POINT, markeredgecolor="black")
     above.set(title=env.terrain.label, xlabel="East, m", ylabel="North, m")
     figure.legend(*side.get_legend_handles_labels(), ncols=3, loc="outside lower right")
     return figure

@@ -66,7 +66,7 @@ def _embedded(figure: Figure) -> str:
 
 
 def write_page(path: str | os.PathLike[str], title: str, blocks: list[Block]) -> None:
-    templates = jinja2.Environment(loader=jinja2.PackageLoader("benchmarks"), autoescape=True, trim_blocks=True)
+    templates = jinja2.Environment(loader=jinja2.PackageLoader("benchmarks.reports"), autoescape=True, trim_blocks=True)
     templates.filters["embedded"] = _embedded
     page = templates.get_template("page.html").render(title=title, blocks=[(type(b).__name__, b) for b in blocks])
     files.write_text(path, page)

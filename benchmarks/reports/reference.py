@@ -6,10 +6,11 @@ from benchmarks.reports.tables import Table
 from benchmarks.training.pgd.settings import PgdSettings
 from hetenv.aircraft.limits import Aircraft
 from hetenv.core.entries import Entry, spans
-from hetenv.highway.fleet.settings import FleetSettings
+from hetenv.highway.fleet.settings import FleetInspection, FleetSettings
 from hetenv.highway.fleet.state import STATE
-from hetenv.highway.settings import DeliverySettings, EmergencySettings, InspectionSettings, RoadSettings
+from hetenv.highway.missions import Delivery, Emergency, Inspection
 from hetenv.overflight import layout
+from hetenv.overflight.mission import RoadSettings
 from hetenv.terrain import layout as terrain_layout
 from hetenv.terrain.options import TerrainOptions
 from hetenv.terrain.settings import TerrainSettings
@@ -23,9 +24,9 @@ from planners.terrain.settings import OmplSettings, SearchSettings, SwarmSetting
 
 _SETTINGS: dict[str, Any] = {
     "All road environments": RoadSettings,
-    "Inspection": InspectionSettings,
-    "Delivery": DeliverySettings,
-    "Emergency": EmergencySettings,
+    "Inspection": Inspection,
+    "Delivery": Delivery,
+    "Emergency": Emergency,
     "`aircraft`": Aircraft,
     "Fleets": FleetSettings,
     "Terrain": TerrainSettings,
@@ -76,7 +77,7 @@ def reference() -> str:
         _entries([*layout.SCENE_STATE, *layout.scene_vehicle_entries(defaults)], indexed=False),
         "## What a fleet adds",
         "After the `vector`, or the `state` of `grid`. In `scene` it is the key `company`, in SI units.",
-        _entries(FleetSettings().fleet_entries(), indexed=False),
+        _entries(FleetInspection().fleet_entries(), indexed=False),
         "`state()` holds these per UAV, each followed by its flat observation without the entries above.",
         _entries(STATE, indexed=True),
         "## Terrain's `vector` observation",

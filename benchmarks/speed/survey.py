@@ -65,7 +65,7 @@ CASES = {
     "`fly` over the raster": "fly --terrain m{n}.tif --out m.mp4 --overwrite",
     "`train ppo`, a million steps": "train ppo --steps {n}000000 --overwrite",
     "`train pgd`, 50,000 steps": "train pgd --steps {n5}0000 --overwrite",
-    "`train maneuver`, 2,000 lessons": "train maneuver --lessons {n2}000 --epochs 3 --overwrite",
+    "`train maneuver`, 2,000 samples": "train maneuver --lessons {n2}000 --epochs 3 --overwrite",
     "`reproduce terrain`": "reproduce terrain --overwrite",
 }
 

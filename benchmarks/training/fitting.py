@@ -15,7 +15,7 @@ from hetenv.forecasting import models
 from hetenv.forecasting.fitting.calibration import Objective
 from hetenv.forecasting.fitting.drivers import fit_drivers
 from hetenv.forecasting.fitting.forecaster import fit_forecaster
-from hetenv.forecasting.fvd import Driver
+from hetenv.traffic.car_following import Driver
 from hetenv.traffic.recording import Recording, Split
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from benchmarks.training import checkpoints
 from benchmarks.training.export import device_of, export
 from benchmarks.training.maneuver_net import Design, ManeuverNet
-from benchmarks.training.maneuver_samples import Lessons, lessons
+from benchmarks.training.maneuver_samples import ManeuverSamples, draw_samples
 from hetenv import cache
 from hetenv.extras import needs
 from hetenv.traffic.recording import Recording
@@ -35,8 +35,8 @@ DESIGNS = {
 class TrainingSetup(NamedTuple):
     """Both sets come from the training split, from different flights."""
 
-    training: Lessons
-    validation: Lessons
+    training: ManeuverSamples
+    validation: ManeuverSamples
     epochs: int
     seed: int
     device: Any
@@ -46,15 +46,17 @@ def setup(
     recordings: Sequence[Recording], count: int, epochs: int, seed: int, device: str, progress: Progress
 ) -> TrainingSetup:
     place = device_of(device)
-    validation = lessons(recordings, "train", max(count // 20, 50), 2 * seed + 3, lambda *_: None)
-    return TrainingSetup(lessons(recordings, "train", count, 2 * seed + 2, progress), validation, epochs, seed, place)
+    validation = draw_samples(recordings, "train", max(count // 20, 50), 2 * seed + 3, lambda *_: None)
+    return TrainingSetup(
+        draw_samples(recordings, "train", count, 2 * seed + 2, progress), validation, epochs, seed, place
+    )
 
 
-def _tensors(net: ManeuverNet, data: Lessons, device: Any) -> list[Any]:
+def _tensors(net: ManeuverNet, data: ManeuverSamples, device: Any) -> list[Any]:
     return [torch.tensor(array, device=device) for array in (data.history, data.nodes, net.targets(data))]
 
 
-def squared_errors(net: ManeuverNet, data: Lessons, device: Any) -> np.ndarray:
+def squared_errors(net: ManeuverNet, data: ManeuverSamples, device: Any) -> np.ndarray:
     """The four mean squared errors, whose sum is Eq. 14."""
     history, nodes, targets = _tensors(net, data, device)
     with torch.no_grad():
@@ -102,7 +104,7 @@ def train_and_export(plan: TrainingSetup, path: Path, facts: dict[str, Any], pro
     return rmse
 
 
-def ablation(plan: TrainingSetup, test: Lessons) -> dict[str, Any]:
+def ablation(plan: TrainingSetup, test: ManeuverSamples) -> dict[str, Any]:
     """Every design on the same setup: its losses, its RMSEs on `test`, and the seconds it took."""
     results = {}
     for name, design in DESIGNS.items():

@@ -4,7 +4,7 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from benchmarks.training.maneuver_samples import Lessons
+from benchmarks.training.maneuver_samples import ManeuverSamples
 from hetenv.extras import needs
 from planners.sampling.guidance import HISTORY, NODE_FEATURES, STATE_FEATURES
 
@@ -78,22 +78,22 @@ class ManeuverNet(nn.Module):
     Without the road there is no geometric guess, so that form predicts the manoeuvre itself.
     """
 
-    def __init__(self, design: Design, lessons: Lessons) -> None:
+    def __init__(self, design: Design, samples: ManeuverSamples) -> None:
         super().__init__()
         self.design = design
-        self.history = nn.Sequential(_Standardise(lessons.history), _HistoryEncoder(design))
+        self.history = nn.Sequential(_Standardise(samples.history), _HistoryEncoder(design))
         self.road = nn.Sequential(
-            _Standardise(lessons.nodes), nn.Linear(NODE_FEATURES, 2 * _WIDTH), nn.ReLU(), nn.Linear(2 * _WIDTH, _WIDTH)
+            _Standardise(samples.nodes), nn.Linear(NODE_FEATURES, 2 * _WIDTH), nn.ReLU(), nn.Linear(2 * _WIDTH, _WIDTH)
         )
         self.attention = nn.Sequential(*(_GraphAttention() for _ in range(3)))
         pooled = 2 * _WIDTH if design.road else _WIDTH
         self.decoder = nn.Sequential(
             nn.Linear(pooled, _DECODER), nn.ReLU(), nn.Linear(_DECODER, _DECODER), nn.ReLU(), nn.Linear(_DECODER, 4)
         )
-        self.output = _Standardise(self.targets(lessons))
+        self.output = _Standardise(self.targets(samples))
 
-    def targets(self, lessons: Lessons) -> np.ndarray:
-        return lessons.taught - lessons.geometric if self.design.road else lessons.taught.copy()
+    def targets(self, samples: ManeuverSamples) -> np.ndarray:
+        return samples.taught - samples.geometric if self.design.road else samples.taught.copy()
 
     def forward(self, history: Any, nodes: Any) -> Any:
         scene = self.history(history)

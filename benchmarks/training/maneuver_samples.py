@@ -18,10 +18,10 @@ GUIDANCES = ("network", "geometry", "wide")
 _EPISODES_PER_ROUTE = 4
 
 
-class Lessons(NamedTuple):
+class ManeuverSamples(NamedTuple):
     history: np.ndarray
     nodes: np.ndarray
-    geometric: np.ndarray  # (lessons, 4): ΔT, ΔX, ΔY, ΔZ
+    geometric: np.ndarray  # (samples, 4): ΔT, ΔX, ΔY, ΔZ
     taught: np.ndarray  # the same, from the wide search
 
 
@@ -70,13 +70,15 @@ def situations(
                 observation, _, ended, _, _ = env.step(action)
 
 
-def lessons(
+def draw_samples(
     recordings: Sequence[Recording], split: Split, count: int, seed: int, progress: Callable[[int, int], None]
-) -> Lessons:
+) -> ManeuverSamples:
     def build() -> cache.Entry:
         rows = []
         for pilot, situation in situations(recordings, split, seed):
-            taught = pilot.choice if pilot.settings.guidance == "wide" else wide_search(situation, pilot.world.aircraft)
+            taught = (
+                pilot.choice if pilot.settings.guidance == "wide" else wide_search(situation, pilot.mission.aircraft)
+            )
             if taught and taught.admitted:
                 rows.append((*network_inputs(situation, pilot.past), situation.geometric, taught.maneuver))
                 progress(len(rows), count)
@@ -85,12 +87,14 @@ def lessons(
         return cache.Entry(
             {
                 name: np.array(column, np.float32)
-                for name, column in zip(Lessons._fields, zip(*rows, strict=True), strict=True)
+                for name, column in zip(ManeuverSamples._fields, zip(*rows, strict=True), strict=True)
             }
         )
 
     sources = [(recording.key, recording.parts) for recording in recordings]
-    return Lessons(**cache.fetch(cache.digest(cache.code_digest(__name__), sources, split, count, seed), build).arrays)
+    return ManeuverSamples(
+        **cache.fetch(cache.digest(cache.code_digest(__name__), sources, split, count, seed), build).arrays
+    )
 
 
 class Trial(NamedTuple):
@@ -111,7 +115,7 @@ def compare_guidance(
     for pilot, situation in situations(recordings, "test", 1, varied):
         if pilot is not flown:
             own = {"frozen_risk": pilot.settings.frozen_risk, "network": network}
-            flown, rivals = pilot, [SamplingPlanner(pilot.world, guidance=name, **own) for name in GUIDANCES]
+            flown, rivals = pilot, [SamplingPlanner(pilot.mission, guidance=name, **own) for name in GUIDANCES]
         row: list[tuple[float, ...]] = []
         for rival in rivals:
             rival.past, began = pilot.past, time.perf_counter()

@@ -35,23 +35,19 @@ def states(recording: Recording, split: Split, flights: int = 4, seed: int = 0) 
                 raise
             continue
         envs.reset(seed=int(random.integers(2**62)))
-        state, flying = envs.simulator.state, np.ones(_ENVS, bool)
+        flights_now, readings, flying = envs.flight_states, envs.readings, np.ones(_ENVS, bool)
         lane, height, pace = random.uniform((-7, 50, 0.75), (7, 120, 1), (_ENVS, 3)).T
         for step in itertools.count(1):
-            offset = np.c_[
-                state.readings["waypoint_dx"], state.readings["waypoint_dy"] + lane * (mission != "Delivery")
-            ]
+            offset = np.c_[readings["waypoint_dx"], readings["waypoint_dy"] + lane * (mission != "Delivery")]
             offset[:, 0] = np.maximum(offset[:, 0], 40) if mission == "Inspection" else offset[:, 0]
             heading = offset / np.maximum(np.hypot(*offset.T), 40)[:, None]
-            envs.step(np.c_[pace[:, None] * heading, (height - state.flights["z"]) / 3])
-            flying &= state.flights["outcome"] == FLYING
+            envs.step(np.c_[pace[:, None] * heading, (height - flights_now["z"]) / 3])
+            flying &= flights_now["outcome"] == FLYING
             if not flying.any():
                 break
             if step % _EVERY == 0:
                 kept.append(
-                    np.column_stack([*(state.readings[name] for name in Features._fields), state.flights["cost"] / DT])[
-                        flying
-                    ]
+                    np.column_stack([*(readings[name] for name in Features._fields), flights_now["cost"] / DT])[flying]
                 )
     table = np.concatenate(kept)
     return States(table[:, :-1], table[:, -1])

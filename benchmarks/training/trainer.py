@@ -146,7 +146,7 @@ def train(
         if saved:
             learner.restore(saved["learner"])
             best.load_state_dict(saved["best"])
-        for point, policy in _lessons(learner, setup, plan, curve[-1] if curve else None, progress):
+        for point, policy in _rounds(learner, setup, plan, curve[-1] if curve else None, progress):
             curve.append(point)
             if point is _best(curve, plan):
                 best = policy
@@ -178,7 +178,7 @@ def _best(curve: list[Point], plan: Plan) -> Point:
     return max(reversed(curve), key=lambda point: _merit(point, plan.cost_limit))
 
 
-def _lessons(
+def _rounds(
     learner: Learner, setup: TrainingSetup, plan: Plan, last: Point | None, progress: Callable[[int, int], None] | None
 ) -> Any:
     """Learn, and now and then yield how the policy does, and the policy."""

@@ -14,8 +14,8 @@ from hetenv.sb3 import NativeVecEnv, VecEnv
 class TrainingVecEnv(NativeVecEnv):
     """Only the setup's `inputs` are observed. The trainer may change `least_reward` and these at any time:
 
-    `price`, times the setup's `charge`, is taken from the reward. `shaping_withheld` is the share of the reward for progress and
-    completion that is withheld: once discounted, it pays more for haste than any cost saves, and drowns that in noise.
+    `price`, times the setup's `charge`, is taken from the reward. So is the share `shaping_withheld` of the reward for
+    progress and completion: once discounted, that pays more for haste than any cost saves, and drowns it in noise.
     """
 
     def __init__(self, setup: TrainingSetup, count: int) -> None:
@@ -38,7 +38,7 @@ class TrainingVecEnv(NativeVecEnv):
         return np.concatenate([part.reset() for part in self.parts]).take(self._inputs, axis=1)
 
     def _progress(self) -> np.ndarray:
-        return np.concatenate([part.envs.simulator.state.flights["progress"] for part in self.parts])
+        return np.concatenate([part.envs.flight_states["progress"] for part in self.parts])
 
     def step_wait(self) -> Any:
         before = self._progress() if self.shaping_withheld else None

@@ -1,5 +1,7 @@
 """A point mass that follows a commanded velocity, within its limits and inside a fence."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from hetenv.aircraft.limits import Limits
@@ -9,6 +11,17 @@ from hetenv.jit.maths import clip, fmax, norm
 Vector = tuple[float, float, float]
 BODY = [(name, np.float64) for name in ("x", "y", "z", "vx", "vy", "vz", "ax", "ay", "az")]
 FENCE = [(f"{axis}_{side}", np.float64) for axis in "xyz" for side in ("min", "max")]
+
+
+class Fence(NamedTuple):
+    """The bounds of an airspace, m."""
+
+    x_min: float
+    x_max: float
+    y_min: float
+    y_max: float
+    z_min: float
+    z_max: float
 
 
 @inline

@@ -8,10 +8,12 @@ from gymnasium import spaces
 
 
 def action_space() -> spaces.Box:
+    """The action of every task: three numbers in [−1, 1]."""
     return spaces.Box(-1, 1, (3,), np.float32)
 
 
 def checked_render_mode(render_mode: str | None) -> str | None:
+    """`render_mode`, or an error if it is not one of ours."""
     if render_mode not in (None, "rgb_array"):
         raise ValueError(f"render_mode must be 'rgb_array' or None, not {render_mode!r}.")
     return render_mode
@@ -31,6 +33,7 @@ def checked_actions(actions: Any, shape: tuple[int, ...]) -> np.ndarray:
 
 
 def checked_count(name: str, value: Any, most: int) -> int:
+    """The argument `name` as an int, or an error if it is not from 1 to `most`."""
     if not isinstance(value, numbers.Integral) or not 1 <= int(value) <= most:
         raise ValueError(f"{name} must be a whole number from 1 to {most:,}, not {value!r}.")
     return int(value)

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from gymnasium import spaces
 
-from hetenv.jit.decorators import inline
+from hetenv.jit.decorators import inline, record_type
 from hetenv.jit.maths import clip, f32
 
 VECTOR, GRID, SCENE = range(3)
@@ -15,6 +15,8 @@ GRID_SIDE = 36  # pixels
 
 
 class Entry(NamedTuple):
+    """`size` numbers of an observation that share a name, a unit and bounds."""
+
     name: str
     meaning: str
     unit: str
@@ -24,6 +26,7 @@ class Entry(NamedTuple):
 
 
 def signed(name: str, meaning: str, unit: str, bound: float, size: int = 1) -> Entry:
+    """An entry from −`bound` to `bound`."""
     return Entry(name, meaning, unit, -bound, bound, size)
 
 
@@ -34,15 +37,18 @@ def spans(entries: list[Entry]) -> dict[str, slice]:
 
 
 def record_of(entries: list[Entry]) -> np.dtype:
-    return np.dtype([(e.name, np.float32, (e.size,)) if e.size > 1 else (e.name, np.float32) for e in entries])
+    """The type of a record with a float32 field for each entry."""
+    return record_type([(e.name, np.float32, (e.size,)) if e.size > 1 else (e.name, np.float32) for e in entries])
 
 
 def bounds(entries: list[Entry]) -> tuple[np.ndarray, np.ndarray]:
+    """The lowest and the highest value of each number of `entries`, in their units."""
     counts = np.array([entry.size for entry in entries], int)
     return np.repeat([e.low for e in entries], counts), np.repeat([e.high for e in entries], counts)
 
 
 def unit_box(entries: list[Entry]) -> spaces.Box:
+    """The space of `entries` once they are mapped to [−1, 1]."""
     return spaces.Box(-1, 1, (sum(entry.size for entry in entries),), np.float32)
 
 
@@ -73,6 +79,7 @@ def scaling(entries: list[Entry]) -> tuple[np.ndarray, np.ndarray]:
 
 @inline
 def scale_into(vector: np.ndarray, readings: np.ndarray, scales: tuple[np.ndarray, np.ndarray]) -> None:
+    """Map the first `readings` into `vector` by the result of `scaling`, and clip them."""
     centre, factor = scales
     for entry in range(len(vector)):
         vector[entry] = clip((readings[entry] - centre[entry]) * factor[entry], f32(-1), f32(1))

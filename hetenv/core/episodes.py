@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from hetenv.jit.decorators import Record, inline
+from hetenv.jit.decorators import Record, inline, record_type
 from hetenv.jit.maths import GOLDEN, mix, u64
 from hetenv.settings import unknown
 
 FLYING, SUCCESS, DEADLINE, COLLISION, WAITING, UNSTARTED = range(6)  # WAITING: over, while the rest of its fleet flies
 OUTCOMES = {SUCCESS: "success", DEADLINE: "deadline", COLLISION: "collision"}
 BAD_ACTION = -1
-RESULT = np.dtype([("reward", np.float64), ("cost", np.float64), ("risk", np.float64), ("outcome", np.int64)])
+RESULT = record_type([("reward", np.float64), ("cost", np.float64), ("risk", np.float64), ("outcome", np.int64)])
 
 
 def ending(outcome: int) -> dict[str, Any]:
@@ -22,12 +22,25 @@ def ending(outcome: int) -> dict[str, Any]:
 
 
 def new_results(count: int) -> np.ndarray:
+    """RESULT records of flights that have not started."""
     return np.array([(0, 0, 0, UNSTARTED)] * count, RESULT)
 
 
 @inline
 def publish(flight: Record, result: Record) -> None:
+    """Copy what Python reads after a step into the flight's RESULT record."""
     result.reward, result.cost, result.risk, result.outcome = flight.reward, flight.cost, flight.risk, flight.outcome
+
+
+@inline
+def summed(terms: Any, totals: np.ndarray, index: int, first: int = 0) -> float:
+    """The sum of a reward's `terms`. If `totals` has rows, each is added to row `index`, from column `first` on."""
+    reward = 0.0
+    for term in range(len(terms)):
+        reward += terms[term]
+    for term in range(len(terms) if len(totals) else 0):
+        totals[index, first + term] += terms[term]
+    return reward
 
 
 @inline

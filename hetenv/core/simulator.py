@@ -3,16 +3,17 @@
 import abc
 import copy
 import secrets
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from gymnasium import error, spaces
 
+from hetenv import cache
 from hetenv.core.entries import GRID_SIDE, with_state
 from hetenv.core.episodes import UNSTARTED, next_number
-from hetenv.jit.decorators import Pinned
 from hetenv.jit.maths import GOLDEN
+from hetenv.jit.pinned import Pinned
 
 Observation = Any  # an array, or a dict of them
 
@@ -29,7 +30,26 @@ class Kernels(NamedTuple):
 class BoundEnv(abc.ABC):
     """An environment that holds on to machine code and views of the state, for speed. A copy binds its own."""
 
+    simulator: Any
     _bound_names: ClassVar[tuple[str, ...]]
+
+    @property
+    def flight_states(self) -> np.ndarray:
+        """The true state of every UAV: a read-only structured array that each step updates in place.
+
+        It is for logs, measures and pictures, not for agents. Its fields are in SI units; all tasks have `x`, `y`, `z`,
+        `step`, `scenario`, `outcome`, and the last step's `reward`, `cost` and `risk`.
+        """
+        return cache.frozen(self.simulator.state.flights)
+
+    @property
+    def readings(self) -> np.ndarray:
+        """The `vector` observation of every UAV before it is scaled: read-only records with a field per entry."""
+        return cache.frozen(self.simulator.state.readings)
+
+    def draw(self, plans: Sequence[np.ndarray] = (), agent: str = "", index: int = 0) -> np.ndarray:
+        """A picture of flight `index`, (544, 960, 3) uint8, with an agent's name and its `plans`, (points, 3) m."""
+        return self.simulator.viewer.draw(index, plans, agent)
 
     @abc.abstractmethod
     def _bind(self) -> None:
@@ -47,6 +67,7 @@ class Simulator(abc.ABC):
     """`world.state` holds all that changes: `flights` with their `stream`, `actions`, `results` and `repeat`."""
 
     kernels: ClassVar[Kernels]
+    term_names: tuple[str, ...]  # of the reward
     settings: Any
 
     def _attach(self, world: Any) -> None:
@@ -73,7 +94,15 @@ class Simulator(abc.ABC):
         """A function that returns a fresh copy of the observation of one flight, or of a batch."""
 
     @abc.abstractmethod
-    def observation_space(self) -> spaces.Space: ...
+    def observation_space(self) -> spaces.Space:
+        """Of one flight."""
+
+    def take_terms(self) -> dict[str, np.ndarray]:
+        """Each term of the reward since the last call, per flight, under its key in `info`; none unless asked for."""
+        totals = self.state.terms
+        taken = {f"reward_{name}": totals[:, column].copy() for column, name in enumerate(self.term_names)}
+        totals[:] = 0
+        return taken if len(totals) else {}
 
     def _flat_observer(self, which: int | slice) -> Callable[[], Observation]:
         """Of the forms `vector` and `grid`."""
@@ -102,6 +131,7 @@ class Simulator(abc.ABC):
 
     @property
     def viewer(self) -> Any:
+        """What draws the flights; made on first use."""
         if (self.state.results["outcome"] == UNSTARTED).any():
             raise error.ResetNeeded("Call reset() before render().")
         self._viewer = self._viewer or self._new_viewer()

@@ -45,7 +45,6 @@ class BatchEnv(BoundEnv, VectorEnv):
     keyword arguments are those of the single environment.
     """
 
-    simulator: Any
     _bound_names = ("_pool", "_observations", "_restart_finished", "_columns")
 
     def __init__(
@@ -67,6 +66,7 @@ class BatchEnv(BoundEnv, VectorEnv):
         self.observation_space = batched(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
         self._everyone = np.ones(self.num_envs, bool)
+        self._terms: dict[str, np.ndarray] = {}  # of the last step's reward, if `info` shows them
         self._ready = False  # whether `step` may be called
         self._bind()
 
@@ -83,14 +83,18 @@ class BatchEnv(BoundEnv, VectorEnv):
 
     def _info(self, mask: np.ndarray | None = None) -> dict[str, Any]:
         cost, risk = self._columns["cost"], self._columns["risk"]
-        if mask is None:
+        if mask is None and not self._terms:
             return {
                 "cost": cost.copy(),
                 "_cost": self._everyone.copy(),
                 "risk": risk.copy(),
                 "_risk": self._everyone.copy(),
             }
-        return {"cost": cost * mask, "_cost": mask.copy(), "risk": risk * mask, "_risk": mask.copy()}
+        mask, columns = self._everyone if mask is None else mask, {"cost": cost, "risk": risk, **self._terms}
+        return {key: column * mask for key, column in columns.items()} | {f"_{key}": mask.copy() for key in columns}
+
+    def _take_terms(self) -> None:
+        self._terms = self.simulator.take_terms()
 
     def reset(
         self, *, seed: int | Sequence[int | None] | None = None, options: dict[str, Any] | None = None
@@ -116,9 +120,11 @@ class BatchEnv(BoundEnv, VectorEnv):
             else self._columns["outcome"]
         )
         self._ready = not waiting.any()
+        self._take_terms()
         return self._observations(), self._info(None if mask is None else np.asarray(mask))
 
     def step(self, actions: Any) -> tuple[Observation, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
+        """Fly one step in every environment. `actions` has the shape (num_envs, 3)."""
         if not self._ready:
             raise gymnasium.error.ResetNeeded(
                 "Call reset() before step(); with autoreset disabled, for every finished episode too."
@@ -126,6 +132,8 @@ class BatchEnv(BoundEnv, VectorEnv):
         buffer, outcomes = self.simulator.state.actions, self._columns["outcome"]
         buffer[:] = checked_actions(actions, buffer.shape)
         self._pool.run()
+        if self._terms:
+            self._take_terms()
         observations, rewards, info = self._observations(), self._columns["reward"].copy(), self._info()
         ended = outcomes != FLYING
         if np.count_nonzero(ended):
@@ -141,15 +149,18 @@ class BatchEnv(BoundEnv, VectorEnv):
                     final["final_obs"][index] = one_of(observations, index)
                 ending = final | {"final_info": self._info(ended) | ending, "_final_info": ended.copy()}
                 self._restart_finished(self.simulator.address)
+                self._terms = {key: term * ~ended for key, term in self._terms.items()}
                 observations, info = self._observations(), self._info()
             info |= ending
             self._ready = self.autoreset_mode != AutoresetMode.DISABLED
         return observations, rewards, ended, np.zeros(self.num_envs, bool), info
 
     def render(self) -> Any:
+        """A picture of each flight; None without a `render_mode`."""
         if self.render_mode is None:
             return None
-        return tuple(self.simulator.viewer.draw(index) for index in range(self.num_envs))
+        return tuple(self.draw(index=index) for index in range(self.num_envs))
 
     def close_extras(self, **kwargs: Any) -> None:
+        """End the helper threads."""
         self._pool.close()

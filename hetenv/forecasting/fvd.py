@@ -1,26 +1,15 @@
-"""The Full Velocity Difference model (Eq. 5–6) and its forecasts."""
+"""Forecasts by the Full Velocity Difference model, over whole platoons."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from hetenv.jit.decorators import inline, kernel
-from hetenv.jit.maths import f32, fmax, tanh, u64
+from hetenv.jit.decorators import kernel
+from hetenv.jit.maths import f32, fmax, u64
+from hetenv.traffic.car_following import Driver, acceleration
 from hetenv.traffic.recording import DT, Vehicles
 
-STYLES = ("conservative", "standard", "aggressive")
-DEFAULT_STYLE = STYLES.index("standard")
 _CHUNK = 512  # vehicles rolled out together stay in the first-level cache
-
-
-class Driver(NamedTuple):
-    """FVD parameters: of one driver, or as columns for many."""
-
-    alpha: float  # speed recovery, 1/s
-    kappa: float  # response to the speed difference, 1/s
-    max_speed: float  # m/s
-    midpoint: float  # the paper's s0: the spacing at which the optimal speed is half of max_speed, m
-    reach: float  # the paper's d_crit, m
 
 
 class Forecast(NamedTuple):
@@ -28,13 +17,6 @@ class Forecast(NamedTuple):
 
     x: np.ndarray
     vx: np.ndarray
-
-
-@inline
-def acceleration(driver: Driver, spacing: float, speed: float, leader_speed: float) -> float:
-    """Eq. 5 and 6, in m/s²."""
-    optimal = f32(0.5) * driver.max_speed * (tanh((spacing - driver.midpoint) / driver.reach) + f32(1))
-    return driver.alpha * (optimal - speed) + driver.kappa * (leader_speed - speed)
 
 
 @kernel

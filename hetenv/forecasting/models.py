@@ -12,9 +12,9 @@ import numpy as np
 
 from hetenv import cache, files
 from hetenv.forecasting import learned, styles
-from hetenv.forecasting.fvd import STYLES, Driver
 from hetenv.forecasting.learned import Expert, Forecaster, Network
 from hetenv.forecasting.styles import Forest
+from hetenv.traffic.car_following import STYLES, Driver
 
 SHIPPED = Path(__file__).parent / "data"
 DRIVERS_FILE, FORECASTER_FILE = "drivers.json", "forecaster.json"

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hetenv.forecasting.fvd import DEFAULT_STYLE, STYLES
 from hetenv.jit.decorators import inline, kernel
 from hetenv.jit.maths import clip, fmax, u64
+from hetenv.traffic.car_following import DEFAULT_STYLE, STYLES
 from hetenv.traffic.recording import DT, NO_LEADER, Recording, Vehicles
 
 FEATURES = ("speed_sd", "acceleration_sd", "lateral_acceleration", "jerk", "spacing", "inverse_ttc")

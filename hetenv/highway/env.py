@@ -1,55 +1,53 @@
-"""The road missions as Gymnasium environments."""
+"""The road missions as Gymnasium environments, single and vector."""
 
-from typing import Any, ClassVar
-
-from hetenv.core.single import SingleEnv
-from hetenv.highway.settings import DeliverySettings, EmergencySettings, InspectionSettings, RoadSettings
-from hetenv.overflight.simulator import RoadSimulator
-from hetenv.traffic.recording import DT, Recording, Selection
-from hetenv.traffic.sources import DEFAULT, Source, load_traffic
-
-METADATA = {"render_modes": ["rgb_array"], "render_fps": round(1 / DT)}
-
-
-class RoadEnv(SingleEnv):
-    """A UAV flies a mission over replayed traffic, in steps of 0.1 s.
-
-    Action: the commanded velocity in x, y and z, as shares of the top speed and climb rate; clipped to [−1, 1].
-    Observation: see `hetenv.overflight.layout`.
-    Reward: progress and success, less weighted cost, roughness and pushing at the fence.
-    `info["cost"]`: the chance of striking a vehicle if power failed now, times the step; its sum is the exposure.
-    `info["risk"]`: the fuzzy score.
-    End: success or the deadline. Both terminate, since the time left is observed; nothing truncates.
-    Reset options: `scenario` (a number), `start_time` (s), `start_x` (m) and `wind` (x and y, m/s).
-    """
-
-    metadata = dict(METADATA)  # noqa: RUF012
-    settings_class: ClassVar[type[RoadSettings]]
-
-    def __init__(
-        self, traffic: Source = DEFAULT, select: Selection = None, render_mode: str | None = None, **settings: Any
-    ) -> None:
-        checked = self.settings_class(**settings)
-        super().__init__(RoadSimulator(load_traffic(traffic, select), checked, 1), render_mode)
-
-    @property
-    def recording(self) -> Recording:
-        return self.simulator.recording
+from hetenv.highway.missions import Delivery, Emergency, Inspection
+from hetenv.overflight.env import RoadEnv, RoadVectorEnv
 
 
 class InspectionEnv(RoadEnv):
-    """Fly along the road, above its carriageway, through gates that span it."""
+    """Fly along the road, above its carriageway, through gates that span it.
 
-    settings_class = InspectionSettings
+    Start: above the centre line, at cruise speed and height.
+    Success: the last gate, `distance` metres on, is passed within `deadline_factor` times the time at cruise speed.
+    """
+
+    mission = Inspection
 
 
 class DeliveryEnv(RoadEnv):
-    """Fly from beside the road to a point on its other side."""
+    """Fly from beside the road to a point on its other side.
 
-    settings_class = DeliverySettings
+    Start: at rest, 40 m from the carriageway, at cruise height.
+    Success: the UAV comes within `arrival_radius` of the point, at most `spare_time` later than a direct flight.
+    """
+
+    mission = Delivery
 
 
 class EmergencyEnv(RoadEnv):
-    """Reach an incident on the road, and keep it in view from above the carriageway."""
+    """Reach an incident on the road, and keep it in view from above the carriageway.
 
-    settings_class = EmergencySettings
+    Start: at rest, 40 m from the carriageway and 150 or 200 m before the incident, at cruise height.
+    Success: it has been within `view_range` for `view_time` without a break, at most `spare_time` later than after a
+    direct flight.
+    """
+
+    mission = Emergency
+
+
+class InspectionVectorEnv(RoadVectorEnv):
+    """Many of `InspectionEnv` in one compiled call."""
+
+    mission = Inspection
+
+
+class DeliveryVectorEnv(RoadVectorEnv):
+    """Many of `DeliveryEnv` in one compiled call."""
+
+    mission = Delivery
+
+
+class EmergencyVectorEnv(RoadVectorEnv):
+    """Many of `EmergencyEnv` in one compiled call."""
+
+    mission = Emergency

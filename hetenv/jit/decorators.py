@@ -1,4 +1,4 @@
-"""How this project compiles with numba: the flags, the cache and the cheap way to call."""
+"""How this project compiles with numba: the flags and the cache."""
 
 import contextlib
 import functools
@@ -10,13 +10,13 @@ from typing import Any, TypeVar, cast
 import numba
 import numpy as np
 from numba.core.caching import FunctionCache
-from numba.core.registry import cpu_target
-from numba.extending import NativeValue, intrinsic, models, register_jitable, register_model, unbox
+from numba.extending import intrinsic, register_jitable
 
 from hetenv import cache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Record = Any  # one element of a structured array, read and written by field name
+INTERPRETED = bool(numba.config.DISABLE_JIT)  # NUMBA_DISABLE_JIT=1: kernels run as Python, for a debugger
 
 # No fast maths. With it, a kernel rounds differently wherever it is inlined, and a batch would not equal single steps.
 _FLAGS: dict[str, Any] = {"error_model": "numpy"}
@@ -40,59 +40,15 @@ def inline(function: Function) -> Function:
     return cast(Function, register_jitable(_nrt=False, forceinline=True, **_FLAGS)(function))
 
 
-class _Address(numba.types.CPointer):
-    """A Python integer that a kernel receives as a pointer."""
+def record_type(fields: list[Any], align: bool = False) -> np.dtype:
+    """A structured type whose elements have their fields as attributes, in kernels and when those are interpreted."""
+    plain = np.dtype(fields, align)
+    return np.dtype((np.record, plain)) if INTERPRETED else plain
 
 
-register_model(_Address)(models.PointerModel)
-
-
-@unbox(_Address)
-def _unbox_address(kind: Any, number: Any, c: Any) -> Any:
-    return NativeValue(c.builder.bitcast(c.pyapi.long_as_voidptr(number), c.context.get_value_type(kind)))
-
-
-@intrinsic
-def first_field(_: Any, pinned: Any) -> Any:
-    """In a kernel: the first field of a pinned tuple, as if it had been pinned itself."""
-    kind = _Address(pinned.dtype[0])
-
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.bitcast(arguments[0], context.get_value_type(kind))
-
-    return kind(pinned), emit
-
-
-class Pinned:
-    """A named tuple of arrays and numbers (no bools), converted once: doing so per call costs more than a step.
-
-    A `hot_kernel` takes `address` as its first argument and reads the tuple as `pinned[0]`. Its arrays stay shared.
-    """
-
-    def __init__(self, value: Any) -> None:
-        self.value = value  # keeps the arrays alive
-        kind = numba.typeof(value)
-        self._kind = _Address(kind)
-        context = cpu_target.target_context
-        self._memory = np.zeros(context.get_abi_sizeof(context.get_data_type(kind)) // 8 + 1, np.int64)
-        self.address: int = self._memory.ctypes.data
-        _pin().compile((self._kind, kind))(self.address, value)
-
-    def entry_point(self, compiled: Any, *example: Any) -> Callable[..., Any]:
-        """A kernel's machine code for `(address, *example)`. The caller answers for the types."""
-        return cast(Callable[..., Any], compiled.compile((self._kind, *map(numba.typeof, example))))
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Pinned, (self.value,)
-
-
-def _write(address: Any, value: Any) -> None:
-    address[0] = value
-
-
-@functools.cache
-def _pin() -> Any:
-    return hot_kernel(_write)
+def instruction(in_python: Callable[..., Any]) -> Callable[[Any], Any]:
+    """Decorate the typing function of a numba intrinsic. `in_python` takes its place when kernels are interpreted."""
+    return lambda typing: in_python if INTERPRETED else intrinsic(typing)
 
 
 @functools.cache
@@ -119,6 +75,8 @@ class _Cache(FunctionCache):
 
 
 def _cached(function: Function, dispatcher: Any) -> Function:
+    if INTERPRETED:
+        return function
     # numba's own key misses edits to callees in other files, and the bounds-check switch.
     version = cache.digest(cache.code_digest(function.__module__), os.environ.get("NUMBA_BOUNDSCHECK"))
     users_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(cache.folder() / "kernels" / version[:16])

@@ -10,14 +10,13 @@ import numba
 import numpy as np
 from llvmlite import ir
 from numba.core import cgutils
-from numba.extending import intrinsic
 
-from hetenv.jit.decorators import inline
+from hetenv.jit.decorators import inline, instruction
 
 _ROWS_PER_LINE = 16  # float32 values in a cache line
 
 
-@intrinsic
+@instruction(in_python=lambda column, row: None)
 def _prefetch(_: Any, column: Any, row: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         data = context.make_array(signature.args[0])(context, builder, arguments[0]).data

@@ -6,6 +6,7 @@ helper delays no one.
 """
 
 import os
+import threading
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any
@@ -13,11 +14,11 @@ from typing import Any
 import numba
 import numpy as np
 from numba.core import cgutils
-from numba.extending import intrinsic
 
-from hetenv.jit.decorators import inline
+from hetenv.jit.decorators import inline, instruction
 
 _PATIENCE = 1_000_000  # looks at the board before a helper sleeps
+_IN_PYTHON = threading.Lock()
 _ROUND, _CLAIMED, _FINISHED = range(3)  # columns of the board; a row is a chunk and fills a cache line
 
 
@@ -26,7 +27,13 @@ def _cell(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     return cgutils.get_item_pointer(context, builder, signature.args[0], board, arguments[1:3])
 
 
-@intrinsic
+def _advance_in_python(board: np.ndarray, row: int, column: int, to: int) -> int:
+    with _IN_PYTHON:
+        held, board[row, column] = board[row, column], max(board[row, column], to)
+    return int(held)
+
+
+@instruction(in_python=lambda board, row, column: board[row, column])
 def _read(_: Any, board: Any, row: Any, column: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.load_atomic(_cell(context, builder, signature, arguments), "acquire", 8)
@@ -34,7 +41,7 @@ def _read(_: Any, board: Any, row: Any, column: Any) -> Any:
     return numba.int64(board, numba.intp, numba.intp), emit
 
 
-@intrinsic
+@instruction(in_python=_advance_in_python)
 def _advance(_: Any, board: Any, row: Any, column: Any, to: Any) -> Any:
     """Atomically raise a cell to `to`; return what it held."""
 

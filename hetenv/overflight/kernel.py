@@ -6,16 +6,16 @@ import numpy as np
 
 from hetenv.aircraft.fall import launch, overall
 from hetenv.aircraft.motion import follow
-from hetenv.core.episodes import BAD_ACTION, DEADLINE, FLYING, SUCCESS, next_number, publish
+from hetenv.core.episodes import BAD_ACTION, DEADLINE, FLYING, SUCCESS, next_number, publish, summed
 from hetenv.jit.decorators import Record, hot_kernel, inline
 from hetenv.jit.maths import GOLDEN, clip
+from hetenv.overflight.goals import advance, time_needed, turn_to
 from hetenv.overflight.lookahead import prefetch_step, rows_one_frame_on
 from hetenv.overflight.observation import observe
-from hetenv.overflight.progress import advance, time_needed
-from hetenv.overflight.reward import reward
+from hetenv.overflight.reward import reward_terms
 from hetenv.overflight.scenarios import Scenario, draw
 from hetenv.overflight.world import World
-from hetenv.risk.strike import Ground, strike
+from hetenv.risk.strike import strike
 from hetenv.traffic.recording import DT
 
 
@@ -34,13 +34,14 @@ def begin_at(pinned: Any, index: int, scenario: Scenario, y: float, z: float) ->
     flight.x, flight.y, flight.z = scenario.x, y, z
     flight.x_min, flight.x_max = scenario.x + route.x_min, scenario.x + route.x_max
     flight.y_min, flight.y_max, flight.z_min, flight.z_max = route.y_min, route.y_max, route.z_min, route.z_max
-    flight.vx, flight.waypoint, flight.outcome = route.start_speed, 1, FLYING
+    flight.vx, flight.part, flight.outcome = route.start_speed, route.part, FLYING
     flight.vy = flight.vz = flight.ax = flight.ay = flight.az = 0.0
     flight.progress = flight.reward = flight.cost = flight.exposure = flight.energy_exposure = 0.0
-    flight.step = flight.viewed = flight.truth_start = flight.truth_stop = 0
+    flight.step = flight.truth_start = flight.truth_stop = 0
+    turn_to(flight, route, 1)
     flight.needed_at_start = time_needed(flight, route, world.cruise_speed) + 1e-9
     moments, wind = world.state.falls[index], (flight.wind_x, flight.wind_y)
-    hit = overall(moments, launch(world.judge.fall, (flight.x, y, z), (flight.vx, 0.0, 0.0), wind, moments))
+    hit = overall(moments, launch(world.strike_model.fall, (flight.x, y, z), (flight.vx, 0.0, 0.0), wind, moments))
     flight.impact_x, flight.impact_y, flight.fall_time = hit.x, hit.y, hit.time
     _observe(pinned, index)
     return flight.risk
@@ -48,12 +49,14 @@ def begin_at(pinned: Any, index: int, scenario: Scenario, y: float, z: float) ->
 
 @hot_kernel
 def begin(pinned: Any, index: int, scenario: Scenario) -> float:
+    """Start a flight at its route's first point. Returns its risk score."""
     start = pinned[0].routes[scenario.route].points[0]
     return begin_at(pinned, index, scenario, start.y, start.z)
 
 
 @hot_kernel
 def begin_next(pinned: Any, index: int) -> float:
+    """Start the next scenario of the flight's stream. Returns its risk score."""
     flight = pinned[0].state.flights[index]
     scenario = draw(pinned[0].starts, next_number(flight.stream))
     flight.stream += GOLDEN
@@ -62,12 +65,11 @@ def begin_next(pinned: Any, index: int) -> float:
 
 @inline
 def _charge(world: World, flight: Record, route: Record, moments: np.ndarray) -> None:
-    ground = Ground(route.right_edge, route.left_edge, route.cover, route.longest, route.last_frame)
     place, velocity = (flight.x, flight.y, flight.z), (flight.vx, flight.vy, flight.vz)
     chance, hit, landing, start, stop = strike(
-        world.judge, ground, flight.frame, (place, velocity, (flight.wind_x, flight.wind_y)), moments
+        world.strike_model, route.part, flight.frame, (place, velocity, (flight.wind_x, flight.wind_y)), moments
     )
-    flight.truth_start, flight.truth_stop = rows_one_frame_on(world.judge.frames, landing, start, stop)
+    flight.truth_start, flight.truth_stop = rows_one_frame_on(world.strike_model.frames, landing, start, stop)
     flight.cost = chance * DT
     flight.exposure += flight.cost
     flight.energy_exposure += flight.cost * world.mass * hit.speed * hit.speed / 2
@@ -99,7 +101,8 @@ def step(pinned: Any, index: int, along: float, across: float, up: float) -> tup
     late = not succeeded and flight.step >= route.deadline
     progress = 1.0 if succeeded else 1 - time_needed(flight, route, world.cruise_speed) / flight.needed_at_start
     flight.outcome = SUCCESS if succeeded else DEADLINE if late else FLYING
-    flight.reward, flight.progress = reward(world.weights, flight, route, progress - flight.progress, refused), progress
+    terms = reward_terms(world.weights, flight, route, progress - flight.progress, refused)
+    flight.reward, flight.progress = summed(terms, world.state.terms, index), progress
     _observe(pinned, index)
     if len(world.state.flights) == 1:  # a batch prefetches for itself
         prefetch_step(world, index)

@@ -1,9 +1,11 @@
 """What each observation holds: names, units and bounds, from which the spaces and the docs' tables derive."""
 
+from typing import Any
+
 import numpy as np
 
 from hetenv.core.entries import Entry, signed
-from hetenv.highway.settings import MAX_WAYPOINTS, RoadSettings
+from hetenv.overflight.routes import MAX_WAYPOINTS
 from hetenv.traffic.recording import MAX_SPEED, Vehicles
 
 NEAREST = 8
@@ -14,7 +16,7 @@ COVER_SPACING, COVER_PLACES, COVER_STRIPS = 12.0, 3, 5  # m between places along
 FAR_COVER_TIME, FAR_COVER_REACH = 7.0, 30.0  # s, m
 
 
-def state_entries(settings: RoadSettings) -> list[Entry]:
+def state_entries(settings: Any) -> list[Entry]:
     """The start of the `vector` observation, and the `state` of `grid`."""
     uav, radius = settings.aircraft, settings.perception_radius
     return [
@@ -54,7 +56,8 @@ def state_entries(settings: RoadSettings) -> list[Entry]:
     ]
 
 
-def vector_entries(settings: RoadSettings) -> list[Entry]:
+def vector_entries(settings: Any) -> list[Entry]:
+    """The `vector` observation of a mission with these `settings`."""
     along, across = (", ".join(f"{offset:g}" for offset in offsets) for offsets in FIELD_GRID)
     return [
         *state_entries(settings),
@@ -100,7 +103,7 @@ VEHICLE_COLUMNS = (*Vehicles._fields, "style")
 BEHAVIOUR = Vehicles._fields[Vehicles._fields.index("direction") :]
 
 
-def scene_vehicle_entries(settings: RoadSettings) -> list[Entry]:
+def scene_vehicle_entries(settings: Any) -> list[Entry]:
     """VEHICLE_COLUMNS in order, a slot per vehicle. Keys cost time, so what only forecasters read shares one."""
     slots = settings.scene_vehicles
     return [

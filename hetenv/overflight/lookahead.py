@@ -17,7 +17,7 @@ def rows_one_frame_on(frames: Frames, frame: int, start: int, stop: int) -> tupl
 
 @inline
 def prefetch_step(world: World, index: int) -> None:
-    flight, traffic, truth = world.state.flights[index], world.traffic, world.judge.truth
+    flight, traffic, truth = world.state.flights[index], world.traffic, world.strike_model.truth
     prefetch((truth.x,), flight.truth_start - _SEARCHED, flight.truth_stop + _SEARCHED)
     prefetch((truth.y, truth.vx, truth.vy, truth.length, truth.width), flight.truth_start, flight.truth_stop)
     start, stop = flight.seen_start, flight.seen_stop

@@ -3,17 +3,17 @@
 import numpy as np
 
 from hetenv.core.entries import GRID, SCENE, scale_into
-from hetenv.forecasting.fvd import DEFAULT_STYLE
 from hetenv.jit.decorators import Record, inline
 from hetenv.jit.maths import clip, f32, first_at_least, fmax, fmin, norm, put, u32, u64
 from hetenv.overflight.cover import forecast_cover
+from hetenv.overflight.goals import hold_steps_left, time_needed
 from hetenv.overflight.layout import NEAREST
 from hetenv.overflight.lookahead import rows_one_frame_on
-from hetenv.overflight.progress import time_needed
 from hetenv.overflight.world import Traffic, World
 from hetenv.risk.features import MAX_IN_VIEW, Features, Probe, View, lane_km, nearest_key, present_features, row_of
 from hetenv.risk.field import risk_field
-from hetenv.risk.fuzzy import infer
+from hetenv.risk.model import risk_score
+from hetenv.traffic.car_following import DEFAULT_STYLE
 from hetenv.traffic.recording import DT
 
 
@@ -49,9 +49,9 @@ def _read_state(world: World, flight: Record, route: Record, features: Features,
     out.waypoint_dz = point.z - flight.z
     out.waypoint_distance = distance = norm(out.waypoint_dx, out.waypoint_dy) + f32(1e-6)
     out.bearing[0], out.bearing[1] = out.waypoint_dx / distance, out.waypoint_dy / distance
-    out.view_margin = route.view_range - norm(distance, flight.z) if route.view_steps else 0.0
+    out.view_margin = route.sight - norm(distance, flight.z) if route.sight < np.inf else 0.0
     out.progress, out.time_left = flight.progress, 1 - flight.step / route.deadline
-    out.view_left = (route.view_steps - flight.viewed) / fmax(route.view_steps, 1)
+    out.view_left = hold_steps_left(flight, route) / fmax(route.hold_steps, 1)
     out.spare_time = (route.deadline - flight.step) * DT - time_needed(flight, route, world.cruise_speed)
     out.wind_x, out.wind_y, out.risk = flight.wind_x, flight.wind_y, flight.risk
     out.impact_dx, out.fall_time = flight.impact_x - flight.x, flight.fall_time
@@ -88,7 +88,7 @@ def _read_scene(world: World, view: View, flight: Record, route: Record, out: Re
 
     put(out.uav, (flight.x, flight.y, flight.z, flight.vx, flight.vy, flight.vz, flight.ax, flight.ay, flight.az))
     put(out.wind, (flight.wind_x, flight.wind_y))
-    put(out.clock, (flight.step * DT, (route.deadline - flight.step) * DT, (route.view_steps - flight.viewed) * DT))
+    put(out.clock, (flight.step * DT, (route.deadline - flight.step) * DT, hold_steps_left(flight, route) * DT))
     put(out.fence, (flight.x_min, flight.x_max, flight.y_min, flight.y_max, flight.z_min, flight.z_max))
     # Where the observed stretch ends is told only within range.
     x_from = clip(np.float64(traffic.frames.x_from[flight.frame]), flight.x - view.radius, flight.x + view.radius)
@@ -110,7 +110,7 @@ def observe(world: World, index: int) -> None:
     flight.seen_start, flight.seen_stop = rows_one_frame_on(world.traffic.frames, flight.frame, view.start, view.stop)
     probe = Probe(flight.x, flight.y, flight.z, flight.vx, flight.vy)
     features = present_features(view, world.traffic.vy, probe)
-    flight.risk = infer(sensing.rules, features)
+    flight.risk = risk_score(sensing.risk_model, features)
     if sensing.mode == SCENE:
         _read_scene(world, view, flight, route, state.scene[index], state.vehicles[index])
         return
@@ -121,7 +121,9 @@ def observe(world: World, index: int) -> None:
         _read_nearest(world.traffic, view, flight, readings)
     if flight.step % sensing.field_steps == 0:
         field = state.field[index]
-        risk_field(sensing.rules, view, world.traffic.forecast, sensing.field_weight, probe, sensing.field_grid, field)
+        risk_field(
+            sensing.risk_model, view, world.traffic.forecast, sensing.field_weight, probe, sensing.field_grid, field
+        )
         if sensing.mode != GRID:
             put(readings.field, field)
             forecast_cover(world, view, flight, route, readings.cover)

@@ -11,10 +11,10 @@ import numpy as np
 from hetenv import cache
 from hetenv.aircraft.fall import FallTable
 from hetenv.core.episodes import asked_number
-from hetenv.highway.missions import Route, deadline_steps, routes
-from hetenv.highway.settings import SHORTEST_DISTANCE, RoadSettings
 from hetenv.jit.decorators import hot_kernel
 from hetenv.jit.maths import GOLDEN, mix, u64, uniform
+from hetenv.overflight.mission import SHORTEST_DISTANCE, Mission
+from hetenv.overflight.routes import Route
 from hetenv.traffic.cases import CASES
 from hetenv.traffic.recording import DT, Frames, Part, Recording
 from hetenv.traffic.samples import TrafficError
@@ -25,6 +25,8 @@ _OFF_ROAD = 100.0  # m outside the observed stretch that a chosen start may lie
 
 
 class Scenario(NamedTuple):
+    """How one flight starts: at which frame and x, m, on which route, and in what mean wind, m/s."""
+
     number: int
     frame: int
     x: float
@@ -58,33 +60,33 @@ def draw(starts: Starts, number: int) -> Scenario:
 class Placement:
     """Where a mission fits into a recording, at times when the missions of all its `companions` fit too.
 
-    `rooms` is (2, missions, starts): per mission, its own first, the lowest and the highest x to start from.
+    `start_ranges` is (2, missions, starts): per mission, its own first, the lowest and the highest x to start from.
     """
 
     def __init__(
-        self, recording: Recording, settings: RoadSettings, fall: FallTable, companions: Sequence[RoadSettings] = ()
+        self, recording: Recording, settings: Mission, fall: FallTable, companions: Sequence[Mission] = ()
     ) -> None:
         recording.require_road()
         self.recording, self.settings = recording, settings
         self._fall_steps = int(np.ceil(fall.longest / DT)) + 1
-        each = [[routes(mission, part) for mission in (settings, *companions)] for part in recording.parts]
+        each = [[mission.routes_over(part) for mission in (settings, *companions)] for part in recording.parts]
         self._routes, self._variants = [list(itertools.chain(*own)) for own in each], len(each[0][0])
         found = []
         for index, part in enumerate(recording.parts):
-            frames, rooms = self._rooms(part, each[index], fall)
+            frames, start_ranges = self._start_ranges(part, each[index], fall)
             if recording.simulated and recording.name in CASES:  # the paper's one flight
-                frames, rooms = frames[:1], np.zeros_like(rooms[..., :1])
-            fits = (rooms[0] <= rooms[1]).all(axis=0)
-            found.append((frames[fits], rooms[..., fits], np.full(fits.sum(), index)))
-        frames, self.rooms, parts = (np.concatenate(column, axis=-1) for column in zip(*found, strict=True))
-        self.starts = self._starts(frames, self.rooms[0, 0], self.rooms[1, 0], parts)
+                frames, start_ranges = frames[:1], np.zeros_like(start_ranges[..., :1])
+            fits = (start_ranges[0] <= start_ranges[1]).all(axis=0)
+            found.append((frames[fits], start_ranges[..., fits], np.full(fits.sum(), index)))
+        frames, self.start_ranges, parts = (np.concatenate(column, axis=-1) for column in zip(*found, strict=True))
+        self.starts = self._starts(frames, self.start_ranges[0, 0], self.start_ranges[1, 0], parts)
         if not len(self.starts.frame):
             raise TrafficError(self._why_nothing_fits() + self._what_fits((settings, *companions), fall))
 
     @functools.cached_property
     def mission_steps(self) -> int:
         """Frames that a flight needs: its deadline and a last fall."""
-        return max(deadline_steps(route) for variants in self._routes for route in variants) + self._fall_steps
+        return max(route.deadline_steps for variants in self._routes for route in variants) + self._fall_steps
 
     @property
     def independent_missions(self) -> int:
@@ -104,23 +106,26 @@ class Placement:
 
     def _frames(self, part: Part, variants: list[Route]) -> list[range]:
         """The runs of frames from which a flight and its last fall end before the next pause."""
-        needed = max(map(deadline_steps, variants)) + self._fall_steps
+        needed = max(route.deadline_steps for route in variants) + self._fall_steps
         return [run[:-needed] for run in part.recorded(self.settings.split) if len(run) > needed]
 
-    def _rooms(self, part: Part, missions: list[list[Route]], fall: FallTable) -> tuple[np.ndarray, np.ndarray]:
+    def _start_ranges(self, part: Part, missions: list[list[Route]], fall: FallTable) -> tuple[np.ndarray, np.ndarray]:
         runs = self._frames(part, list(itertools.chain(*missions)))
         frames = np.fromiter(itertools.chain(*runs), np.int64)
         return frames, np.stack(
-            [_room(self.recording.truth_frames, frames, own, self.settings, fall) for own in missions], 1
+            [_start_range(self.recording.truth_frames, frames, own, self.settings, fall) for own in missions], 1
         )
 
-    def _what_fits(self, missions: Sequence[RoadSettings], fall: FallTable) -> str:
+    def _what_fits(self, missions: Sequence[Mission], fall: FallTable) -> str:
         """A sentence that names the longest `distance` that fits, if that setting is the cause."""
 
         def too_long(distance: int) -> bool:
             shortened = [mission.model_copy(update={"distance": float(distance)}) for mission in missions]
-            each = (self._rooms(part, [routes(m, part) for m in shortened], fall)[1] for part in self.recording.parts)
-            return not any((rooms[0] <= rooms[1]).all(axis=0).any() for rooms in each)
+            each = (
+                self._start_ranges(part, [m.routes_over(part) for m in shortened], fall)[1]
+                for part in self.recording.parts
+            )
+            return not any((ranges[0] <= ranges[1]).all(axis=0).any() for ranges in each)
 
         asked = [mission.distance for mission in missions if hasattr(mission, "distance") and not mission.waypoints]
         if not asked:
@@ -206,8 +211,8 @@ def _finite(options: Mapping[str, Any], name: str, shape: tuple[int, ...]) -> An
     return value.astype(float).tolist()
 
 
-def _room(
-    frames: Frames, starts: np.ndarray, variants: list[Route], settings: RoadSettings, fall: FallTable
+def _start_range(
+    frames: Frames, starts: np.ndarray, variants: list[Route], settings: Mission, fall: FallTable
 ) -> tuple[np.ndarray, np.ndarray]:
     """Per start frame, the x from which a flight at cruise speed and its impacts stay inside the observed stretch."""
     x_from, x_to = np.full(len(starts), -np.inf), np.full(len(starts), np.inf)

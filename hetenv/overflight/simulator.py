@@ -1,4 +1,4 @@
-"""Flights over one recording, as the environments' shells need them."""
+"""The simulator of all missions over traffic."""
 
 import operator
 from collections.abc import Callable, Mapping
@@ -11,22 +11,26 @@ from hetenv import cache
 from hetenv.core.entries import flat, space_of, spans
 from hetenv.core.simulator import Observation, Simulator
 from hetenv.forecasting import models
-from hetenv.highway.settings import RoadSettings
 from hetenv.overflight import batch, kernel, layout
+from hetenv.overflight.mission import Mission
+from hetenv.overflight.reward import Terms
 from hetenv.overflight.scenarios import Placement, Scenario
-from hetenv.overflight.world import State, World, build_world, fall_of, new_state
+from hetenv.overflight.world import State, World, build_world, new_state
 from hetenv.traffic.recording import Recording
 
 
 class RoadSimulator(Simulator):
+    """`count` flights of one mission over one recording. `state` continues those of another simulator."""
+
     kernels = batch.KERNELS
+    term_names = Terms._fields[: Terms._fields.index("separation")]
     _begin_kernel: Any = staticmethod(kernel.begin)
 
     def __init__(
-        self, recording: Recording, settings: RoadSettings, count: int, repeat: int = 1, state: State | None = None
+        self, recording: Recording, settings: Mission, count: int, repeat: int = 1, state: State | None = None
     ) -> None:
         self.recording, self.settings = recording, settings
-        self.placement = Placement(recording, settings, fall_of(settings))
+        self.placement = Placement(recording, settings, settings.fall_table())
         starts = self.placement.starts
         self._attach(build_world(recording, [settings], starts, state or new_state(settings, count, repeat)))
         if state is None:
@@ -38,6 +42,7 @@ class RoadSimulator(Simulator):
 
     @property
     def road(self) -> World:
+        """The world of the single flights."""
         return self.world
 
     def _begin(self, index: int, number: int, options: Mapping[str, Any]) -> float:
@@ -90,8 +95,9 @@ class RoadSimulator(Simulator):
 
     @property
     def models_checksum(self) -> str:
-        """Of the fitted models and the rule base in use."""
-        return cache.digest(models.checksum(self.settings.model), *self.road.sensing.rules)
+        """Of the fitted models and the risk model in use."""
+        rules, table = self.road.sensing.risk_model
+        return cache.digest(models.checksum(self.settings.model), *rules, *(table if table.values.size else ()))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return RoadSimulator, (self.recording, self.settings, len(self.streams), self.state.repeat, self.state)

@@ -9,16 +9,18 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from hetenv.core.drawing import HEIGHT, INK, PAPER, PLAN, WIDTH, Trails, draw_uav, write
-from hetenv.forecasting.fvd import STYLES
-from hetenv.jit.decorators import Pinned, hot_kernel
+from hetenv.jit.decorators import hot_kernel
+from hetenv.jit.pinned import Pinned
 from hetenv.overflight.observation import view_of
 from hetenv.overflight.world import World
 from hetenv.risk.features import Probe
 from hetenv.risk.field import risk_field
+from hetenv.traffic.car_following import STYLES
 from hetenv.traffic.recording import DT, Vehicles
 
 STYLE_COLOURS = ("#1f77b4", "#1a9850", "#b2182b")
 _MAP_TOP, _MAP_HEIGHT, _CHART_TOP, _CHART_BOTTOM = 28, 300, 386, 518
+_MARK = 5.0  # m, the radius of the ring around a place to watch
 _CELL = 10  # px of the risk field
 _VERGE, _ROAD, _UNSEEN, _IMPACT = "#eef1e8", "#d5d7da", "#a9abb0", "#000000"
 _HEAT = np.stack(
@@ -36,7 +38,7 @@ def _survey(pinned: Any, index: int, grid: tuple[np.ndarray, np.ndarray], field:
     flight, sensing = world.state.flights[index], world.sensing
     view = view_of(world.traffic, sensing.radius, flight, world.routes[flight.route])
     probe = Probe(flight.x, flight.y, flight.z, flight.vx, flight.vy)
-    risk_field(sensing.rules, view, world.traffic.forecast, sensing.field_weight, probe, grid, field)
+    risk_field(sensing.risk_model, view, world.traffic.forecast, sensing.field_weight, probe, grid, field)
 
 
 class Viewer:
@@ -147,7 +149,7 @@ class _Map:
         write(self.image, x + 10, y - 22, label)
 
     def _road(self) -> None:
-        frames, frame = self.world.judge.frames, self.flight["frame"]
+        frames, frame = self.world.strike_model.frames, self.flight["frame"]
         corners = self.pixels(
             np.array([frames.x_from[frame], frames.x_to[frame]]),
             np.array([self.route["left_edge"], self.route["right_edge"]]),
@@ -162,11 +164,16 @@ class _Map:
     def _route(self) -> None:
         for point in self.route["points"][1 : self.route["count"]]:
             x, y = self.pixels(self.flight["origin"] + point["x"], point["y"])
-            if self.route["gates"]:
+            if math.isinf(point["radius"]) and math.isinf(point["sight"]):
                 top, bottom = (self.pixels(0, self.route[edge])[1] for edge in ("left_edge", "right_edge"))
                 self.pen.line((x, top - 10, x, bottom + 10), PLAN, 1)
             else:
-                self.pen.circle((x, y), self.route["arrival_radius"] * self.scale, outline=PLAN, width=2)
+                self.pen.circle(
+                    (x, y),
+                    (point["radius"] if math.isfinite(point["radius"]) else _MARK) * self.scale,
+                    outline=PLAN,
+                    width=2,
+                )
 
     def _boxes(self, cars: Any, rows: np.ndarray) -> list[list[float]]:
         x, y, half_length, half_width = cars.x[rows], cars.y[rows], cars.length[rows] / 2, cars.width[rows] / 2
@@ -182,13 +189,13 @@ class _Map:
             self.pen.rectangle(box, STYLE_COLOURS[int(style)])
 
     def _footprint(self) -> None:
-        judge, flight = self.world.judge, self.flight
+        judge, flight = self.world.strike_model, self.flight
         place, velocity = ((flight[f"{kind}x"], flight[f"{kind}y"], flight[f"{kind}z"]) for kind in ("", "v"))
         hit = judge.fall.footprint(place, velocity, (flight["wind_x"], flight["wind_y"]))
         mean, root = np.array([hit.x, hit.y]), np.linalg.cholesky([[hit.xx + 0.01, hit.xy], [hit.xy, hit.yy + 0.01]])
         turn = np.linspace(0, 2 * np.pi, 40)
         outline = mean[:, None] + 2.146 * root @ [np.cos(turn), np.sin(turn)]
-        landing = min(self.flight["frame"] + round(hit.time / DT), self.route["last_frame"])
+        landing = min(self.flight["frame"] + round(hit.time / DT), judge.last_frame[self.route["part"]])
         rows = judge.frames.rows(np.array([landing]))
         for box in self._boxes(judge.truth, rows[np.abs(judge.truth.x[rows] - mean[0]) < 20]):
             self.pen.rectangle(box, outline=INK)

@@ -1,12 +1,13 @@
 """Everything that the step kernel reads and writes, as named tuples of arrays."""
 
+import itertools
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from hetenv import cache
-from hetenv.aircraft.fall import CELL, FallTable, fall_table
+from hetenv.aircraft.fall import CELL
 from hetenv.aircraft.limits import Limits
 from hetenv.aircraft.motion import BODY, FENCE
 from hetenv.core.entries import FORMS, GRID_SIDE, record_of, scaling, with_state
@@ -14,27 +15,28 @@ from hetenv.core.episodes import UNSTARTED, new_results
 from hetenv.forecasting.fvd import Forecast
 from hetenv.forecasting.models import load_drivers
 from hetenv.forecasting.perception import perceive
-from hetenv.highway import missions
-from hetenv.highway.settings import RoadSettings
+from hetenv.jit.decorators import record_type
 from hetenv.overflight import layout
-from hetenv.overflight.reward import Weights
+from hetenv.overflight.mission import Mission, RoadSettings
+from hetenv.overflight.reward import Terms, Weights
+from hetenv.overflight.routes import ROUTE, route_record
 from hetenv.overflight.scenarios import Starts
-from hetenv.risk.fuzzy import Engine
-from hetenv.risk.rules import load_rules
+from hetenv.risk.model import RiskModel
 from hetenv.risk.strike import StrikeModel
 from hetenv.traffic.recording import DT, Frames, Recording
 from hetenv.traffic.sensors import through_sensors
 
-FLIGHT = np.dtype(
+FLIGHT = record_type(
     [
         *BODY,
         *FENCE,
         *((name, np.float64) for name in ("origin", "wind_x", "wind_y", "progress", "reward", "cost", "risk")),
         *((name, np.float64) for name in ("exposure", "energy_exposure", "needed_at_start")),  # s, J·s, s
         *((name, np.float64) for name in ("impact_x", "impact_y", "fall_time")),  # of a fall from here, on average
+        ("to_goal", np.float64),  # m from the present goal's region
         ("closest", np.float64),  # m: the nearest that another UAV of its fleet has come
         *((name, np.int64) for name in ("airborne", "too_near", "separation_losses")),  # the first two: in this step
-        *((name, np.int64) for name in ("scenario", "route", "frame", "step", "waypoint", "viewed", "outcome")),
+        *((name, np.int64) for name in ("scenario", "route", "part", "frame", "step", "waypoint", "held", "outcome")),
         *((name, np.int64) for name in ("seen_start", "seen_stop", "truth_start", "truth_stop")),  # rows wanted next
         ("stream", np.uint64),  # seeds the scenarios of following episodes
     ]
@@ -56,9 +58,11 @@ class Traffic(NamedTuple):
 
 
 class Sensing(NamedTuple):
+    """How the observation is made."""
+
     mode: int
     radius: float
-    rules: Engine
+    risk_model: RiskModel
     field_weight: float
     field_steps: int
     field_grid: tuple[np.ndarray, np.ndarray]  # of the chosen observation
@@ -73,6 +77,7 @@ class State(NamedTuple):
     actions: np.ndarray  # of a batch
     repeat: int  # steps for which a batch holds them
     results: np.ndarray  # RESULT, so that Python need not touch the flights, which other threads hold in their caches
+    terms: np.ndarray  # of the reward, summed since Python last took them; no rows unless they are asked for
     falls: np.ndarray  # room to work in
     readings: np.ndarray  # the vector observation in SI units, as records
     vector: np.ndarray
@@ -80,28 +85,28 @@ class State(NamedTuple):
     grid: np.ndarray
     scene: np.ndarray  # records
     vehicles: np.ndarray  # (flights, columns, slots)
-    company: np.ndarray  # what a UAV observes of its fleet
+    neighbours: np.ndarray  # what a UAV observes of its fleet
 
 
 class World(NamedTuple):
+    """The one argument of the kernels. Only `state` changes."""
+
     limits: Limits
     cruise_speed: float
     mass: float
     weights: Weights
     routes: np.ndarray
     starts: Starts
-    judge: StrikeModel
+    strike_model: StrikeModel
     traffic: Traffic
     sensing: Sensing
     state: State
     flat_readings: np.ndarray  # the memory of `state.readings`, as floats
 
 
-def fall_of(settings: RoadSettings) -> FallTable:
-    return fall_table(settings.aircraft, settings.gust, settings.max_wind, settings.min_height, settings.max_height)
+def new_state(settings: RoadSettings, count: int, repeat: int, fleet_width: int = 0) -> State:
+    """For `count` flights that have not started. `fleet_width` is how many numbers each observes of its fleet."""
 
-
-def new_state(settings: RoadSettings, count: int, repeat: int, company: int = 0) -> State:
     def sized(kind: str, size: int) -> int:
         return size if settings.observation == kind else 0
 
@@ -116,6 +121,7 @@ def new_state(settings: RoadSettings, count: int, repeat: int, company: int = 0)
         actions=np.zeros((count, 3)),
         repeat=repeat,
         results=new_results(count),
+        terms=np.zeros((count * settings.reward_terms, len(Terms._fields))),
         falls=np.zeros((count, CELL), np.float32),
         readings=readings,
         vector=np.zeros((count, width), np.float32),
@@ -123,7 +129,7 @@ def new_state(settings: RoadSettings, count: int, repeat: int, company: int = 0)
         grid=np.zeros((count, sized("grid", GRID_SIDE**2)), np.uint8),
         scene=np.zeros(sized("scene", count), record_of(layout.SCENE_STATE)),
         vehicles=np.zeros((count, len(layout.VEHICLE_COLUMNS), sized("scene", settings.scene_vehicles)), np.float32),
-        company=np.zeros((count, company), np.float32),
+        neighbours=np.zeros((count, fleet_width), np.float32),
     )
 
 
@@ -138,7 +144,7 @@ def _sensing(settings: RoadSettings) -> Sensing:
     return Sensing(
         mode=FORMS[settings.observation],
         radius=settings.perception_radius,
-        rules=load_rules(settings.rules).engine(),
+        risk_model=settings.load_risk_model(),
         field_weight=settings.field_weight,
         field_steps=round(settings.field_period / DT),
         field_grid=(cache.frozen(along), cache.frozen(across)),
@@ -147,12 +153,24 @@ def _sensing(settings: RoadSettings) -> Sensing:
     )
 
 
-def build_world(recording: Recording, each: Sequence[RoadSettings], starts: Starts, state: State) -> World:
+def _route_table(recording: Recording, each: Sequence[Mission], model: StrikeModel) -> np.ndarray:
+    """ROUTE records: of each mission, over each part, each of its routes."""
+    records = []
+    for mission, (index, part) in itertools.product(each, enumerate(recording.parts)):
+        road, cover = mission.road_in(part), float(model.ground.bands["cover"][index, 0])
+        for route in mission.routes_over(part):
+            priced = route._replace(weaving_weight=route.weaving_weight * cover)
+            records.append(route_record(priced, mission.waypoint_table(route.points[1:], road), road, index))
+    return np.concatenate(records, dtype=ROUTE)
+
+
+def build_world(recording: Recording, each: Sequence[Mission], starts: Starts, state: State) -> World:
     """`each` holds the settings of every mission that is flown. They differ only in what is particular to it."""
     settings = each[0]
     recording = through_sensors(recording, settings.position_noise, settings.miss_rate)
     seen = recording.seen
     style, forecast = perceive(recording, load_drivers(settings.model), settings.field_times)
+    model = StrikeModel.of(recording, settings.fall_table(), settings.aircraft.span)
     world = World(
         limits=settings.aircraft.limits,
         cruise_speed=settings.aircraft.cruise_speed,
@@ -160,9 +178,9 @@ def build_world(recording: Recording, each: Sequence[RoadSettings], starts: Star
         weights=Weights(
             settings.cost_weight, settings.roughness_weight, settings.fence_weight, settings.lateness_weight
         ),
-        routes=np.concatenate([missions.route_table(mission, recording.parts) for mission in each]),
+        routes=_route_table(recording, each, model),
         starts=starts,
-        judge=StrikeModel(fall_of(settings), settings.aircraft.span, recording.truth, recording.truth_frames),
+        strike_model=model,
         traffic=Traffic(
             recording.seen_frames,
             recording.arrays["seen"],

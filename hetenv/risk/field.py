@@ -6,12 +6,12 @@ from hetenv.forecasting.fvd import Forecast
 from hetenv.jit.decorators import inline
 from hetenv.jit.maths import f32
 from hetenv.risk.features import Probe, View, conflict_angle, features_at, mean_relative_speed
-from hetenv.risk.fuzzy import Engine, infer
+from hetenv.risk.model import RiskModel, risk_score
 
 
 @inline
 def risk_field(
-    rules: Engine,
+    model: RiskModel,
     view: View,
     forecast: Forecast,
     weight: float,
@@ -39,4 +39,4 @@ def risk_field(
                 features = features_at(
                     then, probe.x + along[i], probe.y + across[j], probe.height, relative_speed, angle
                 )
-                out[j * len(along) + i] += share * infer(rules, features)
+                out[j * len(along) + i] += share * risk_score(model, features)

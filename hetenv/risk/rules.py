@@ -10,10 +10,10 @@ from typing import NamedTuple
 import numpy as np
 
 from hetenv import files
-from hetenv.forecasting.fvd import STYLES
 from hetenv.risk import fuzzy
 from hetenv.risk.features import Features
 from hetenv.settings import unknown
+from hetenv.traffic.car_following import STYLES
 
 FORMAT_VERSION = 1
 SHIPPED = Path(__file__).parent / "data"

@@ -2,8 +2,11 @@
 
 from typing import Any
 
+import numpy as np
+
 from hetenv.core.single import SingleEnv
-from hetenv.terrain.airspace import Airspace
+from hetenv.settings import document
+from hetenv.terrain.airspace import Airspace, Limits
 from hetenv.terrain.ground import Terrain
 from hetenv.terrain.settings import TerrainSettings
 from hetenv.terrain.simulator import TerrainSimulator
@@ -12,7 +15,28 @@ from hetenv.terrain.sources import DEFAULT, Source, load_terrain
 METADATA: dict[str, Any] = {"render_modes": ["rgb_array"], "render_fps": 2}  # an instance has its own step's rate
 
 
-class TerrainEnv(SingleEnv):
+class OverTerrain:
+    """What the single and the vector environment tell of their map."""
+
+    simulator: Any
+
+    @property
+    def terrain(self) -> Terrain:
+        """The map that was loaded."""
+        return self.simulator.terrain
+
+    @property
+    def airspace(self) -> Airspace:
+        """The static map, which planners may read."""
+        return self.simulator.world.airspace
+
+    @property
+    def limits(self) -> Limits:
+        """Those of the UAV over this map, with the duration of a step."""
+        return self.simulator.world.limits
+
+
+class TerrainEnv(OverTerrain, SingleEnv):
     """A UAV passes near each inspection point, in any order, without touching the surface.
 
     Action: the changes of airspeed, heading and climb angle, as shares of the greatest; clipped to [−1, 1].
@@ -32,10 +56,9 @@ class TerrainEnv(SingleEnv):
         self.metadata = METADATA | {"render_fps": 1 / self.simulator.world.limits.dt}
 
     @property
-    def terrain(self) -> Terrain:
-        return self.simulator.terrain
+    def places(self) -> np.ndarray:
+        """The start and the inspection points of the present scenario, (points + 1, 3) m."""
+        return self.simulator.state.places[0].copy()
 
-    @property
-    def airspace(self) -> Airspace:
-        """The static map, which planners may read."""
-        return self.simulator.world.airspace
+
+document(TerrainEnv, TerrainSettings)

@@ -5,14 +5,14 @@ from typing import Any
 import numpy as np
 
 from hetenv.aircraft.motion import Vector, closest_approach, turn_between
-from hetenv.core.episodes import BAD_ACTION, COLLISION, DEADLINE, FLYING, SUCCESS, next_number, publish
+from hetenv.core.episodes import BAD_ACTION, COLLISION, DEADLINE, FLYING, SUCCESS, next_number, publish, summed
 from hetenv.jit.decorators import Record, hot_kernel, inline
 from hetenv.jit.maths import GOLDEN, approx_normal, clip, fmax, mix, put, u64, uniform
 from hetenv.terrain.airspace import BODY, SPEED_CHANGE, STEP, Limits
 from hetenv.terrain.heights import height_at, least_gap
 from hetenv.terrain.movers import TOUCHING, mover_at, place_movers
 from hetenv.terrain.observation import observe
-from hetenv.terrain.reward import TURN, reward
+from hetenv.terrain.reward import TURN, reward_terms
 from hetenv.terrain.scenarios import Site
 from hetenv.terrain.tours import at, distance, shortest_tour
 from hetenv.terrain.world import World
@@ -175,7 +175,8 @@ def step(pinned: Any, index: int, faster: float, left: float, steeper: float) ->
     flown, shortened = distance(start, end) / limits.scale, (before - flight.tour_left) / limits.scale
     turn_left = _turn_left(flight, places, order)
     shortened, flight.turn_left = shortened + TURN * (flight.turn_left - turn_left), turn_left
-    flight.reward = reward(world.weights, flight, flown, shortened, turned, inspected)
+    terms = reward_terms(world.weights, flight, flown, shortened, turned, inspected)
+    flight.reward = summed(terms, world.state.terms, index)
     _observe(pinned, index)
     publish(flight, world.state.results[index])
     return flight.outcome, flight.reward, flight.cost, flight.risk

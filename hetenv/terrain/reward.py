@@ -1,17 +1,47 @@
 """The reward of one step: the paper's cost of length, nearness, task and smoothness, with its sign turned."""
 
+from typing import NamedTuple
+
 from hetenv.core.episodes import COLLISION, DEADLINE
 from hetenv.jit.decorators import Record, inline
-from hetenv.terrain.world import Weights
 
 POINT = 1.0  # for each that is inspected
 TURN = 4.0  # scales of tour that a radian off the next point counts as: at rest, steering would else earn nothing
 _COLLISION, _DEADLINE, _BLOCKED, _TIME = 10.0, 3.0, 0.2, 0.02  # the last two per step
 
 
+class Weights(NamedTuple):
+    """The settings that weigh the terms."""
+
+    length: float
+    cost: float
+    task: float
+    smooth: float
+
+
+class Terms(NamedTuple):
+    """The reward of a step is their sum."""
+
+    progress: float
+    inspected: float
+    length: float
+    cost: float
+    turning: float
+    failure: float
+    blocked: float
+    time: float
+
+
 @inline
-def reward(weights: Weights, flight: Record, flown: float, shortened: float, turned: float, inspected: int) -> float:
-    """`flown` and `shortened`, of the remaining tour, are in scales; `turned` is in rad²."""
-    running = weights.length * flown + weights.cost * flight.risk + weights.smooth * turned
-    ending = _COLLISION * (flight.outcome == COLLISION) + _DEADLINE * (flight.outcome == DEADLINE)
-    return weights.task * shortened + POINT * inspected - running - ending - _BLOCKED * flight.blocked - _TIME
+def reward_terms(weights: Weights, flight: Record, flown: float, shortened: float, turned: float, points: int) -> Terms:
+    """`flown` and `shortened`, of the remaining tour, are in scales; `turned` is in rad²; `points` were inspected."""
+    return Terms(
+        progress=weights.task * shortened,
+        inspected=POINT * points,
+        length=-weights.length * flown,
+        cost=-weights.cost * flight.risk,
+        turning=-weights.smooth * turned,
+        failure=-_COLLISION * (flight.outcome == COLLISION) - _DEADLINE * (flight.outcome == DEADLINE),
+        blocked=-_BLOCKED * flight.blocked,
+        time=-_TIME,
+    )

@@ -6,7 +6,7 @@ import numpy as np
 
 from hetenv import cache
 from hetenv.aircraft.motion import Vector
-from hetenv.jit.decorators import Record, hot_kernel, inline
+from hetenv.jit.decorators import Record, hot_kernel, inline, record_type
 from hetenv.jit.maths import clip, fmax, fmin, mix, u64, uniform
 from hetenv.terrain.airspace import BODY, Airspace, Limits, is_open
 from hetenv.terrain.ground import Terrain, TerrainError
@@ -23,7 +23,7 @@ _WINDING = 1.8  # the longest that it may be, against the straight line
 _STARTS, _WALKS, _HOPS = 400, 20, 80  # tries
 _GAP = 5.0  # between two splits
 LAYOUTS, _FEWEST, _EFFORT = 8192, 20, 200_000  # missions laid out per split, at most and at least; failed starts
-MISSION = np.dtype([(name, np.float64) for name in ("x_min", "x_max", "y_min", "y_max", "length")])
+MISSION = record_type([(name, np.float64) for name in ("x_min", "x_max", "y_min", "y_max", "length")])
 
 
 class Area(NamedTuple):
@@ -165,7 +165,8 @@ def laid_out(terrain: Terrain, settings: Any, site: Site) -> Layouts:
         return cache.Entry({"missions": missions[:found], "places": places[:found]})
 
     sources = (terrain.key, settings.clearance, settings.ceiling, settings.points, site.limits, site.area)
-    layouts = Layouts(**cache.fetch(cache.digest(cache.code_digest(__name__), *sources), build).arrays)
+    arrays = cache.fetch(cache.digest(cache.code_digest(__name__), *sources), build).arrays
+    layouts = Layouts(arrays["missions"].view(MISSION), arrays["places"])
     if len(layouts.missions) < _FEWEST:
         area = site.area
         raise TerrainError(

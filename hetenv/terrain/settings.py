@@ -53,6 +53,7 @@ class TerrainSettings(Settings):
         0.1, "Reward per scale by which the tour of the remaining points shortens", ge=0, le=1e6
     )
     smooth_weight: float = setting(0.02, "Reward lost per step and rad² of turning", ge=0, le=1e6)
+    reward_terms: bool = setting(False, "Put each term of the reward into `info`, as `reward_progress` and so on")
 
     task_name: ClassVar[str] = "terrain"
 

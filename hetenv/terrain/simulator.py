@@ -1,4 +1,4 @@
-"""Flights over one terrain, as the environments' shells need them."""
+"""The simulator of flights over terrain."""
 
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -10,12 +10,15 @@ from hetenv.core.episodes import asked_number
 from hetenv.core.simulator import Observation, Simulator
 from hetenv.terrain import batch, kernel, layout
 from hetenv.terrain.ground import Terrain
+from hetenv.terrain.reward import Terms
 from hetenv.terrain.settings import TerrainSettings
 from hetenv.terrain.world import State, World, build_world, new_state
 
 
 class TerrainSimulator(Simulator):
-    kernels = batch.KERNELS
+    """`count` flights over one terrain. `state` continues those of another simulator."""
+
+    kernels, term_names = batch.KERNELS, Terms._fields
 
     def __init__(
         self, terrain: Terrain, settings: TerrainSettings, count: int, repeat: int = 1, state: State | None = None

@@ -7,14 +7,16 @@ import numpy as np
 
 from hetenv.core.entries import FORMS, GRID_SIDE, record_of, scaling, with_state
 from hetenv.core.episodes import UNSTARTED, new_results
+from hetenv.jit.decorators import record_type
 from hetenv.terrain import layout
 from hetenv.terrain.airspace import Airspace, Limits, airspace_of
 from hetenv.terrain.ground import Terrain
+from hetenv.terrain.reward import Terms, Weights
 from hetenv.terrain.routes import own_layout
 from hetenv.terrain.scenarios import Area, Layouts, Site, area_of, laid_out
 from hetenv.terrain.settings import TerrainSettings
 
-FLIGHT = np.dtype(
+FLIGHT = record_type(
     [
         *((name, np.float64) for name in ("x", "y", "z", "speed", "heading", "climb", "wind_x", "wind_y")),
         *((name, np.float64) for name in ("x_min", "x_max", "y_min", "y_max", "turn_left")),
@@ -26,13 +28,6 @@ FLIGHT = np.dtype(
         ("stream", np.uint64),  # seeds the scenarios of following episodes
     ]
 )
-
-
-class Weights(NamedTuple):
-    length: float
-    cost: float
-    task: float
-    smooth: float
 
 
 class Sensing(NamedTuple):
@@ -50,6 +45,7 @@ class State(NamedTuple):
     actions: np.ndarray
     repeat: int
     results: np.ndarray
+    terms: np.ndarray  # of the reward, summed since Python last took them; no rows unless they are asked for
     places: np.ndarray  # (flights, points + 1, 3): the start, then the points
     order: np.ndarray  # (flights, 2, points + 1): the start and the points left, in the tour's order; room to work in
     costs: np.ndarray  # room to work in, as are the next two
@@ -94,6 +90,7 @@ def new_state(settings: TerrainSettings, count: int, repeat: int) -> State:
         actions=np.zeros((count, 3)),
         repeat=repeat,
         results=new_results(count),
+        terms=np.zeros((count * settings.reward_terms, len(Terms._fields))),
         places=np.zeros((count, places, 3)),
         order=np.zeros((count, 2, places), np.int64),
         costs=np.zeros((count, places, places)),

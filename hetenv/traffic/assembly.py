@@ -12,6 +12,7 @@ from hetenv.traffic import kinematics, road, stretch
 from hetenv.traffic.centreline import onto_road
 from hetenv.traffic.completeness import recorded_share
 from hetenv.traffic.flow import Flow, flow_of
+from hetenv.traffic.kinds import SIZES, kinds_by_size
 from hetenv.traffic.kinematics import Grid
 from hetenv.traffic.pauses import find_pauses
 from hetenv.traffic.recording import DT, Carriageway, Footprints, Frames, Part, Vehicles
@@ -30,6 +31,7 @@ from hetenv.traffic.seen import MAX_ROWS, centre_offset, grid_of, seen_table
 from hetenv.traffic.strays import without_strays
 
 MAX_LENGTH, MAX_WIDTH = 60.0, 10.0  # m
+_ALONG_ROAD = np.radians(35)  # on a road, less is a change of lane, in which a box hardly turns
 _LONGEST_PERIOD = 5.0  # s between samples
 
 
@@ -91,10 +93,13 @@ def _build_part(samples: Samples, counts: Counter[str], room: int) -> tuple[Part
         edges = carriageways[0].right_edge, carriageways[-1].left_edge
     usual = road.usual_direction(samples)
 
-    arrays = _truth(samples, grid_of(samples, period, frames, True, room), frames, centre_offset(samples, usual))
+    arrays = _truth(samples, grid_of(samples, period, frames, True, room), frames, usual, not not_a_road)
     arrays |= seen_table(samples, period, frames, usual)
     vehicles = int(samples.id.max()) + 1
     arrays["stated_styles"] = np.zeros(0 if samples.style is None else vehicles, np.float32)
+    arrays["kinds"] = np.empty(vehicles, np.int8)
+    arrays["kinds"][samples.id] = kinds_by_size(samples.length, samples.width) if samples.kind is None else samples.kind
+    arrays["heights"] = SIZES[arrays["kinds"], 2]
     if samples.style is not None:
         arrays["stated_styles"][samples.id] = samples.style
 
@@ -154,14 +159,15 @@ def _size(given: np.ndarray | None, default: float, largest: float, rows: int) -
     return np.where(given > 0, np.minimum(given, largest), default).astype(np.float32)
 
 
-def _truth(samples: Samples, grid: Grid, frames: int, to_centre: np.ndarray) -> dict[str, np.ndarray]:
+def _truth(samples: Samples, grid: Grid, frames: int, usual: np.ndarray, on_road: bool) -> dict[str, np.ndarray]:
     following = np.minimum(grid.sample + 1, len(samples.id) - 1)
     share = grid.since / np.maximum(samples.time[following] - samples.time[grid.sample], SAME_TIME)
 
     def between(values: np.ndarray) -> np.ndarray:
         return np.asarray(values[grid.sample] + share * (values[following] - values[grid.sample]), float)
 
-    track, x, y = samples.id[grid.sample], between(samples.x + to_centre), between(samples.y)
+    track, x, y = samples.id[grid.sample], between(samples.x + centre_offset(samples, usual)), between(samples.y)
+    along_road = np.pi / 2 if samples.road else _ALONG_ROAD * on_road
     columns = Footprints(
         id=track,
         x=x,
@@ -170,6 +176,7 @@ def _truth(samples: Samples, grid: Grid, frames: int, to_centre: np.ndarray) -> 
         vy=kinematics.central_rate(track, grid.frame, y),
         length=samples.length[grid.sample],  # type: ignore[index]
         width=samples.width[grid.sample],  # type: ignore[index]
+        heading=kinematics.headings(track, x, y, usual[grid.sample], along_road),
     )
     order, start = kinematics.by_frame(grid.frame, x.astype(np.float32), frames)
     return {"truth": np.stack([column[order] for column in columns], dtype=np.float32), "truth_start": start}

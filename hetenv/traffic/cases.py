@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hetenv.forecasting.fvd import STYLES
+from hetenv.traffic.car_following import STYLES
 from hetenv.traffic.recording import DT
 from hetenv.traffic.samples import Samples
 

@@ -10,3 +10,10 @@ SIZES = np.array(
     [[4.5, 1.8, 1.5], [12.0, 2.5, 3.8], [12.0, 2.5, 3.2], [2.2, 0.8, 1.6], [1.8, 0.6, 1.8], [0.6, 0.6, 1.8]], np.float32
 )
 SIZES.flags.writeable = False
+_SHORTEST_TRUCK, _LONGEST_MOTORCYCLE, _WIDEST_MOTORCYCLE = 7.5, 3.0, 1.2  # m
+
+
+def kinds_by_size(length: np.ndarray, width: np.ndarray) -> np.ndarray:
+    """For vehicles whose source names no kind: truck, motorcycle or car, as int8. Sizes are in metres."""
+    small = (length <= _LONGEST_MOTORCYCLE) & (width <= _WIDEST_MOTORCYCLE)
+    return np.select([length >= _SHORTEST_TRUCK, small], [TRUCK, MOTORCYCLE], CAR).astype(np.int8)

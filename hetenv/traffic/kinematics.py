@@ -10,6 +10,7 @@ from hetenv.traffic.recording import DT, MAX_SPEED
 from hetenv.traffic.samples import LONGEST_BRIDGE, SAME_TIME
 
 _SPACING_JITTER = 1.0  # m; a spacing that jumps by more belongs to another leader
+_HEADING_BASE = 3.0  # m of a move that shows a heading despite the noise of a tracker
 _DRIVING = 2.0  # m/s
 _NOISE_SHOWS = 5  # samples after which the noise of a recording's first tracks is known
 
@@ -151,3 +152,24 @@ def by_frame(frame: np.ndarray, x: np.ndarray, frames: int) -> tuple[np.ndarray,
     bits = x.view(np.int32).astype(np.int64)  # a float's bits sort as it does, but backwards below zero
     key = (frame.astype(np.int64) << 32) + np.where(bits < 0, -(bits & 0x7FFFFFFF), bits)
     return np.argsort(key, kind="stable").astype(np.int32), np.r_[0, np.cumsum(np.bincount(frame, minlength=frames))]
+
+
+@kernel
+def headings(track: np.ndarray, x: np.ndarray, y: np.ndarray, usual: np.ndarray, along_road: float) -> np.ndarray:
+    """The way each road user points, rad: that of its move over a few metres, which it keeps while it stands.
+
+    One that never moves so far points its `usual` way along x, ±1. A heading within `along_road` radians of that axis
+    is taken to lie on it. It reads the future, so it is for the judge alone.
+    """
+    angles, anchor, angle = np.empty(len(track), np.float32), len(track) - len(track), 0.0
+    for row in range(len(track)):
+        if row == 0 or track[row] != track[row - 1]:
+            anchor, angle = row, 0.0 if usual[row] > 0 else np.pi
+        dx, dy = x[row] - x[anchor], y[row] - y[anchor]
+        angles[row] = angle
+        if dx * dx + dy * dy >= _HEADING_BASE**2:
+            angle = np.arctan2(dy, dx) if dy * dy > (dx * dx + dy * dy) * np.sin(along_road) ** 2 else np.pi * (dx < 0)
+            for earlier in range(anchor, row + 1):
+                angles[earlier] = angle
+            anchor = row
+    return angles

@@ -78,6 +78,7 @@ class Footprints(NamedTuple):
     vy: np.ndarray
     length: np.ndarray
     width: np.ndarray
+    heading: np.ndarray  # of its box's long axis, from +x and anticlockwise, rad
 
 
 class Frames(NamedTuple):
@@ -217,6 +218,16 @@ class Recording:
     def by_vehicle(self) -> np.ndarray:
         """The rows of `seen`, ordered by vehicle and then by frame."""
         return self.arrays["by_vehicle"]
+
+    @property
+    def kinds(self) -> np.ndarray:
+        """Per id, an index into `hetenv.traffic.kinds.KINDS`: as the source states it, or else as its size suggests."""
+        return self.arrays["kinds"]
+
+    @property
+    def heights(self) -> np.ndarray:
+        """Per id, the height of its box, float32, m: that which is usual for its kind."""
+        return self.arrays["heights"]
 
     @property
     def stated_styles(self) -> np.ndarray:

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hetenv.forecasting.fvd import Driver, acceleration
-from hetenv.jit.decorators import Record, inline, kernel
+from hetenv.jit.decorators import Record, inline, kernel, record_type
 from hetenv.jit.maths import clip, f32, fmax, fmin, uniform
+from hetenv.traffic.car_following import Driver, acceleration
 from hetenv.traffic.presets import SimulatedTraffic
 from hetenv.traffic.recording import DT
 from hetenv.traffic.samples import LANE_WIDTH, Samples
@@ -32,13 +32,13 @@ _STYLES = (
     Style(Driver(0.394, 0.274, 1.0, 27.0, 16.0), 0.7, 0.3, 0.1),
     Style(Driver(0.53, 0.33, 1.08, 24.0, 15.0), 1.2, 0.45, 0.3),
 )
-_CAR = np.dtype(
+_CAR = record_type(
     [("front", "f8"), *((name, "i4") for name in ("id", "style", "lane", "from_lane", "changing"))]
     + [(name, "f4") for name in ("speed", "length", "width", "noise", "drift", "offset", *Driver._fields)],
     align=True,
 )
-_ROW = np.dtype([("id", "i4"), ("frame", "i4"), ("x", "f4"), ("y", "f4")])
-_VEHICLE = np.dtype([("style", "i4"), ("length", "f4"), ("width", "f4")])
+_ROW = record_type([("id", "i4"), ("frame", "i4"), ("x", "f4"), ("y", "f4")])
+_VEHICLE = record_type([("style", "i4"), ("length", "f4"), ("width", "f4")])
 
 
 class _Road(NamedTuple):

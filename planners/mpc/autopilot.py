@@ -1,4 +1,4 @@
-"""A flight as a few controls, and the autopilot that flies them. Whatever they are, it keeps the deadline."""
+"""A flight as a few control knots, and the autopilot that flies them. Whatever they ask, it keeps the deadline."""
 
 from typing import NamedTuple
 
@@ -6,21 +6,28 @@ import numpy as np
 
 from hetenv.aircraft.limits import Limits
 from hetenv.aircraft.motion import BODY, FENCE, Vector, follow
-from hetenv.highway.missions import Goal
-from hetenv.jit.decorators import Record, inline, kernel
+from hetenv.jit.decorators import Record, inline, kernel, record_type
 from hetenv.jit.maths import clip, fmax, fmin, norm
+from hetenv.overflight.goals import is_line, is_region, reach_at
+from hetenv.overflight.mission import Mission
+from hetenv.overflight.routes import Edges
 from hetenv.traffic.recording import DT
 from planners.scene import Fence, Road, Scene
 from planners.steering import closing_speed
 
-KNOT = 2.5  # s for which an intention holds
-CONTROL_KNOT = np.dtype([(name, np.float64) for name in ("speed", "dx", "dy", "height")])  # dx, dy: from the waypoint
-PILOT = np.dtype(
-    [*BODY, *FENCE, ("time", np.float64), ("view_left", np.float64), ("waypoint", np.int64), ("hurrying", np.int64)]
+KNOT = 2.5  # s for which a control knot holds
+# What the autopilot aims for: a speed, a height, and a place counted from the present waypoint.
+CONTROL_KNOT = record_type([(name, np.float64) for name in ("speed", "dx", "dy", "height")])
+PILOT = record_type(
+    [*BODY, *FENCE, ("time", np.float64), ("hold_left", np.float64), ("waypoint", np.int64), ("hurrying", np.int64)]
 )
 SIDEWAYS = 4.0  # m/s, the fastest change of lane
-_INSIDE = 0.1  # m that an aim keeps from the edges of a view
+_INSIDE = 0.1  # m that an aim keeps from the edges of a region
 _SURE = 0.01  # m, against rounding
+_CLEAR_OF_EDGE = 1.5  # m that a hurried aim keeps from them, since an edge is reached only slowly
+_CLEAR_OF_ROAD = 5.0  # m
+_HURRIED_SIDEWAYS = 1.0  # m/s
+_LINE_MARGIN, _POINT_MARGIN, _HOLD_MARGIN = 0.25, 1.0, 1.5  # s that the estimate of the time needed adds
 _LEAD = 3.0  # s by which the impact point leads the UAV, roughly
 
 
@@ -31,101 +38,101 @@ class MissionState(NamedTuple):
     velocity: Vector
     time: float
     deadline: float
-    view_left: float
-    waypoints: np.ndarray
-    goal: Goal
+    hold_left: float  # s of holding that all goals still need
+    waypoints: np.ndarray  # WAYPOINT records
     limits: Limits
     fence: Fence
     road: Road
 
     @classmethod
-    def of(cls, scene: Scene, goal: Goal, limits: Limits) -> "MissionState":
-        waypoints = scene.waypoints[-1:] if goal.gates else scene.waypoints  # gates on the way are passed anyway
-        clock = (scene.time, scene.time + scene.time_left, scene.view_left)
-        return cls(scene.position, scene.velocity, *clock, waypoints, goal, limits, scene.fence, scene.road)
+    def of(cls, scene: Scene, mission: Mission) -> "MissionState":
+        """From a scene. Of several lines in a row only the last is kept, since the others are passed on the way."""
+        table = mission.waypoint_table(scene.waypoints, Edges(*scene.road[:2]))
+        lines = np.isinf(table["radius"]) & np.isinf(table["sight"])
+        table = table[~(lines & np.append(lines[1:], False))]
+        clock, limits = (scene.time, scene.time + scene.time_left, scene.view_left), mission.aircraft.limits
+        return cls(scene.position, scene.velocity, *clock, table, limits, scene.fence, scene.road)
 
     @property
     def knots(self) -> int:
+        """How many control knots reach to the deadline."""
         return int(self.deadline / KNOT + 1.01)
 
 
 @inline
 def take_off(pilot: Record, state: MissionState) -> None:
+    """Put a PILOT record where the UAV is."""
     (pilot.x, pilot.y, pilot.z), (pilot.vx, pilot.vy, pilot.vz) = state.start, state.velocity
     pilot.x_min, pilot.x_max, pilot.y_min, pilot.y_max, pilot.z_min, pilot.z_max = state.fence
-    pilot.time, pilot.view_left, pilot.waypoint, pilot.hurrying = state.time, state.view_left, 0, 0
+    pilot.time, pilot.hold_left, pilot.waypoint, pilot.hurrying = state.time, state.hold_left, 0, 0
 
 
 @inline
-def _view_radius(state: MissionState, height: float) -> float:
-    """How far from the incident, horizontally, it is still in view."""
-    return np.sqrt(fmax(state.goal.view_range**2 - height**2, 0.0))
+def _is_inside(pilot: Record, goal: Record) -> bool:
+    dx, dy = goal.x - pilot.x, goal.y - pilot.y
+    bounded = goal.y_min + _SURE <= pilot.y <= goal.y_max - _SURE and dx + goal.x_min + _SURE <= 0
+    return bounded and norm(dx, dy) + _SURE <= reach_at(goal, pilot.z)
 
 
 @inline
-def _watching(pilot: Record, state: MissionState) -> bool:
-    return state.goal.view_steps > 0 and pilot.waypoint == len(state.waypoints) - 1
-
-
-@inline
-def _in_view(pilot: Record, state: MissionState, dx: float, dy: float) -> bool:
-    above = state.road.right_edge + _SURE <= pilot.y <= state.road.left_edge - _SURE
-    return above and norm(dx, dy) + _SURE <= _view_radius(state, pilot.z)
-
-
-@inline
-def _time_needed(pilot: Record, state: MissionState, dx: float, dy: float) -> float:
+def _time_needed(pilot: Record, state: MissionState) -> float:
     """A cautious estimate for the rest of the mission, if the pilot hurries from now on."""
-    top, push, points = state.limits.speed, state.limits.acceleration, state.waypoints
-    if state.goal.gates:
-        return dx / top + (top - pilot.vx) ** 2 / (2 * push * top) + 0.2 * abs(pilot.vy) * (top - pilot.vx) / top + 0.25
-    if _watching(pilot, state) and _in_view(pilot, state, dx, dy):
-        return 0.0  # its intention keeps it in view, and hurrying would not shorten the viewing
-    distance = fmax(norm(dx, dy), 1e-6)
-    closing, drifting = (pilot.vx * dx + pilot.vy * dy) / distance, abs(pilot.vx * dy - pilot.vy * dx) / distance
-    needed = distance / top + (top - closing) ** 2 / (2 * push * top) + 0.6 * drifting / push + 1.0
+    top, acceleration, points = state.limits.speed, state.limits.acceleration, state.waypoints
+    goal = points[pilot.waypoint]
+    dx, dy = goal.x - pilot.x, goal.y - pilot.y
+    if is_line(goal):
+        slow = top - pilot.vx
+        needed = dx / top + slow**2 / (2 * acceleration * top) + 0.2 * abs(pilot.vy) * slow / top + _LINE_MARGIN
+    elif pilot.waypoint == len(points) - 1 and is_region(goal) and _is_inside(pilot, goal):
+        return 0.0  # its controls keep it there, and hurrying would not shorten the hold
+    else:
+        distance = fmax(norm(dx, dy), 1e-6)
+        closing, drifting = (pilot.vx * dx + pilot.vy * dy) / distance, abs(pilot.vx * dy - pilot.vy * dx) / distance
+        needed = distance / top + (top - closing) ** 2 / (2 * acceleration * top) + 0.6 * drifting / acceleration
+        needed += _POINT_MARGIN
     for leg in range(pilot.waypoint + 1, len(points)):
-        needed += (
-            norm(points[leg, 0] - points[leg - 1, 0], points[leg, 1] - points[leg - 1, 1]) / top + 1.3 * top / push
-        )
-    return needed + (pilot.view_left + 1.5 if state.goal.view_steps else 0.0)
+        length = norm(points[leg].x - points[leg - 1].x, points[leg].y - points[leg - 1].y)
+        needed += length / top + 1.3 * top / acceleration  # with a stop and a new start
+    return needed + (pilot.hold_left + _HOLD_MARGIN if pilot.hold_left > 0 else 0.0)
 
 
 @inline
-def _road_ahead(pilot: Record, state: MissionState, target_y: float) -> bool:
+def _road_ahead(pilot: Record, road: Road, target_y: float) -> bool:
     """Whether the impact point has yet to clear the road on the way to `target_y`."""
     landing = pilot.y + _LEAD * pilot.vy
-    return landing < state.road.left_edge + 5 < target_y or landing > state.road.right_edge - 5 > target_y
+    return landing < road.left_edge + _CLEAR_OF_ROAD < target_y or landing > road.right_edge - _CLEAR_OF_ROAD > target_y
 
 
 @inline
-def _command(pilot: Record, state: MissionState, wish: Record, dt: float) -> Vector:
-    limits, road, point = state.limits, state.road, state.waypoints[pilot.waypoint]
-    dx, dy, height = point[0] - pilot.x, point[1] - pilot.y, wish.height
-    if pilot.time + dt + _time_needed(pilot, state, dx, dy) >= state.deadline:
-        pilot.hurrying = 1
-    speed = limits.speed if pilot.hurrying else wish.speed
-    if state.goal.gates:
-        lane = clip(point[1] + wish.dy, road.right_edge, road.left_edge)
-        most = 1.0 if pilot.hurrying else SIDEWAYS
-        return (
-            speed,
-            clip(closing_speed(lane - pilot.y, limits.acceleration), -most, most),
-            closing_speed(height - pilot.z, limits.acceleration),
-        )
+def _aim_within(pilot: Record, goal: Record, knot: Record) -> Vector:
+    """The x, y and height in a goal's region that come nearest to what the knot asks."""
+    height = fmin(knot.height, fmin(fmax(goal.z, pilot.z), goal.sight - 2))
+    reach = reach_at(goal, fmax(height, pilot.z))
+    keep = _CLEAR_OF_EDGE if pilot.hurrying and not _is_inside(pilot, goal) else _INSIDE
+    y = clip(goal.y + clip(knot.dy, -fmax(reach - 1, 0.0), fmax(reach - 1, 0.0)), goal.y_min + keep, goal.y_max - keep)
+    along = fmax(reach - abs(y - goal.y) - 1, 0.0)
+    return goal.x + fmax(clip(knot.dx, -along, along), goal.x_min + _INSIDE), y, height
 
-    stops = pilot.waypoint < len(state.waypoints) - 1
-    if _watching(pilot, state):
-        height = fmin(height, fmin(fmax(point[2], pilot.z), state.goal.view_range - 2))
-        aim_y = clip(point[1] + wish.dy, road.right_edge + _INSIDE, road.left_edge - _INSIDE)
-        if pilot.hurrying and not _in_view(pilot, state, dx, dy):  # an edge is reached only slowly
-            aim_y = clip(aim_y, road.right_edge + 1.5, road.left_edge - 1.5)
-        reach = fmax(_view_radius(state, fmax(height, pilot.z)) - abs(aim_y - point[1]) - 1, 0.0)
-        dx, dy, stops = dx + clip(wish.dx, -reach, reach), aim_y - pilot.y, True
-        speed = wish.speed if _in_view(pilot, state, point[0] - pilot.x, point[1] - pilot.y) else speed
-    elif not pilot.hurrying and _road_ahead(pilot, state, point[1]):
-        dx, dy = dx + wish.dx, dy + wish.dy
-        stops = stops or not _road_ahead(pilot, state, point[1] + wish.dy)  # it aims at a place to wait
+
+@inline
+def _command(pilot: Record, state: MissionState, knot: Record, dt: float) -> Vector:
+    limits, goal = state.limits, state.waypoints[pilot.waypoint]
+    if pilot.time + dt + _time_needed(pilot, state) >= state.deadline:
+        pilot.hurrying = 1
+    speed = limits.speed if pilot.hurrying else knot.speed
+    if is_line(goal):
+        lane, most = clip(goal.y + knot.dy, goal.y_min, goal.y_max), _HURRIED_SIDEWAYS if pilot.hurrying else SIDEWAYS
+        sideways = clip(closing_speed(lane - pilot.y, limits.acceleration), -most, most)
+        return speed, sideways, closing_speed(knot.height - pilot.z, limits.acceleration)
+
+    (x, y, height), stops = (goal.x, goal.y, knot.height), pilot.waypoint < len(state.waypoints) - 1
+    if is_region(goal):
+        (x, y, height), stops = _aim_within(pilot, goal, knot), True
+        speed = knot.speed if _is_inside(pilot, goal) else speed
+    elif not pilot.hurrying and _road_ahead(pilot, state.road, goal.y):
+        x, y = x + knot.dx, y + knot.dy
+        stops = stops or not _road_ahead(pilot, state.road, y)  # it aims at a place to wait
+    dx, dy = x - pilot.x, y - pilot.y
     distance = fmax(norm(dx, dy), 1e-6)
     if stops:
         speed = fmin(speed, closing_speed(distance, limits.acceleration))
@@ -136,24 +143,33 @@ def _command(pilot: Record, state: MissionState, wish: Record, dt: float) -> Vec
 
 
 @inline
-def steer(pilot: Record, state: MissionState, controls: np.ndarray, dt: float) -> float:
-    """Fly on for `dt`. Returns the part of it that the mission still took: less than `dt` once it is complete."""
-    wish = controls[fmin(int(pilot.time / KNOT + 1e-6), len(controls) - 1)]
-    follow(pilot, _command(pilot, state, wish, dt), state.limits, dt)
-    pilot.time += dt
-    point = state.waypoints[pilot.waypoint]
-    dx, dy = point[0] - pilot.x, point[1] - pilot.y
-    if state.goal.gates:
-        return clip(dt + dx / fmax(pilot.vx, 1e-6), 0.0, dt)
-    if _watching(pilot, state):
-        pilot.view_left = pilot.view_left - dt if _in_view(pilot, state, dx, dy) else state.goal.view_steps * DT
-        return clip(dt + pilot.view_left - 1e-6, 0.0, dt)
+def _work_on(pilot: Record, goal: Record, dt: float) -> float:
+    """The part of the step just flown that the goal still took: less than `dt` once it is done."""
+    dx, dy = goal.x - pilot.x, goal.y - pilot.y
+    if is_line(goal):
+        return clip(dt + (dx + goal.x_min) / fmax(pilot.vx, 1e-6), 0.0, dt)
+    if is_region(goal):
+        if not _is_inside(pilot, goal):
+            pilot.hold_left = (goal.hold_steps + goal.hold_steps_after) * DT
+            return dt
+        pilot.hold_left -= dt
+        return clip(dt + pilot.hold_left - goal.hold_steps_after * DT - 1e-6, 0.0, dt)
     # The nearest point of the step counts, since a coarse step can jump over the waypoint.
     back = clip(-(dx * pilot.vx + dy * pilot.vy) / fmax(pilot.vx**2 + pilot.vy**2, 1e-9), 0.0, dt - DT)
-    if norm(dx + back * pilot.vx, dy + back * pilot.vy) <= state.goal.arrival_radius - _SURE:
-        if pilot.waypoint == len(state.waypoints) - 1:
-            return dt - back - 1e-6
-        pilot.waypoint += 1
+    return dt - back - 1e-6 if norm(dx + back * pilot.vx, dy + back * pilot.vy) <= goal.radius - _SURE else dt
+
+
+@inline
+def steer(pilot: Record, state: MissionState, controls: np.ndarray, dt: float) -> float:
+    """Fly on for `dt`. Returns the part of it that the mission still took: less than `dt` once it is complete."""
+    knot, goal = controls[fmin(int(pilot.time / KNOT + 1e-6), len(controls) - 1)], state.waypoints[pilot.waypoint]
+    follow(pilot, _command(pilot, state, knot, dt), state.limits, dt)
+    pilot.time += dt
+    taken = _work_on(pilot, goal, dt)
+    if pilot.waypoint == len(state.waypoints) - 1:
+        return taken
+    if taken < dt:
+        pilot.waypoint, pilot.hold_left = pilot.waypoint + 1, goal.hold_steps_after * DT
     return dt
 
 

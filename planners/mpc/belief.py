@@ -8,7 +8,8 @@ from hetenv.aircraft.fall import Impact
 from hetenv.forecasting.learned import HORIZONS, Prediction
 from hetenv.jit.decorators import inline, kernel
 from hetenv.jit.maths import clip, f32, fmax, fmin, tally, u64
-from hetenv.risk.strike import relative_variance, within
+from hetenv.risk.ground import within
+from hetenv.risk.strike import relative_variance
 from hetenv.traffic.recording import Vehicles
 from planners.scene import Road
 

@@ -1,4 +1,4 @@
-"""Improve a flight's controls by local search: change a few, fly them in the mind, and keep what is better."""
+"""Local search: mutate some control knots, simulate the flight, and keep the change if the cost falls."""
 
 from typing import NamedTuple
 
@@ -8,6 +8,7 @@ from hetenv.aircraft.descent import Moments
 from hetenv.aircraft.fall import FallTable, launch, overall
 from hetenv.jit.decorators import Record, hot_kernel, inline
 from hetenv.jit.maths import clip, fmax, fmin, uniform
+from hetenv.overflight.goals import is_line
 from hetenv.traffic.recording import DT
 from planners.cooperation import Neighbours, intrusion
 from planners.mpc.autopilot import CONTROL_KNOT, KNOT, PILOT, MissionState, steer, take_off
@@ -28,6 +29,8 @@ class Prices(NamedTuple):
 
 
 class Problem(NamedTuple):
+    """All that the cost of a flight depends on."""
+
     state: MissionState
     belief: Belief
     fall: FallTable  # condensed
@@ -37,7 +40,7 @@ class Problem(NamedTuple):
 
 
 class Workspace(NamedTuple):
-    """Room to work in."""
+    """Arrays that the search reuses."""
 
     trial: np.ndarray
     pilots: np.ndarray  # the first flies; the others hold the best plan's state as each knot begins
@@ -47,6 +50,7 @@ class Workspace(NamedTuple):
 
     @classmethod
     def of(cls, knots: int) -> "Workspace":
+        """For a plan of so many control knots."""
         pilots, moments = np.zeros(knots + 1, PILOT), np.zeros(len(Moments._fields), np.float32)
         return cls(np.zeros(knots, CONTROL_KNOT), pilots, pilots.copy(), np.zeros((2, knots)), moments)
 
@@ -69,9 +73,9 @@ def _running_cost(problem: Problem, pilot: Record, dt: float, moments: np.ndarra
         if far > 0 and far * far > 16 * hit.yy
         else expected_chance(problem.belief, hit, pilot.time - back - state.time)
     )
-    prices, road = problem.prices, state.road
+    prices, last = problem.prices, state.waypoints[len(state.waypoints) - 1]
     roughness = prices.roughness * (pilot.ax**2 + pilot.ay**2 + pilot.az**2)
-    if (state.goal.gates or state.goal.view_steps) and road.right_edge <= pilot.y <= road.left_edge:
+    if -np.inf < last.y_min <= pilot.y <= last.y_max:  # it works above the road
         return chance + prices.second + roughness + prices.sideways * pilot.ay**2
     return chance + prices.second + roughness * _IN_TRANSIT
 
@@ -86,7 +90,7 @@ def _fly_trial(problem: Problem, workspace: Workspace, first: int, bound: float)
         if _knot(pilot.time, knots) > knot:
             knot += 1
             workspace.trial_pilots[knot + 1], workspace.costs[1, knot] = pilot, cost
-        dt = _FINE if pilot.time - state.time < _FINE_FOR or not state.goal.gates else _COARSE
+        dt = _FINE if pilot.time - state.time < _FINE_FOR or not is_line(state.waypoints[pilot.waypoint]) else _COARSE
         before, ahead = (pilot.x, pilot.y, pilot.z), pilot.time - state.time
         flown = steer(pilot, state, workspace.trial, dt)
         cost += flown * _running_cost(problem, pilot, dt, workspace.moments)
@@ -112,7 +116,8 @@ def _changed(value: float, low: float, high: float, kind: float, draw: float) ->
 @inline
 def _mutate(state: MissionState, trial: np.ndarray, now: int, last: int, seed: int) -> int:
     """Give a run of knots one new value, now and then two. Returns the first knot changed."""
-    goal, road, fence, point = state.goal, state.road, state.fence, state.waypoints[0]
+    fence, point, end = state.fence, state.waypoints[0], state.waypoints[len(state.waypoints) - 1]
+    y_min, y_max = fmax(end.y_min, fence.y_min), fmin(end.y_max, fence.y_max)
     first = now + int(uniform(seed, 0) ** 2 * (last + 1 - now))
     stop = len(trial) if uniform(seed, 1) < 0.35 else fmin(first + 1 + int(uniform(seed, 2) ** 2 * 5), len(trial))
     for change in range(1 + (uniform(seed, 3) < 0.3)):
@@ -123,12 +128,10 @@ def _mutate(state: MissionState, trial: np.ndarray, now: int, last: int, seed: i
             speed = _changed(speed, 0.0, state.limits.speed, kind, draw)
         elif which < 0.55:
             height = _changed(height, fence.z_min, fence.z_max, kind, draw)
-        elif which < 0.8 and not goal.gates:
-            dx = _changed(dx, fence.x_min - point[0], fence.x_max - point[0], kind, draw)
-        elif goal.gates or goal.view_steps:
-            dy = _changed(dy, road.right_edge - point[1], road.left_edge - point[1], kind, draw)
+        elif which < 0.8 and not is_line(point):
+            dx = _changed(dx, fence.x_min - point.x, fence.x_max - point.x, kind, draw)
         else:
-            dy = _changed(dy, fence.y_min - point[1], fence.y_max - point[1], kind, draw)
+            dy = _changed(dy, y_min - point.y, y_max - point.y, kind, draw)
         changes = (speed != old.speed, dx != old.dx, dy != old.dy, height != old.height)
         for knot in range(first, stop):
             wish = trial[knot]
@@ -139,7 +142,7 @@ def _mutate(state: MissionState, trial: np.ndarray, now: int, last: int, seed: i
 
 @hot_kernel
 def improve(problem: Problem, controls: np.ndarray, workspace: Workspace, trials: int, seed: int) -> float:
-    """Improve `controls` in place, and return their cost."""
+    """Try `trials` changes to `controls`, CONTROL_KNOT records, and keep the best in place. Returns its cost."""
     state, knots = problem.state, len(controls)
     now = _knot(state.time, knots)
     take_off(workspace.pilots[now + 1], state)

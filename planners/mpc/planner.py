@@ -3,11 +3,9 @@
 from typing import Any, Literal
 
 import numpy as np
-from hetenv.overflight.env_settings import fall_of
 
 from hetenv.forecasting import predictors
-from hetenv.highway.missions import goal
-from hetenv.highway.settings import RoadSettings
+from hetenv.overflight.mission import Mission
 from hetenv.settings import Settings, setting
 from hetenv.traffic.recording import DT
 from planners.mpc.autopilot import CONTROL_KNOT, MissionState, path
@@ -38,12 +36,12 @@ class MpcSettings(Settings):
 class ImpactMpc(Replanner):
     """Minimises the forecast exposure of the whole remaining mission. It keeps its plan and improves it as it flies."""
 
-    def __init__(self, env_settings: RoadSettings, **settings: Any) -> None:
+    def __init__(self, mission: Mission, **settings: Any) -> None:
         self.settings = own = MpcSettings(**settings)
-        self._predict = None if own.forecast == "none" else predictors.predictor(own.forecast, env_settings.model)
+        self._predict = None if own.forecast == "none" else predictors.predictor(own.forecast, mission.model)
         self.cooperates = own.cooperate
-        self._goal, self._fall = goal(env_settings), fall_of(env_settings).condensed()
-        super().__init__(env_settings, own.period)
+        self._fall = mission.fall_table().condensed()
+        super().__init__(mission, own.period)
 
     def reset(self) -> None:
         super().reset()
@@ -51,7 +49,8 @@ class ImpactMpc(Replanner):
         self._area_seen, self._road_seen = np.zeros(STRIPS), 0.0
 
     def believe(self, scene: Scene) -> Belief:
-        cars, road, span = scene.cars, scene.road, self.env_settings.aircraft.span
+        """Where it expects traffic to be over the rest of the mission. Each call also learns how busy each lane is."""
+        cars, road, span = scene.cars, scene.road, self.mission.aircraft.span
         self._area_seen += cover_by_strip(cars, road, span)
         self._road_seen += road.x_to - road.x_from
         even = self._area_seen.mean() * _EVEN_SHARE + 100 * _FIRST_GUESS * (road.left_edge - road.right_edge) / STRIPS
@@ -64,10 +63,10 @@ class ImpactMpc(Replanner):
         return forecast_belief(cars, ahead, road, span, cover.astype(np.float32), doubt)
 
     def replan(self, scene: Scene) -> np.ndarray:
-        state = MissionState.of(scene, self._goal, self.env_settings.aircraft.limits)
+        state = MissionState.of(scene, self.mission)
         if len(self._controls) != state.knots:
             self._controls, self._workspace = np.zeros(state.knots, CONTROL_KNOT), Workspace.of(state.knots)
-            self._controls["speed"], self._controls["height"] = self.env_settings.aircraft.max_speed, scene.position[2]
+            self._controls["speed"], self._controls["height"] = self.mission.aircraft.max_speed, scene.position[2]
         belief, own, improved = self.believe(scene), self.settings, self._controls.copy()
         # Prices follow the traffic, so that the flight is as smooth over a jam as over an empty road.
         cover = float(belief.strip_cover.sum()) / (scene.road.left_edge - scene.road.right_edge)

@@ -1,10 +1,12 @@
 """The stretch of route that the next manoeuvre flies, and the manoeuvre that its geometry suggests."""
 
+import itertools
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from hetenv.aircraft.limits import Aircraft
-from hetenv.highway.missions import Goal
+from hetenv.overflight.goals import Goal, is_line, is_region
 from planners.sampling.adaptation import Maneuver
 from planners.scene import Scene
 
@@ -29,16 +31,18 @@ class Leg(NamedTuple):
         return along * self.cos - aside * self.sin, along * self.sin + aside * self.cos
 
 
-def next_leg(scene: Scene, goal: Goal, aircraft: Aircraft) -> Leg:
-    leg = _leg_ahead(scene, goal, aircraft)
+def next_leg(scene: Scene, goals: Sequence[Goal], aircraft: Aircraft) -> Leg:
+    """Towards the next waypoint. `goals` are those of all that remain."""
+    leg = _leg_ahead(scene, goals, aircraft)
     # At high risk Eq. 26 makes time nearly free, so without a bound the planner would dawdle.
     return leg._replace(latest=min(leg.latest, _SLOWEST * _usual_duration(scene, leg, aircraft), 2 * LONGEST))
 
 
-def _leg_ahead(scene: Scene, goal: Goal, aircraft: Aircraft) -> Leg:
+def _leg_ahead(scene: Scene, goals: Sequence[Goal], aircraft: Aircraft) -> Leg:
     cruise, (x, y, _), points = aircraft.cruise_speed, scene.position, scene.waypoints
     shortest, longest = SHORTEST * cruise, LONGEST * cruise
-    if goal.gates:
+    if lines := len(list(itertools.takewhile(is_line, goals))):
+        points = points[:lines]
         # A gate that is too near to manoeuvre for is passed anyway. After the last, the route goes straight on.
         far = points[points[:, 0] - x >= shortest]
         target_x, target_y, height = far[0].tolist() if len(far) else (points[-1] + (longest - shortest, 0, 0)).tolist()
@@ -56,7 +60,7 @@ def _leg_ahead(scene: Scene, goal: Goal, aircraft: Aircraft) -> Leg:
     target_x, target_y, height = points[0].tolist()
     distance, bearing = math.hypot(target_x - x, target_y - y), math.atan2(target_y - y, target_x - x)
     braking = 1.2 * cruise**2 / aircraft.max_acceleration
-    stops = (goal.view_steps or len(points) > 1) and distance < braking
+    stops = (is_region(goals[0]) or len(points) > 1) and distance < braking
     along = distance if stops else min(max(distance, shortest), longest)
     return Leg(math.cos(bearing), math.sin(bearing), along, 0.0, height, height, 0.0 if stops else cruise, math.inf)
 

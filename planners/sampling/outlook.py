@@ -6,13 +6,12 @@ import numpy as np
 
 from hetenv.forecasting.fvd import Forecast, roll_out, steps_of
 from hetenv.forecasting.models import load_drivers
-from hetenv.highway.settings import RoadSettings
 from hetenv.jit.decorators import kernel
 from hetenv.jit.maths import u32
+from hetenv.overflight.mission import Mission
 from hetenv.risk.features import Probe, View, lane_km, nearest_key, present_features, row_of
 from hetenv.risk.field import risk_field
-from hetenv.risk.fuzzy import Engine, infer
-from hetenv.risk.rules import load_rules
+from hetenv.risk.model import RiskModel, risk_score
 from planners.sampling.legs import LONGEST
 from planners.scene import Road, Scene
 
@@ -24,7 +23,7 @@ class Outlook(NamedTuple):
 
 
 class _Sight(NamedTuple):
-    rules: Engine
+    risk_model: RiskModel
     radius: float
     field_weight: float
     field_steps: np.ndarray
@@ -42,7 +41,7 @@ def _assess(
 ) -> Outlook:
     x, y, vx, vy, style = cars
     view = View(x, y, vx, style, 0, len(x), lane_km(probe.x, sight.radius, road), sight.radius)
-    risk = infer(sight.rules, present_features(view, vy, probe))
+    risk = risk_score(sight.risk_model, present_features(view, vy, probe))
     offset = abs(y[row_of(view, nearest_key(view, probe.x, probe.y, u32(0)))] - probe.y) if len(x) else sight.radius
     shape, here = (len(sight.field_steps), len(x)), (np.zeros(1), np.zeros(1))
     then = Forecast(np.empty(shape, np.float32), np.empty(shape, np.float32))
@@ -53,21 +52,21 @@ def _assess(
             for car in range(len(x)):
                 then.x[time, car], then.vx[time, car] = forecast.x[step, car], forecast.vx[step, car]
         there = Probe(points[point, 0], points[point, 1], points[point, 2], probe.vx, probe.vy)
-        risk_field(sight.rules, view, then, sight.field_weight, there, here, along_route[point : point + 1])
+        risk_field(sight.risk_model, view, then, sight.field_weight, there, here, along_route[point : point + 1])
     return Outlook(np.float64(risk), np.float64(offset), along_route)
 
 
 class Lookout:
-    def __init__(self, env_settings: RoadSettings, personalized: bool) -> None:
-        model = load_drivers(env_settings.model)
+    def __init__(self, mission: Mission, personalized: bool) -> None:
+        model = load_drivers(mission.model)
         self._drivers = model.personalized if personalized else model.unified
         self._sight = _Sight(
-            load_rules(env_settings.rules).engine(),
-            env_settings.perception_radius,
-            env_settings.field_weight,
-            steps_of((0, *env_settings.field_times)),
+            mission.load_risk_model(),
+            mission.perception_radius,
+            mission.field_weight,
+            steps_of((0, *mission.field_times)),
         )
-        self._steps = np.arange(steps_of(max(2 * LONGEST, LONGEST + env_settings.field_times[-1])) + 1)
+        self._steps = np.arange(steps_of(max(2 * LONGEST, LONGEST + mission.field_times[-1])) + 1)
 
     def forecast(self, scene: Scene) -> Forecast:
         """At every 0.1 s, for longer than any manoeuvre."""

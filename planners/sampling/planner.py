@@ -5,8 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from hetenv.highway.missions import goal
-from hetenv.highway.settings import RoadSettings
+from hetenv.overflight.mission import Mission
 from hetenv.traffic.recording import DT
 from planners.networks import SHIPPED, Network
 from planners.replanning import Replanner
@@ -26,15 +25,15 @@ class SamplingPlanner(Replanner):
 
     plans_to_the_end, evades_for = False, 80
 
-    def __init__(self, env_settings: RoadSettings, **settings: Any) -> None:
+    def __init__(self, mission: Mission, **settings: Any) -> None:
         self.settings = SamplingSettings(**settings)
         if self.settings.freeze_all and self.settings.frozen_risk is None:
             raise ValueError("freeze_all needs frozen_risk.")
-        self._lookout, self._goal = Lookout(env_settings, self.settings.forecast == "personalized"), goal(env_settings)
+        self._lookout = Lookout(mission, self.settings.forecast == "personalized")
         self.cooperates = self.settings.cooperate
         guided = self.settings.guidance == "network"
         self._network = Network(self.settings.network or SHIPPED / "maneuver.onnx", "maneuver") if guided else None
-        super().__init__(env_settings, self.settings.period)
+        super().__init__(mission, self.settings.period)
 
     def reset(self) -> None:
         super().reset()
@@ -49,8 +48,8 @@ class SamplingPlanner(Replanner):
         return action
 
     def assess(self, scene: Scene) -> Situation:
-        settings, aircraft, frozen = self.settings, self.env_settings.aircraft, self.settings.frozen_risk
-        leg, forecast = next_leg(scene, self._goal, aircraft), self._lookout.forecast(scene)
+        settings, aircraft, frozen = self.settings, self.mission.aircraft, self.settings.frozen_risk
+        leg, forecast = next_leg(scene, self.goals(scene), aircraft), self._lookout.forecast(scene)
         below = np.array([*scene.position[:2], leg.cruise_height])
         nodes = below + np.outer(NODE_SHARES, (*leg.to_road(leg.along, leg.aside), 0))
         outlook = self._lookout.assess(scene, forecast, nodes, NODE_SHARES * (leg.along / aircraft.cruise_speed))
@@ -75,7 +74,7 @@ class SamplingPlanner(Replanner):
 
     def choose(self, situation: Situation) -> Choice:
         if self.settings.guidance == "wide":
-            return wide_search(situation, self.env_settings.aircraft)
+            return wide_search(situation, self.mission.aircraft)
         choice = self._search_around(self.guess(situation), situation)
         if not choice.admitted and self._network:  # far from its training, geometry may still be right
             second = self._search_around(situation.geometric, situation)
@@ -96,7 +95,7 @@ class SamplingPlanner(Replanner):
 
     def _fallback(self, problem: Problem) -> np.ndarray:
         """Straight for the raised target, as fast as the deadline needs."""
-        leg, aircraft = problem.leg, self.env_settings.aircraft
+        leg, aircraft = problem.leg, self.mission.aircraft
         offset = (*leg.to_road(leg.along, leg.aside), leg.height - problem.position[2])
         velocity = towards(*offset, max(aircraft.cruise_speed, leg.along / leg.latest), not leg.end_speed, aircraft)
         return np.asarray(problem.position + np.outer(np.arange(max(self._period, self.evades_for) + 1) * DT, velocity))

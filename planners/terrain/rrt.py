@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from hetenv.extras import needs
-from hetenv.jit.decorators import Pinned, hot_kernel
+from hetenv.jit.decorators import hot_kernel
+from hetenv.jit.pinned import Pinned
 from hetenv.terrain.airspace import Airspace
 from hetenv.terrain.heights import heights_at
 from planners.terrain.astar import AStar

@@ -6,7 +6,6 @@ from scipy.stats import norm
 import benchmarks
 import planners
 from benchmarks.evaluation.episodes import fly
-from hetenv.highway.missions import goal
 from planners.cooperation import ALONE
 from planners.mpc import belief, optimiser
 from planners.mpc.autopilot import CONTROL_KNOT, MissionState, path
@@ -44,7 +43,7 @@ def test_the_expected_chance_agrees_with_plain_gaussians(name):
     for _ in range(12):
         delay = random.uniform(0, 14)
         place = (scene.position[0] + 14 * delay, random.uniform(-18, 0), random.uniform(50, 120))
-        hit = env.simulator.world.judge.fall.footprint(place, (14, 0, 0), scene.wind)
+        hit = env.strike_model.fall.footprint(place, (14, 0, 0), scene.wind)
         # The planner's bell has heavier tails on purpose, which adds up to 0.003 in a jam.
         assert belief.expected_chance(belief, hit, delay) == pytest.approx(
             plain_chance(belief, hit, delay), rel=0.08, abs=3e-3
@@ -58,7 +57,7 @@ def test_the_oracle_believes_what_the_judge_charges():
         env.reset(seed=seed)
         observation, _, _, _, info = env.step([0.875, 0, 0])
         scene = Scene.of(observation)
-        hit = env.simulator.world.judge.fall.footprint(scene.position, scene.velocity, scene.wind)
+        hit = env.strike_model.fall.footprint(scene.position, scene.velocity, scene.wind)
         pairs.append((belief.expected_chance(oracle.believe(scene), hit, 0.0), info["cost"] / 0.1))
     believed, charged = np.array(pairs).T
     assert np.corrcoef(believed, charged)[0, 1] > 0.97 and believed.mean() == pytest.approx(charged.mean(), rel=0.07)
@@ -68,7 +67,7 @@ def test_the_oracle_believes_what_the_judge_charges():
 def test_the_autopilot_predicts_the_environment_exactly(mission):
     env, random, completed = scene_env(mission), np.random.default_rng(0), 0
     for seed in range(25):
-        state = MissionState.of(Scene.of(env.reset(seed=seed)[0]), goal(env.settings), env.settings.aircraft.limits)
+        state = MissionState.of(Scene.of(env.reset(seed=seed)[0]), env.settings)
         controls = np.array(
             list(map(tuple, random.uniform([0, -60, -9, 50], [16, 60, 9, 120], (state.knots, 4)))), CONTROL_KNOT
         )
@@ -87,8 +86,8 @@ def test_the_autopilot_predicts_the_environment_exactly(mission):
 def test_reusing_the_start_of_a_plan_gives_the_cost_of_flying_it_whole(mission):
     env = scene_env(mission)
     scene, agent = Scene.of(env.reset(seed=1)[0]), planners.make("impact-mpc", env)
-    state = MissionState.of(scene, goal(env.settings), env.settings.aircraft.limits)
-    fall, prices = env.simulator.world.judge.fall.condensed(), optimiser.Prices(1e-4, 1e-3, 1e-4)
+    state = MissionState.of(scene, env.settings)
+    fall, prices = env.strike_model.fall.condensed(), optimiser.Prices(1e-4, 1e-3, 1e-4)
     problem = optimiser.Problem(state, agent.believe(scene), fall, scene.wind, prices, ALONE)
     controls = np.array([(16, 0, 0, 90)] * state.knots, CONTROL_KNOT)
     before, improved, afresh = (

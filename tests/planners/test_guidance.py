@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import hetenv
-from benchmarks.training.maneuver_samples import compare_guidance, lessons
+from benchmarks.training.maneuver_samples import compare_guidance, draw_samples
 from planners.networks import FACTS_KEY, SHIPPED, Network
 from tests.traffic_files import SHORT
 
@@ -22,20 +22,20 @@ def test_a_killed_training_resumes_to_the_same_network_and_onnx_agrees_with_torc
     from benchmarks.training import maneuver
     from benchmarks.training.export import export
 
-    course = maneuver.course([hetenv.load_traffic(SHORT)], 600, 4, 0, "cpu", lambda *_: None)
-    whole, losses = maneuver.train(maneuver.Design(), course, lambda *_: None)
+    setup = maneuver.setup([hetenv.load_traffic(SHORT)], 600, 4, 0, "cpu", lambda *_: None)
+    whole, losses = maneuver.train(maneuver.Design(), setup, lambda *_: None)
 
     def kill(epoch, epochs):
         if epoch == 2:
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
-        maneuver.train(maneuver.Design(), course, kill)
+        maneuver.train(maneuver.Design(), setup, kill)
     epochs = []
-    assert maneuver.train(maneuver.Design(), course, lambda epoch, _: epochs.append(epoch))[1] == losses
+    assert maneuver.train(maneuver.Design(), setup, lambda epoch, _: epochs.append(epoch))[1] == losses
     assert epochs == [3, 4] and losses[-1][0] < losses[0][0]
 
-    inputs = {"history": course.validation.history[7:8].copy(), "nodes": course.validation.nodes[7:8].copy()}
+    inputs = {"history": setup.validation.history[7:8].copy(), "nodes": setup.validation.nodes[7:8].copy()}
     export(
         whole, {name: torch.tensor(value) * 0 for name, value in inputs.items()}, tmp_path / "net.onnx", "maneuver", {}
     )
@@ -48,8 +48,8 @@ def test_every_design_of_the_ablation_trains():
     from benchmarks.training import maneuver
 
     recording = hetenv.load_traffic(SHORT)
-    course = maneuver.course([recording], 300, 1, 0, "cpu", lambda *_: None)
-    designs = maneuver.ablation(course, lessons([recording], "train", 100, 9, lambda *_: None))["designs"]
+    setup = maneuver.setup([recording], 300, 1, 0, "cpu", lambda *_: None)
+    designs = maneuver.ablation(setup, draw_samples([recording], "train", 100, 9, lambda *_: None))["designs"]
     assert len(designs) == 8 and designs["LSTM only"]["rmse"][1] > 10 * designs["MS-DGST-VNet"]["rmse"][1]
 
 

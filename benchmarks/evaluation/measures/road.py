@@ -61,11 +61,11 @@ def _row(env: Any, flown: FlightRecord, states: np.ndarray, again: Any, origin: 
     charged = [last] if again is None else [last, again]
     pushes = [states[axis] for axis in ("ax", "ay", "az")]
     coarse = states[sorted({*range(0, len(states), _TRACK_EVERY), len(states) - 1})]
-    route = env.simulator.road.routes[first["route"]]
+    road = env.road_of(first)
     track = (
         coarse["step"] * DT,
         coarse["x"] - origin,
-        coarse["y"] - (route["left_edge"] + route["right_edge"]) / 2,
+        coarse["y"] - road.centre,
         coarse["z"],
         coarse["exposure"],
     )
@@ -82,13 +82,13 @@ def _row(env: Any, flown: FlightRecord, states: np.ndarray, again: Any, origin: 
         "mean_height_m": float(states["z"].mean()),
         "acceleration_rms": _rms(*pushes),
         "jerk_rms": _rms(*(np.diff(push) / DT for push in pushes)),
-        "start_time_s": env.simulator.placement.start_time(int(first["frame"])),
+        "start_time_s": env.placement.start_time(int(first["frame"])),
         "start_x_m": float(first["x"]),
         "wind_x": float(first["wind_x"]),
         "wind_y": float(first["wind_y"]),
-        "block": env.simulator.placement.block(int(first["frame"])),
+        "block": env.placement.block(int(first["frame"])),
         "outcome": flown.outcome,
         "error": flown.error,
         "track": [column.round(4).tolist() for column in track],
-        "road_width_m": float(route["left_edge"] - route["right_edge"]),
+        "road_width_m": road.width,
     }

@@ -18,7 +18,7 @@ def measure(env: Any, flown: FlightRecord, reference: References) -> dict[str, A
         "scenario": int(first["scenario"]),
         "success": int(flown.outcome == "success"),
         "return": float(states["reward"].sum()),
-        "duration_s": round(int(last["step"]) * env.simulator.world.limits.dt, 2),
+        "duration_s": round(int(last["step"]) * env.limits.dt, 2),
         "decide_ms": 1e3 * flown.deciding / max(int(last["step"]), 1),
         "collided": int(flown.outcome == "collision"),
         "path_m": float(last["path"]),

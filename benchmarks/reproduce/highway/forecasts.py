@@ -10,9 +10,10 @@ from benchmarks.reproduce.section import Claim, Section
 from hetenv.forecasting.examples import Examples, examples
 from hetenv.forecasting.fitting import calibration, clusters
 from hetenv.forecasting.fitting.drivers import fit_fvd
-from hetenv.forecasting.fvd import STYLES, Driver, roll_out, steps_of
+from hetenv.forecasting.fvd import roll_out, steps_of
 from hetenv.forecasting.learned import HORIZONS
 from hetenv.forecasting.styles import identify
+from hetenv.traffic.car_following import STYLES, Driver
 from hetenv.traffic.recording import Recording
 
 _PAPER = (

@@ -9,12 +9,12 @@ import numpy as np
 from benchmarks.reports.pages import Block, Heading, Picture, colour, look, panels
 from benchmarks.reports.tables import Table
 from benchmarks.reproduce.section import Claim, Section
-from benchmarks.training.maneuver_samples import compare_guidance, lessons
+from benchmarks.training.maneuver_samples import compare_guidance, draw_samples
 from hetenv import files
 from hetenv.traffic.recording import Recording
 
 STORED = Path(__file__).parents[2] / "data" / "maneuver_designs.json"
-_LESSONS, _EPOCHS, _TESTS = 60_000, 16, 3000
+_SAMPLES, _EPOCHS, _TESTS = 60_000, 16, 3000
 _ERRORS = ("ΔT, s", "ΔX, m", "ΔY, m", "ΔZ, m")
 _PAPER = ("0.1111", "not printed", "0.1400", "0.7141")
 _PARTS = ("LSTM only", "LSTM + road MLP", "MS-DGST-VNet")
@@ -26,10 +26,10 @@ def _retrained(recording: Recording, folder: Path) -> dict[str, Any]:
     def quiet(done: int, total: int) -> None:
         pass
 
-    course = maneuver.course([recording], _LESSONS, _EPOCHS, 0, "cpu", quiet)
+    setup = maneuver.setup([recording], _SAMPLES, _EPOCHS, 0, "cpu", quiet)
     results = {
         "traffic": recording.label,
-        **maneuver.ablation(course, lessons([recording], "test", 4 * _TESTS, 1, quiet)),
+        **maneuver.ablation(setup, draw_samples([recording], "test", 4 * _TESTS, 1, quiet)),
     }
     files.write_text(folder / STORED.name, json.dumps(results) + "\n")
     return results
@@ -99,7 +99,7 @@ def section(recording: Recording, retrain_into: Path | None) -> Section:
     blocks: list[Block] = [
         Heading("The network"),
         *guidance,
-        f"Tables 5 and 6: each design trained once, for {stored['epochs']} epochs on {stored['lessons']:,} situations "
+        f"Tables 5 and 6: each design trained once, for {stored['epochs']} epochs on {stored['samples']:,} situations "
         f"of {stored['traffic']}, and scored on its test split. MS-DGST-VNet has the five-layer LSTM. LSTM only sees "
         "no route, so it cannot start from the geometric guess as the others do. "
         + ("" if retrain_into else "These results are stored; --retrain makes them anew."),

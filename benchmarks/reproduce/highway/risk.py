@@ -35,7 +35,7 @@ def section(recording: Recording, scenarios: Scenarios) -> Section:
     cruise = np.array([env.settings.aircraft.cruise_speed / env.settings.aircraft.max_speed, 0, 0])
     for number in scenarios.numbers.tolist():
         env.reset(options={"scenario": number})
-        seen = env.simulator.state.readings[0]
+        seen = env.readings[0]
         closing = seen["relative_speed"] / np.hypot(seen["distance"], seen["height"])  # Eq. 29
         rows.append((closing, env.step(cruise)[4]["cost"] / DT))
     inverse_ttc, chance = np.array(rows, float).T

@@ -12,9 +12,9 @@ from benchmarks.reports.pages import Block, Heading, Picture, look, panels
 from benchmarks.reports.tables import Table
 from benchmarks.reproduce.section import Claim, Section
 from hetenv.forecasting.fitting import clusters
-from hetenv.forecasting.fvd import STYLES
 from hetenv.forecasting.styles import FEATURES
 from hetenv.overflight.viewer import STYLE_COLOURS
+from hetenv.traffic.car_following import STYLES
 from hetenv.traffic.recording import Recording
 
 _PAPER_SHARES, _PAPER_F1 = (0.343, 0.506, 0.151), (0.99, 0.97, 0.91)

@@ -6,7 +6,7 @@ import numpy as np
 
 from benchmarks.training.pgd.settings import SEGMENT
 from hetenv.aircraft.motion import Vector
-from hetenv.jit.decorators import Record, inline, kernel
+from hetenv.jit.decorators import Record, inline, kernel, record_type
 from hetenv.jit.maths import clip, put
 from hetenv.terrain.airspace import STEP, Limits, is_open
 from hetenv.terrain.heights import height_at, least_gap
@@ -18,7 +18,7 @@ from planners.terrain.search import search
 from planners.terrain.taut import FREE, taut
 from planners.terrain.tracking import towards
 
-_NOTE = np.dtype([(name, np.int64) for name in ("scenario", "point", "next", "count", "rest")])  # count 0: no plan
+_NOTE = record_type([(name, np.int64) for name in ("scenario", "point", "next", "count", "rest")])  # count 0: no plan
 _CORNERS = 24
 _MARGIN, _PASSED, _SAFE = 0.3, 1.3, 1.0  # scales: from floor and ceiling; from a corner; from the surface
 _GENTLER = 0.88  # of the steepest climb, so that a learner who lags can catch up
@@ -99,16 +99,17 @@ def _is_safe(chart: Chart, here: Vector, aim: Vector) -> bool:
 
 class Teacher:
     def __init__(self, envs: Any) -> None:
-        world, self._state = envs.simulator.world, envs.simulator.state
-        self._limits, margin = world.limits, _MARGIN * world.limits.scale
-        self._chart = Chart.of(world.airspace, world.limits, envs.settings.ceiling, list(world.area), margin)
+        self._limits, margin, self._flights = (
+            envs.limits,
+            _MARGIN * envs.limits.scale,
+            (envs.flight_states, *envs.tours),
+        )
+        self._chart = Chart.of(envs.airspace, envs.limits, envs.settings.ceiling, list(envs.area), margin)
         self._chart = self._chart._replace(gradient=_GENTLER * self._chart.gradient)
         self._notes, self._plans = np.zeros(envs.num_envs, _NOTE), np.zeros((envs.num_envs, _CORNERS, 3))
 
     def __call__(self) -> np.ndarray:
         """(flights, SEGMENT, 3) actions; NaN for a flight from whose place it finds no way."""
-        segments, state = np.full((len(self._notes), SEGMENT, 3), np.nan, np.float32), self._state
-        _teach(
-            self._chart, self._limits, (state.flights, state.places, state.order), self._notes, self._plans, segments
-        )
+        segments = np.full((len(self._notes), SEGMENT, 3), np.nan, np.float32)
+        _teach(self._chart, self._limits, self._flights, self._notes, self._plans, segments)
         return segments

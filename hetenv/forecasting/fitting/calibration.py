@@ -9,10 +9,11 @@ from pymoo.core.problem import ElementwiseProblem
 from pymoo.optimize import minimize
 
 from hetenv.forecasting.examples import Examples
-from hetenv.forecasting.fvd import STYLES, Driver, acceleration, roll_out, steps_of
+from hetenv.forecasting.fvd import roll_out, steps_of
 from hetenv.forecasting.learned import HORIZONS
 from hetenv.forecasting.models import driver_table
 from hetenv.jit.decorators import kernel
+from hetenv.traffic.car_following import STYLES, Driver, acceleration
 from hetenv.traffic.recording import Vehicles
 
 Objective = Literal["rollout", "acceleration"]

@@ -8,8 +8,8 @@ import numpy as np
 from sklearn.mixture import GaussianMixture
 
 from hetenv import cache
-from hetenv.forecasting.fvd import STYLES
 from hetenv.forecasting.styles import FEATURES, Forest, windows
+from hetenv.traffic.car_following import STYLES
 from hetenv.traffic.recording import Recording, Split
 from hetenv.traffic.samples import TrafficError
 

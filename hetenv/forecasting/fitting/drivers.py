@@ -7,9 +7,9 @@ import numpy as np
 
 from hetenv.forecasting.examples import examples
 from hetenv.forecasting.fitting import calibration, clusters
-from hetenv.forecasting.fvd import STYLES
 from hetenv.forecasting.models import DriverModel, driver_table
 from hetenv.forecasting.styles import Forest, identify
+from hetenv.traffic.car_following import STYLES
 from hetenv.traffic.recording import Recording, Split
 
 _ROWS = 25_000  # per recording

@@ -29,18 +29,18 @@ def _nearest_in_step(flights: np.ndarray, uav: int) -> float:
 
 
 @inline
-def resolve_encounters(fleet: Fleet, flights: np.ndarray, uav: int) -> float:
-    """Count a loss of separation, or end the flight in a collision. Returns the reward that it loses."""
+def resolve_encounters(fleet: Fleet, flights: np.ndarray, uav: int) -> tuple[float, float]:
+    """Count a loss of separation, or end the flight in a collision. Returns the reward's terms for these two."""
     own, spacing, nearest = flights[uav], fleet.spacing, _nearest_in_step(flights, uav)
     too_near = nearest < spacing.separation
     own.separation_losses += too_near and not own.too_near
     own.closest, own.too_near = fmin(own.closest, nearest), too_near
-    lost = spacing.separation_weight * DT * too_near
+    lost = 0.0
     if nearest < spacing.collision_distance:
         lost += spacing.collision_weight + COMPLETION * (own.outcome == SUCCESS)
         lost += fleet.road.weights.cost * FAILURE * (own.outcome != DEADLINE)
         own.outcome = COLLISION
-    return lost
+    return -spacing.separation_weight * DT * too_near, -lost
 
 
 @inline
@@ -53,7 +53,7 @@ def observe_neighbours(fleet: Fleet, flights: np.ndarray, uav: int, out: np.ndar
     own, slots, count = flights[uav], fleet.spacing.neighbours, 0
     for entry in range(len(out)):
         out[entry] = 0
-    out[fleet.seats[uav].mission] = 1
+    out[fleet.members[uav].mission] = 1
     distances, indices = out[_MISSIONS : _MISSIONS + slots], out[_MISSIONS + slots :]  # until the values replace them
     reach = fleet.road.sensing.radius**2
     for index in range(len(flights)):

@@ -15,34 +15,37 @@ from hetenv.core.checks import action_space, checked_actions, checked_render_mod
 from hetenv.core.episodes import ending
 from hetenv.core.simulator import BoundEnv
 from hetenv.core.vector import one_of
-from hetenv.highway.env import METADATA
-from hetenv.highway.fleet.settings import FleetSettings, settings_of_each
+from hetenv.highway.fleet.settings import FleetInspection, FleetSettings, settings_of_each
 from hetenv.highway.fleet.simulator import FleetSimulator
 from hetenv.highway.fleet.state import STATE, fleet_state
+from hetenv.overflight.env import METADATA, OverTraffic, RoadEnv
 from hetenv.overflight.scenarios import OPTIONS
-from hetenv.settings import unknown
-from hetenv.traffic.recording import Recording, Selection
+from hetenv.settings import document, unknown
+from hetenv.traffic.recording import Selection
 from hetenv.traffic.sources import DEFAULT, Source, load_traffic
 
 
 @dataclasses.dataclass(frozen=True)
-class AgentView:
+class AgentView(OverTraffic):
     """One UAV's share of a fleet: what its agent is built with, in place of an environment of its own."""
 
     settings: FleetSettings
     observation_space: gymnasium.Space
     action_space: gymnasium.Space
-    flights: FleetSimulator
+    simulator: FleetSimulator
     index: int
     spec = None
 
     @property
     def unwrapped(self) -> "AgentView":
+        """Itself, as of a Gymnasium environment."""
         return self
 
+    flight_states = BoundEnv.flight_states
 
-class FleetEnv(BoundEnv, ParallelEnv):
-    """`uavs` UAVs, named `uav_0` and on, fly the road missions at once. Each is as in `RoadEnv`, and more.
+
+class FleetEnv(OverTraffic, BoundEnv, ParallelEnv):
+    """`uavs` UAVs, named `uav_0` and on, fly the road missions at once. Each is as described below, and more.
 
     `mission`: `inspection`, `delivery`, `emergency`, `mixed`, or a list that the UAVs take in turn.
     Observation: that of a UAV alone, then its mission and its nearest neighbours.
@@ -80,11 +83,13 @@ class FleetEnv(BoundEnv, ParallelEnv):
         self._observations = self.simulator.observer(slice(None))
 
     @property
-    def recording(self) -> Recording:
-        return self.simulator.recording
+    def missions(self) -> Sequence[FleetSettings]:
+        """The mission of each UAV."""
+        return self.simulator.each
 
     @property
-    def seats(self) -> dict[str, AgentView]:
+    def agent_views(self) -> dict[str, AgentView]:
+        """Per UAV, what `planners.make` builds its agent with."""
         return {
             name: AgentView(settings, self.observation_space(name), self.action_space(name), self.simulator, index)
             for index, (name, settings) in enumerate(zip(self.possible_agents, self.simulator.each, strict=True))
@@ -133,6 +138,7 @@ class FleetEnv(BoundEnv, ParallelEnv):
     def _report(self) -> tuple[dict[str, Any], ...]:
         state, batch, names = self.simulator.state, self._observations(), self.agents
         results, losses = state.results.tolist(), state.flights["separation_losses"].tolist()
+        terms = self.simulator.take_terms() if self.settings.reward_terms else {}
         observations, rewards, ended, infos = {}, {}, {}, {}
         for name, index in zip(names, self._flying, strict=True):
             rewards[name], cost, risk, outcome = results[index]
@@ -141,6 +147,8 @@ class FleetEnv(BoundEnv, ParallelEnv):
             infos[name] = {"cost": cost, "risk": risk}
             if len(results) > 1:
                 infos[name]["separation_losses"] = losses[index]
+            if terms:
+                infos[name] |= {key: term.item(index) for key, term in terms.items()}
             if outcome:
                 infos[name] |= ending(outcome)
         if any(ended.values()):
@@ -153,7 +161,10 @@ class FleetEnv(BoundEnv, ParallelEnv):
         return fleet_state(self.simulator.road)
 
     def render(self) -> Any:
-        return None if self.render_mode is None else self.simulator.viewer.draw(0)
+        return None if self.render_mode is None else self.draw()
+
+
+document(FleetEnv, FleetInspection, RoadEnv.__doc__)
 
 
 def _checked_action(name: str, action: Any) -> None:

@@ -6,8 +6,9 @@ from typing import Any, Self
 import pydantic
 
 from hetenv.core.entries import Entry, signed
-from hetenv.highway.settings import DeliverySettings, EmergencySettings, InspectionSettings, RoadSettings
+from hetenv.highway.missions import Delivery, Emergency, Inspection
 from hetenv.overflight.layout import vector_entries
+from hetenv.overflight.mission import Mission
 from hetenv.settings import setting, unknown
 
 MAX_UAVS = 256
@@ -15,13 +16,19 @@ MISSIONS = ("inspection", "delivery", "emergency")
 NEIGHBOUR = ("present", "dx", "dy", "dz", "dvx", "dvy", "dvz")
 
 
-class FleetSettings(RoadSettings):
+class FleetSettings(Mission):
+    """What a fleet adds to the settings of each UAV's mission."""
+
     uavs: int = setting(4, "Size of the fleet", ge=1, le=MAX_UAVS)
     separation: float = setting(10.0, "Two UAVs nearer than this have lost separation, m", ge=0, le=50)
     collision_distance: float = setting(2.0, "Two UAVs nearer than this collide, m; 0: never", ge=0, le=50)
     separation_weight: float = setting(5.0, "Reward lost per second without separation", ge=0, le=1e6)
     collision_weight: float = setting(20.0, "Reward lost in a collision, beyond a failed mission's", ge=0, le=1e6)
     neighbours: int = setting(4, "How many other UAVs each one observes, the nearest first", ge=1, le=32)
+
+    @property
+    def mission(self) -> str:
+        return super().mission.removeprefix("fleet")
 
     @property
     def task_name(self) -> str:
@@ -52,19 +59,19 @@ class FleetSettings(RoadSettings):
         return self
 
 
-class FleetInspection(FleetSettings, InspectionSettings):
-    pass
+class FleetInspection(FleetSettings, Inspection):
+    """One UAV's inspection in a fleet."""
 
 
-class FleetDelivery(FleetSettings, DeliverySettings):
-    pass
+class FleetDelivery(FleetSettings, Delivery):
+    """One UAV's delivery in a fleet."""
 
 
-class FleetEmergency(FleetSettings, EmergencySettings):
-    pass
+class FleetEmergency(FleetSettings, Emergency):
+    """One UAV's emergency in a fleet."""
 
 
-_KINDS: dict[str, Any] = {kind.mission: kind for kind in (FleetInspection, FleetDelivery, FleetEmergency)}
+_KINDS: dict[str, Any] = dict(zip(MISSIONS, (FleetInspection, FleetDelivery, FleetEmergency), strict=True))
 
 
 def mission_names(mission: str | Sequence[str]) -> list[str]:

@@ -1,4 +1,4 @@
-"""Fleets over one recording, as the environments' shells need them."""
+"""The simulator of fleets over one recording."""
 
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
@@ -12,9 +12,10 @@ from hetenv.highway.fleet import kernel
 from hetenv.highway.fleet.settings import FleetSettings
 from hetenv.highway.fleet.world import Fleet, build_fleet, distinct
 from hetenv.overflight import layout
+from hetenv.overflight.reward import Terms
 from hetenv.overflight.scenarios import Placement
 from hetenv.overflight.simulator import RoadSimulator
-from hetenv.overflight.world import State, World, build_world, fall_of, new_state
+from hetenv.overflight.world import State, World, build_world, new_state
 from hetenv.traffic.recording import Recording
 
 
@@ -22,6 +23,7 @@ class FleetSimulator(RoadSimulator):
     """`each` holds the settings of every UAV of a fleet, and `count` is the UAVs of all fleets."""
 
     kernels, _begin_kernel = kernel.KERNELS, staticmethod(kernel.begin)
+    term_names = Terms._fields
 
     def __init__(
         self,
@@ -34,10 +36,10 @@ class FleetSimulator(RoadSimulator):
         if count % len(each):
             raise ValueError(f"num_envs counts UAVs, so it must be a multiple of uavs={len(each)}, not {count}.")
         self.recording, self.each, self.settings, missions = recording, each, each[0], distinct(each)
-        self.placement = Placement(recording, each[0], fall_of(each[0]), missions[1:])
-        company = sum(entry.size for entry in each[0].fleet_entries())
+        self.placement = Placement(recording, each[0], each[0].fall_table(), missions[1:])
+        others = sum(entry.size for entry in each[0].fleet_entries())
         road = build_world(
-            recording, missions, self.placement.starts, state or new_state(each[0], count, repeat, company)
+            recording, missions, self.placement.starts, state or new_state(each[0], count, repeat, others)
         )
         self._attach(build_fleet(road, each, self.placement))
         if state is None:
@@ -61,23 +63,23 @@ class FleetSimulator(RoadSimulator):
 
     def observation_space(self) -> spaces.Space:
         alone: Any = super().observation_space()
-        if not (company := self.settings.fleet_entries()):
+        if not (others := self.settings.fleet_entries()):
             return alone
         if self.settings.observation == "vector":
             return unit_box(self.settings.entries())
         if self.settings.observation == "grid":
-            return spaces.Dict({**alone, "state": unit_box([*layout.state_entries(self.settings), *company])})
-        return spaces.Dict({**alone, "company": spaces.Box(-1e3, 1e3, self.state.company.shape[1:], np.float32)})
+            return spaces.Dict({**alone, "state": unit_box([*layout.state_entries(self.settings), *others])})
+        return spaces.Dict({**alone, "company": spaces.Box(-1e3, 1e3, self.state.neighbours.shape[1:], np.float32)})
 
     def observer(self, which: int | slice) -> Callable[[], Observation]:
-        alone, vector, company = super().observer(which), self.state.vector[which], self.state.company[which]
-        if not company.size:
+        alone, vector, others = super().observer(which), self.state.vector[which], self.state.neighbours[which]
+        if not others.size:
             return alone
         if self.settings.observation == "vector":
-            return lambda: np.concatenate((vector, company), axis=-1)
+            return lambda: np.concatenate((vector, others), axis=-1)
         if self.settings.observation == "grid":
-            return lambda: alone() | {"state": np.concatenate((vector, company), axis=-1)}
-        return lambda: alone() | {"company": company.copy()}
+            return lambda: alone() | {"state": np.concatenate((vector, others), axis=-1)}
+        return lambda: alone() | {"company": others.copy()}
 
     def __reduce__(self) -> tuple[Any, ...]:
         return FleetSimulator, (self.recording, self.each, len(self.streams), self.state.repeat, self.state)

@@ -3,8 +3,9 @@
 from typing import Any
 
 from hetenv.highway.fleet.world import Fleet
-from hetenv.jit.decorators import first_field, inline
+from hetenv.jit.decorators import inline
 from hetenv.jit.maths import clip, first_at_least, fmax, fmin, mix, u64, uniform
+from hetenv.jit.pinned import first_field
 from hetenv.overflight.kernel import begin, begin_at
 from hetenv.overflight.scenarios import Scenario
 
@@ -26,21 +27,21 @@ def spawn(pinned: Any, first: int, scenario: Scenario) -> None:
     """The first UAV flies `scenario` as it would alone. The others share its time and wind."""
     fleet, road = pinned[0], first_field(pinned)
     begin(road, first, scenario)
-    frames, leader = fleet.road.starts.frame, fleet.seats[0]
+    frames, leader = fleet.road.starts.frame, fleet.members[0]
     start = fmin(first_at_least(frames, 0, len(frames), scenario.frame), len(frames) - 1)
-    spread = _SPREAD + _SPREAD_PER_UAV * len(fleet.seats)
-    for uav in range(1, len(fleet.seats)):
-        seat, seed, tries = fleet.seats[uav], mix(mix(u64(scenario.number)) + u64(uav)), 0
-        centre = scenario.x + leader.lead - seat.lead
-        x_from, x_to = fleet.rooms[0, seat.room, start], fleet.rooms[1, seat.room, start]
+    spread = _SPREAD + _SPREAD_PER_UAV * len(fleet.members)
+    for uav in range(1, len(fleet.members)):
+        member, seed, tries = fleet.members[uav], mix(mix(u64(scenario.number)) + u64(uav)), 0
+        centre = scenario.x + leader.lead - member.lead
+        x_from, x_to = fleet.start_ranges[0, member.range, start], fleet.start_ranges[1, member.range, start]
         low, high = clip(centre - spread, x_from, x_to), clip(centre + spread, x_from, x_to)
         while True:
-            variant = int(uniform(seed, 4 * tries) * seat.variants)
-            number = seat.first_route + scenario.route // leader.variants * seat.variants + variant
+            variant = int(uniform(seed, 4 * tries) * member.variants)
+            number = member.first_route + scenario.route // leader.variants * member.variants + variant
             route, beyond = fleet.road.routes[number], 2.0 * fmax(tries - _ANYWHERE, 0)
             x = low - beyond + uniform(seed, 4 * tries + 1) * (high - low + 2 * beyond)
             y, z = route.points[0].y, route.points[0].z
-            if route.gates:
+            if route.start_speed:  # it is under way, so anywhere across its airspace
                 y = route.y_min + uniform(seed, 4 * tries + 2) * (route.y_max - route.y_min)
             if tries >= _ANY_HEIGHT:
                 z = route.z_min + uniform(seed, 4 * tries + 3) * (route.z_max - route.z_min)

@@ -7,7 +7,7 @@ from gymnasium.envs.registration import EnvSpec
 
 from hetenv.highway.fleet.settings import settings_of_each
 from hetenv.highway.fleet.simulator import FleetSimulator
-from hetenv.highway.vector import RoadVectorEnv
+from hetenv.overflight.env import RoadVectorEnv
 from hetenv.traffic.recording import Selection
 from hetenv.traffic.sources import DEFAULT, Source, load_traffic
 

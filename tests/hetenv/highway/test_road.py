@@ -9,10 +9,10 @@ import hetenv
 import planners
 from hetenv.core.entries import bounds, spans
 from hetenv.forecasting import models
-from hetenv.forecasting.fvd import Driver
-from hetenv.highway.settings import EmergencySettings, InspectionSettings
+from hetenv.highway.missions import Emergency, Inspection
 from hetenv.overflight import layout
 from hetenv.risk.rules import principled
+from hetenv.traffic.car_following import Driver
 from planners.scene import Scene
 from tests import traffic_files
 from tests.reference import risk as reference
@@ -117,11 +117,11 @@ CHANGES = {
     "field_times": [2], "field_weight": 0.9, "field_period": 1, "grid_cell": 8, "scene_vehicles": 5, "cost_weight": 0,
     "roughness_weight": 0, "fence_weight": 0, "distance": 300, "deadline_factor": 2, "spare_time": 4,
     "arrival_radius": 30, "position_noise": 0.5, "miss_rate": 0.2, "view_range": 140, "view_time": 3, "time_weight": 1,
-    "lateness_weight": 0,
+    "lateness_weight": 0, "reward_terms": True, "risk_model": lambda features: features.style / 2,
 }  # fmt: skip
 
 
-@pytest.mark.parametrize("name", sorted({*InspectionSettings.model_fields, *EmergencySettings.model_fields}))
+@pytest.mark.parametrize("name", sorted({*Inspection.model_fields, *Emergency.model_fields}))
 def test_every_setting_changes_something(name, tmp_path):
     drivers = models.load_drivers()
     models.save_drivers(
@@ -130,11 +130,7 @@ def test_every_setting_changes_something(name, tmp_path):
     (tmp_path / "rules.txt").write_text("* * * * * * -> high")
     value = (CHANGES | {"model": tmp_path, "rules": tmp_path / "rules.txt"})[name]
     mission = (
-        "Inspection"
-        if name in InspectionSettings.model_fields
-        else "Delivery"
-        if name == "arrival_radius"
-        else "Emergency"
+        "Inspection" if name in Inspection.model_fields else "Delivery" if name == "arrival_radius" else "Emergency"
     )
     base = {"traffic": SHORT, "observation": {"grid_cell": "grid", "scene_vehicles": "scene"}.get(name, "vector")}
     traces = []
@@ -171,7 +167,7 @@ def test_the_cover_is_the_share_of_road_under_vehicles_where_a_fall_would_land(t
     cover = seen["cover"].reshape(-1, layout.COVER_STRIPS)
     np.testing.assert_allclose(cover.mean(axis=1), length * 2.4 / 10 / width, rtol=0.15)
     assert (cover.argmax(axis=1) == 2).all() and not cover[:, [0, 4]].round(4).any()
-    fall = env.simulator.world.judge.fall.footprint((0, 0, 90), (14, 0, 0))
+    fall = env.strike_model.fall.footprint((0, 0, 90), (14, 0, 0))
     assert (seen["impact_dx"].item(), seen["fall_time"].item()) == pytest.approx((fall.x, fall.time), abs=0.01)
 
 
@@ -195,7 +191,7 @@ def test_the_return_is_progress_and_success_less_the_weighted_exposure():
 def test_an_emergency_needs_an_unbroken_view_from_above_the_road():
     env = gym.make("hetenv/Emergency-v0", traffic=SHORT, waypoints=[(0, 8, 90), (20, 0, 90)], spare_time=60)
     env.reset(seed=0)
-    viewed = [(env.step([0, side, 0]), env.flight["viewed"])[1] for side in [0.0] * 30 + [0.1] * 20 + [-0.1] * 40]
+    viewed = [(env.step([0, side, 0]), env.flight["held"])[1] for side in [0.0] * 30 + [0.1] * 20 + [-0.1] * 40]
     assert viewed[29] == 30 and viewed[49] == 0 and 0 < viewed[-1] < 40
 
 

@@ -9,8 +9,9 @@ from hetenv.forecasting import models, predictors, styles
 from hetenv.forecasting.examples import examples
 from hetenv.forecasting.fitting import calibration, clusters
 from hetenv.forecasting.fitting.forecaster import trusted_share
-from hetenv.forecasting.fvd import Driver, roll_out, steps_of
+from hetenv.forecasting.fvd import roll_out, steps_of
 from hetenv.forecasting.learned import HORIZONS
+from hetenv.traffic.car_following import Driver
 from hetenv.traffic.recording import Vehicles
 from tests import traffic_files
 from tests.reference import traffic as reference
