@@ -61,7 +61,7 @@ def _road_sentence(part: "Part") -> str:
     if part.not_a_road:
         return f"Part {part.name} is not one road, so road missions refuse it: {part.not_a_road}."
     bands = (
-        f"y = {right:g} to {left:g} m towards {'+' if way > 0 else '-'}x" for right, left, way in part.carriageways
+        f"y = {right:.1f} to {left:.1f} m towards {'+' if way > 0 else '-'}x" for right, left, way in part.carriageways
     )
     turn = math.degrees(part.road_frame.angle)
     return f"Part {part.name}: traffic flows at {', and '.join(bands)}." + (

@@ -12,6 +12,7 @@ from hetenv.traffic.samples import LANE_WIDTH, Samples
 WIDEST = 100.0  # m
 SHOULDER = 4.0  # m beside the busy lanes in which a vehicle is still on the road
 _WIDEST_MEDIAN = 40.0  # m between the lanes of two carriageways
+_AT_EDGE = 1.5  # m from the outermost vehicles' sides
 _BUSY = 0.03  # of the busiest lane's traffic, below which a strip is no lane
 _MINOR = 0.05  # of all traffic, below which a way beside or across the road is not part of it
 _STEEP = np.radians(30)  # to the road; no lane change or ramp is as steep
@@ -77,9 +78,17 @@ def _on_road(points: np.ndarray, flow: Flow) -> np.ndarray:
 
 
 def edges(y: np.ndarray, width: np.ndarray) -> tuple[float, float]:
-    """The right and left edge: outside all but the stray 0.5% of vehicle sides, to half a metre."""
-    right = np.floor(2 * np.quantile(y - width / 2, 0.005) + 1e-3) / 2
-    left = np.ceil(2 * np.quantile(y + width / 2, 0.995) - 1e-3) / 2
+    """The right and left edge: outside all but the stray 0.5% of vehicle sides.
+
+    The width is rounded up to half metres about the road's middle, so it does not depend on where y is 0. Where y is
+    measured from an edge, as in NGSIM, each edge is rounded instead. Both add a quarter of a metre a side on average.
+    """
+    right, left = float(np.quantile(y - width / 2, 0.005)), float(np.quantile(y + width / 2, 0.995))
+    if min(abs(right), abs(left)) < _AT_EDGE:
+        right, left = np.floor(2 * right + 1e-3) / 2, np.ceil(2 * left - 1e-3) / 2
+    else:
+        middle, half = round(64 * (right + left) / 2) / 64, np.ceil(2 * (left - right + 0.25) - 1e-3) / 4
+        right, left = middle - half, middle + half
     lacking = max(LANE_WIDTH - (left - right), 0.0)
     return float(right - lacking / 2), float(left + lacking / 2)
 
