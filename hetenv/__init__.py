@@ -10,6 +10,9 @@ from hetenv.core.registry import register, register_env
 if TYPE_CHECKING:
     from hetenv.aircraft.limits import Aircraft
     from hetenv.aircraft.motion import Fence
+    from hetenv.forecasting.forecast import Forecast
+    from hetenv.forecasting.history import History
+    from hetenv.forecasting.interface import Forecasting
     from hetenv.highway.fleet.env import FleetAecEnv as aec_env
     from hetenv.highway.fleet.env import FleetEnv as parallel_env
     from hetenv.overflight.goals import Goal
@@ -26,7 +29,10 @@ __version__ = "0.1.0"
 __all__ = [
     "Aircraft",
     "Fence",
+    "Forecast",
+    "Forecasting",
     "Goal",
+    "History",
     "Mission",
     "Recording",
     "Route",
@@ -44,7 +50,10 @@ __all__ = [
 _HOMES = {
     "Aircraft": "hetenv.aircraft.limits:Aircraft",
     "Fence": "hetenv.aircraft.motion:Fence",
+    "Forecast": "hetenv.forecasting.forecast:Forecast",
+    "Forecasting": "hetenv.forecasting.interface:Forecasting",
     "Goal": "hetenv.overflight.goals:Goal",
+    "History": "hetenv.forecasting.history:History",
     "Mission": "hetenv.overflight.mission:Mission",
     "Recording": "hetenv.traffic.recording:Recording",
     "Route": "hetenv.overflight.routes:Route",

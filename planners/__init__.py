@@ -66,7 +66,10 @@ def make(name: str, env: Any, **settings: Any) -> Agent:
         env.unwrapped if entry.bound else env.unwrapped.settings,
         *([env.unwrapped.airspace] if entry.reads_map else []),
     ]
-    return kind(*given, **entry.preset | settings)
+    agent = kind(*given, **entry.preset | settings)
+    if getattr(getattr(agent, "forecasting", None), "needs_past", False):
+        agent.history_of = env.unwrapped.history_of
+    return agent
 
 
 def checksum(entry: Listing) -> str:

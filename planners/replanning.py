@@ -1,9 +1,14 @@
 """The base of every planner that looks at the scene now and then, and follows its plan in between."""
 
 import abc
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
+from hetenv.forecasting.forecast import Forecast
+from hetenv.forecasting.history import History
+from hetenv.forecasting.interface import Forecasting
 from hetenv.overflight.goals import Goal
 from hetenv.overflight.mission import Mission
 from hetenv.overflight.routes import Edges
@@ -16,6 +21,12 @@ from planners.steering import to_action
 _IN_VIEW = 0.93  # of a goal's sight: the highest that it is watched from
 
 
+def chosen_forecaster(settings: Any, mission: Mission) -> Any:
+    """The `forecast` that a planner's `settings` were given; else the environment's, if set; else their default."""
+    given = "forecast" in settings.model_fields_set
+    return settings.forecast if given or mission.forecast is None else mission.forecast
+
+
 class Replanner(abc.ABC):
     """An agent that calls `replan` every `period` seconds, and flies the positions that it returns in between."""
 
@@ -23,6 +34,8 @@ class Replanner(abc.ABC):
     cooperates = False  # whether it uses a `Team`'s radio
     plans_to_the_end = True  # of the mission
     evades_for = 40  # steps ahead, in which a plan that comes too near another UAV is replaced by an evasion
+    forecasting: Forecasting | None = None  # of a planner that calls `forecast`
+    history_of: Callable[..., History] | None = None  # from `planners.make`, if that forecaster needs the past
 
     def __init__(self, mission: Mission, period: float) -> None:
         require_observation(mission, self.observation)
@@ -36,10 +49,19 @@ class Replanner(abc.ABC):
         self.link: tuple[Radio, int] | None = None
         self.neighbours = ALONE
         self._actions, self._planned_at = np.empty((0, 3), np.float32), 0
+        if self.forecasting:
+            self.forecasting.reset()
 
     @abc.abstractmethod
     def replan(self, scene: Scene) -> np.ndarray:
         """Positions at 0.1 s, the present one first."""
+
+    def forecast(self, scene: Scene, times: np.ndarray) -> Forecast:
+        """What `forecasting` expects of the scene's road users after `times`, in s."""
+        assert self.forecasting
+        cars = scene.cars
+        history = self.history_of(cars.id, cars.x) if self.history_of else History(cars, scene.style)
+        return self.forecasting(history, times)
 
     def goals(self, scene: Scene) -> list[Goal]:
         """What the mission asks at each of the waypoints that remain."""

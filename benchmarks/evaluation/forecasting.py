@@ -48,7 +48,7 @@ def score_forecasts(recording: Recording, split: Split = "test", model: Folder =
     data = examples(recording, split, _ROWS)
     style = identify(recording, load_drivers(model).forest)[data.rows]
     predictions = {
-        name: predictors.predictor(name, model)(data.cars, style, data.frame_start) for name in predictors.NAMES
+        name: predictors.predictor(name, model)(data.cars, style, data.frame_start) for name in predictors.NAMES[:-1]
     }
     forecasts = {str(name): prediction.x[:, data.scored] for name, prediction in predictions.items()}
     forecasts["kalman"] = _kalman(recording, data)

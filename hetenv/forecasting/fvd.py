@@ -12,16 +12,17 @@ from hetenv.traffic.recording import DT, Vehicles
 _CHUNK = 512  # vehicles rolled out together stay in the first-level cache
 
 
-class Forecast(NamedTuple):
-    """(times, vehicles) float32. Vehicles keep their y."""
+class Rollout(NamedTuple):
+    """A forecast without spread, as kernels read it: (times, vehicles) float32."""
 
-    x: np.ndarray
-    vx: np.ndarray
+    x: np.ndarray  # m
+    vx: np.ndarray  # m/s
+    y: np.ndarray  # m; a single row if vehicles keep their y
 
 
 @kernel
 def _roll_platoons(
-    cars: Vehicles, style: np.ndarray, drivers: np.ndarray, steps: np.ndarray, out: Forecast, first: int, count: int
+    cars: Vehicles, style: np.ndarray, drivers: np.ndarray, steps: np.ndarray, out: Rollout, first: int, count: int
 ) -> None:
     def column() -> np.ndarray:
         return np.empty(count, np.float32)
@@ -57,13 +58,14 @@ def _roll_platoons(
 
 
 @kernel
-def roll_out(cars: Vehicles, style: np.ndarray, drivers: np.ndarray, steps: np.ndarray) -> Forecast:
+def roll_out(cars: Vehicles, style: np.ndarray, drivers: np.ndarray, steps: np.ndarray) -> Rollout:
     """Forecast whole platoons together, at 0.1 s, and sample them after each of the ascending `steps`.
 
     `cars` may hold one view or many frames. `drivers` is (styles, Driver) float32, and `style` picks its row.
     """
     total = len(cars.x)
-    out = Forecast(np.empty((len(steps), total), np.float32), np.empty((len(steps), total), np.float32))
+    shape = (len(steps), total)
+    out = Rollout(np.empty(shape, np.float32), np.empty(shape, np.float32), cars.y.copy().reshape(1, total))
     lowest_link = np.empty(total + 1, np.int32)  # the lowest row that any vehicle from here on follows
     lowest_link[total] = total
     for row in range(total - 1, -1, -1):
@@ -79,4 +81,5 @@ def roll_out(cars: Vehicles, style: np.ndarray, drivers: np.ndarray, steps: np.n
 
 
 def steps_of(seconds: object) -> np.ndarray:
+    """The nearest whole numbers of 0.1 s steps, as int64."""
     return np.rint(np.asarray(seconds, float) / DT).astype(np.int64)

@@ -14,12 +14,13 @@ from hetenv.traffic.recording import JITTER_PER_NOISE, NO_LEADER, Vehicles
 HORIZONS = np.arange(1.0, 6.0)  # s
 COVERAGE = 0.9
 INTERVAL = NormalDist().inv_cdf(0.5 + COVERAGE / 2)  # its half-width, in spreads
-USUAL_SPREAD = (0.62 * HORIZONS**1.45).astype(np.float32)[:, None]  # m: about the error of a plain forecast
+_SPREAD_AT_1S, _SPREAD_POWER = 0.62, 1.45  # m, and how it grows with time: about the error of a plain forecast
+USUAL_SPREAD = (_SPREAD_AT_1S * HORIZONS**_SPREAD_POWER).astype(np.float32)[:, None]  # m
 STEADY = 0.3  # m/s of `unsteadiness`; recorded traffic has about 1 to 2
 _STILL = 0.2  # the share of `steady` below which vehicles simply hold their speeds
 _OWN_WEIGHT = 0.3  # of one vehicle's unsteadiness, which is noisier than the mean of all
 _SMOOTH_JITTER, _NOISY_JITTER = 2.0, 4.0  # m/s²: that of 1 and 2 cm of noise
-_LEAST_SPREAD = 0.02  # m
+LEAST_SPREAD = 0.02  # m
 _STEPS = steps_of(HORIZONS)
 _BEHIND, _AHEAD = 40.0, 150.0  # m
 _MOST_NEIGHBOURS = 120  # rows to either side
@@ -86,8 +87,13 @@ class Forecaster(NamedTuple):
             held = np.clip((1 - change / self.steady) / (1 - _STILL), 0, 1)
             x += held * (constant_velocity(cars) - x)
             plain = np.hypot(cars.jitter / JITTER_PER_NOISE, change * USUAL_SPREAD)
-            spread += held * (np.maximum(plain, _LEAST_SPREAD) - spread)
+            spread += held * (np.maximum(plain, LEAST_SPREAD) - spread)
         return Prediction(x, spread)
+
+
+def usual_spread(seconds: np.ndarray) -> np.ndarray:
+    """About the error along the road of a plain forecast for so many `seconds` ahead, m."""
+    return np.asarray(_SPREAD_AT_1S * seconds**_SPREAD_POWER)
 
 
 def expert_shares(jitter: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -1,19 +1,78 @@
-"""The forecasters that need only the present frame, behind one call."""
+"""The built-in forecasters. Each predicts x after 1 to 5 s; `BuiltIn` makes a forecast for any times of that."""
 
 import functools
 from collections.abc import Callable
-from typing import Literal, get_args
+from typing import Any, Literal, get_args
 
 import numpy as np
 
+from hetenv.forecasting.forecast import Forecast
 from hetenv.forecasting.fvd import roll_out, steps_of
+from hetenv.forecasting.history import History
+from hetenv.forecasting.kalman import TunedKalman
 from hetenv.forecasting.learned import HORIZONS, USUAL_SPREAD, Forecaster, Prediction, constant_velocity
 from hetenv.forecasting.models import Folder, load_drivers, load_forecaster
+from hetenv.jit.decorators import inline, kernel
 from hetenv.traffic.recording import Vehicles
 
-Name = Literal["constant-velocity", "unified-fvd", "personalized-fvd", "learned"]
-NAMES: tuple[Name, ...] = get_args(Name)
+Name = Literal["constant-velocity", "unified-fvd", "personalized-fvd", "learned"]  # need only the tracker's present
+NAMES: tuple[str, ...] = (*get_args(Name), "kalman")
 Predictor = Callable[[Vehicles, np.ndarray, np.ndarray], Prediction]
+_DRIFT_TIME = 1.5  # s: a vehicle drifts sideways by at most its lateral speed times this
+_LATERAL_SPREAD, _LATERAL_GROWTH, _DRIFT_DOUBT = 0.1, 0.08, 0.5  # m, m/s, and the share of the drift
+_LATE_GROWTH = 0.03  # 1/s: how the spread's growth itself grows past the last horizon
+
+
+class BuiltIn:
+    """The forecaster called `name`, one of `NAMES`, with the models of the folder `model`. It takes any times."""
+
+    def __init__(self, name: str, model: Folder = None) -> None:
+        self.needs_past = name == "kalman"
+        self._predict: Any = TunedKalman() if self.needs_past else predictor(name, model)  # type: ignore[arg-type]
+
+    def __call__(self, history: History, times: np.ndarray) -> Forecast:
+        """One mode with covariances, for float64 `times` in s.
+
+        x is linear between whole seconds and holds its last speed past 5 s. y drifts with a fading lateral speed.
+        """
+        if self.needs_past:
+            ahead = _with_usual_spread(self._predict(history))
+        else:
+            ahead = self._predict(history.vehicles, history.style, history.frame_start)
+        cars = history.vehicles
+        return Forecast(*_at_times(cars.x, cars.y, cars.vy, ahead, times))
+
+
+@inline
+def lateral_spread(time: Any, drift: Any) -> Any:
+    """The standard deviation of y, m, after `time` s, of a vehicle that is expected to drift `drift` m sideways."""
+    return _LATERAL_SPREAD + _LATERAL_GROWTH * time + _DRIFT_DOUBT * abs(drift)
+
+
+@inline
+def extra_growth(late: Any) -> Any:
+    """By how many seconds' worth of its last growth a spread outgrows a straight line, `late` s past its horizon."""
+    return _LATE_GROWTH * late**2
+
+
+@kernel
+def _at_times(
+    x: np.ndarray, y: np.ndarray, vy: np.ndarray, ahead: Prediction, times: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    positions = np.empty((1, len(times), len(x), 2), np.float32)
+    covariances = np.zeros((1, len(times), len(x), 2, 2), np.float32)
+    for moment, time in enumerate(times):
+        second = min(int(time), len(HORIZONS) - 1)
+        grown, drifted = time - second + extra_growth(max(time - HORIZONS[-1], 0.0)), time / (_DRIFT_TIME + time)
+        for car in range(len(x)):
+            start = ahead.x[second - 1, car] if second else x[car]
+            spread = ahead.spread[second - 1, car] if second else np.float32(0)
+            drift = vy[car] * _DRIFT_TIME * drifted
+            positions[0, moment, car, 0] = start + (ahead.x[second, car] - start) * (time - second)
+            positions[0, moment, car, 1] = y[car] + drift
+            covariances[0, moment, car, 0, 0] = (spread + (ahead.spread[second, car] - spread) * grown) ** 2
+            covariances[0, moment, car, 1, 1] = lateral_spread(time, drift) ** 2
+    return positions, covariances, np.ones((1, len(x)), np.float32)
 
 
 def predictor(name: Name, model: Folder = None) -> Predictor:

@@ -29,7 +29,7 @@ def _spread(out: np.ndarray, place: int, strip: int, leftwards: float, share: fl
 def forecast_cover(world: World, view: View, flight: Record, route: Record, out: np.ndarray) -> None:
     """Each vehicle in view is shared between the cells around its forecast place."""
     forecast, strips = world.traffic.forecast, f32(COVER_STRIPS / (route.left_edge - route.right_edge))
-    x, vx = forecast.x[len(forecast.x) - 1], forecast.vx[len(forecast.x) - 1]
+    x, y, vx = forecast.x[len(forecast.x) - 1], forecast.y[len(forecast.y) - 1], forecast.vx[len(forecast.x) - 1]
     later, impact_x, own_vx = f32(flight.fall_time - world.sensing.forecast_time), f32(flight.impact_x), f32(flight.vx)
     for cell in range(len(out)):
         out[cell] = 0
@@ -38,7 +38,7 @@ def forecast_cover(world: World, view: View, flight: Record, route: Record, out:
         far = ahead + gaining * f32(FAR_COVER_TIME)
         if ahead * far > 0 and fmin(abs(ahead), abs(far)) > f32(FAR_COVER_REACH):
             continue
-        across = clip((view.y[row] - f32(route.right_edge)) * strips - f32(0.5), f32(0), f32(COVER_STRIPS - 1.001))
+        across = clip((y[row] - f32(route.right_edge)) * strips - f32(0.5), f32(0), f32(COVER_STRIPS - 1.001))
         strip, area = int(across), world.traffic.length[row] * f32(_WIDTH) * strips
         leftwards = across - f32(strip)
         for time in range(len(COVER_TIMES)):

@@ -1,5 +1,6 @@
 """Any mission over traffic as a Gymnasium environment, single or vector."""
 
+from collections.abc import Mapping
 from typing import Any, ClassVar
 
 import numpy as np
@@ -7,6 +8,7 @@ from gymnasium.vector import AutoresetMode
 
 from hetenv.core.single import SingleEnv
 from hetenv.core.vector import BatchEnv
+from hetenv.forecasting.history import History
 from hetenv.overflight.mission import Mission
 from hetenv.overflight.routes import Edges
 from hetenv.overflight.scenarios import Placement
@@ -20,7 +22,10 @@ METADATA = {"render_modes": ["rgb_array"], "render_fps": round(1 / DT)}
 
 
 class OverTraffic:
-    """What every environment over traffic tells those who measure or draw its flights. None of it is for agents."""
+    """What every environment over traffic tells those who measure or draw its flights.
+
+    Only `history` and `history_of` are for agents.
+    """
 
     simulator: Any
 
@@ -43,6 +48,22 @@ class OverTraffic:
     def models_checksum(self) -> str:
         """Of the fitted models and the risk model in use."""
         return self.simulator.models_checksum
+
+    def history(self, observation: Mapping[str, np.ndarray], index: int | None = None) -> History:
+        """The last 3 s of the road users in the present `scene` observation, as a forecaster takes them.
+
+        In a vector environment or a fleet, `observation` is that of the one UAV numbered `index`.
+        """
+        if not isinstance(observation, Mapping) or "vehicle_id" not in observation:
+            raise ValueError("A history needs an environment made with observation='scene'.")
+        count = int(observation["counts"][1])
+        return self.history_of(observation["vehicle_id"][:count], observation["vehicle_x"][:count], index)
+
+    def history_of(self, ids: np.ndarray, x: np.ndarray, index: int | None = None) -> History:
+        """The same from the filled slots of the observation's `vehicle_id` and `vehicle_x`."""
+        flight = self.simulator.state.flights[getattr(self, "index", 0) if index is None else index]
+        radius = self.simulator.settings.perception_radius
+        return self.simulator.tracks.observed(ids, x, flight["frame"], (flight["x"] - radius, flight["x"] + radius))
 
     def road_of(self, state: Any) -> Edges:
         """The carriageway of a flight, from any of its `flight_states`."""

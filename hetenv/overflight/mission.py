@@ -4,7 +4,7 @@ import abc
 import math
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, ClassVar, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 import numpy as np
 import pydantic
@@ -14,6 +14,7 @@ from hetenv.aircraft.fall import FallTable, fall_table
 from hetenv.aircraft.limits import Aircraft
 from hetenv.aircraft.motion import Fence
 from hetenv.core.entries import Entry
+from hetenv.forecasting.interface import setting_type
 from hetenv.overflight.goals import Goal, waypoint_table
 from hetenv.overflight.layout import vector_entries
 from hetenv.overflight.routes import MAX_WAYPOINTS, Edges, Route
@@ -28,6 +29,7 @@ SHORTEST_DISTANCE = 30  # m, of a route that has the setting `distance`
 _FARTHEST = 20_000.0  # m, of a waypoint from the start
 _LEAST_LEEWAY = 40.0  # m between a route and its fence
 Seconds = Annotated[float, pydantic.Field(ge=DT, le=15)]
+Forecaster: Any = setting_type(None)
 Metres = Annotated[float, pydantic.Field(ge=-_FARTHEST, le=_FARTHEST)]
 
 
@@ -55,6 +57,9 @@ class RoadSettings(Settings):
     model: Path | None = setting(None, "A folder that `hetenv fit` wrote; None: the shipped models")
     rules: str | Path = setting("principles", "The fuzzy rule base: `principles`, `learned` or a file")
     risk_model: plugins.Function = setting(None, "Your own function of the six features, in place of the fuzzy rules")
+    forecast: Forecaster = setting(
+        None, "The forecaster of `field`, `cover` and planners that name none: a name or your own; None: their own"
+    )
     field_times: tuple[Seconds, ...] = setting(
         (1.0, 3.0, 5.0), "Times ahead that the field samples, s", min_length=1, max_length=10
     )

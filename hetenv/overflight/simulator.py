@@ -1,5 +1,6 @@
 """The simulator of all missions over traffic."""
 
+import functools
 import operator
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -11,12 +12,14 @@ from hetenv import cache
 from hetenv.core.entries import flat, space_of, spans
 from hetenv.core.simulator import Observation, Simulator
 from hetenv.forecasting import models
+from hetenv.forecasting.history import Tracks
 from hetenv.overflight import batch, kernel, layout
 from hetenv.overflight.mission import Mission
 from hetenv.overflight.reward import Terms
 from hetenv.overflight.scenarios import Placement, Scenario
 from hetenv.overflight.world import State, World, build_world, new_state
 from hetenv.traffic.recording import Recording
+from hetenv.traffic.sensors import through_sensors
 
 
 class RoadSimulator(Simulator):
@@ -44,6 +47,12 @@ class RoadSimulator(Simulator):
     def road(self) -> World:
         """The world of the single flights."""
         return self.world
+
+    @functools.cached_property
+    def tracks(self) -> Tracks:
+        """The recording as the sensors give it, for cutting histories from."""
+        sensed = through_sensors(self.recording, self.settings.position_noise, self.settings.miss_rate)
+        return Tracks(sensed, self.road.traffic.style)
 
     def _begin(self, index: int, number: int, options: Mapping[str, Any]) -> float:
         return self._begin_scenario(self.address, index, self.placement.choose(number, options))

@@ -12,8 +12,7 @@ from hetenv.aircraft.limits import Limits
 from hetenv.aircraft.motion import BODY, FENCE
 from hetenv.core.entries import FORMS, GRID_SIDE, record_of, scaling, with_state
 from hetenv.core.episodes import UNSTARTED, new_results
-from hetenv.forecasting.fvd import Forecast
-from hetenv.forecasting.models import load_drivers
+from hetenv.forecasting.fvd import Rollout
 from hetenv.forecasting.perception import perceive
 from hetenv.jit.decorators import record_type
 from hetenv.overflight import layout
@@ -54,7 +53,7 @@ class Traffic(NamedTuple):
     vy: np.ndarray
     length: np.ndarray
     style: np.ndarray
-    forecast: Forecast
+    forecast: Rollout
 
 
 class Sensing(NamedTuple):
@@ -169,7 +168,8 @@ def build_world(recording: Recording, each: Sequence[Mission], starts: Starts, s
     settings = each[0]
     recording = through_sensors(recording, settings.position_noise, settings.miss_rate)
     seen = recording.seen
-    style, forecast = perceive(recording, load_drivers(settings.model), settings.field_times)
+    forecaster = None if settings.observation == "scene" else settings.forecast  # a scene holds no forecast
+    style, forecast = perceive(recording, settings.model, settings.field_times, forecaster)
     model = StrikeModel.of(recording, settings.fall_table(), settings.aircraft.span)
     world = World(
         limits=settings.aircraft.limits,

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from hetenv.forecasting.fvd import Forecast
+from hetenv.forecasting.fvd import Rollout
 from hetenv.jit.decorators import inline
-from hetenv.jit.maths import f32
+from hetenv.jit.maths import f32, fmin
 from hetenv.risk.features import Probe, View, conflict_angle, features_at, mean_relative_speed
 from hetenv.risk.model import RiskModel, risk_score
 
@@ -13,7 +13,7 @@ from hetenv.risk.model import RiskModel, risk_score
 def risk_field(
     model: RiskModel,
     view: View,
-    forecast: Forecast,
+    forecast: Rollout,
     weight: float,
     probe: Probe,
     grid: tuple[np.ndarray, np.ndarray],
@@ -29,9 +29,8 @@ def risk_field(
     for point in range(len(out)):
         out[point] = 0
     for time in range(times):
-        then = View(
-            forecast.x[time], view.y, forecast.vx[time], view.style, view.start, view.stop, view.lane_km, view.radius
-        )
+        x, y, vx = forecast.x[time], forecast.y[fmin(time, len(forecast.y) - 1)], forecast.vx[time]
+        then = View(x, y, vx, view.style, view.start, view.stop, view.lane_km, view.radius)
         relative_speed = mean_relative_speed(then, probe.vx, probe.vy)
         share = f32(weight / (times - 1) if time else 1 - weight)
         for j in range(len(across)):

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hetenv.aircraft.limits import Aircraft
-from hetenv.forecasting.fvd import Forecast
+from hetenv.forecasting.fvd import Rollout
 from hetenv.jit.decorators import kernel
 from planners.sampling.adaptation import Maneuver, Samples
 from planners.sampling.legs import LONGEST
@@ -26,7 +26,7 @@ class Situation(NamedTuple):
     """All that one replanning knows before it guesses a manoeuvre."""
 
     scene: Scene
-    forecast: Forecast
+    forecast: Rollout
     outlook: Outlook
     problem: Problem
     sampling_risk: float

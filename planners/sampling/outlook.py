@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hetenv.forecasting.fvd import Forecast, roll_out, steps_of
+from hetenv.forecasting.fvd import Rollout, roll_out, steps_of
 from hetenv.forecasting.models import load_drivers
 from hetenv.jit.decorators import kernel
 from hetenv.jit.maths import u32
@@ -35,7 +35,7 @@ def _assess(
     probe: Probe,
     road: Road,
     cars: tuple[np.ndarray, ...],
-    forecast: Forecast,
+    forecast: Rollout,
     points: np.ndarray,
     arrivals: np.ndarray,
 ) -> Outlook:
@@ -44,7 +44,7 @@ def _assess(
     risk = risk_score(sight.risk_model, present_features(view, vy, probe))
     offset = abs(y[row_of(view, nearest_key(view, probe.x, probe.y, u32(0)))] - probe.y) if len(x) else sight.radius
     shape, here = (len(sight.field_steps), len(x)), (np.zeros(1), np.zeros(1))
-    then = Forecast(np.empty(shape, np.float32), np.empty(shape, np.float32))
+    then = Rollout(np.empty(shape, np.float32), np.empty(shape, np.float32), forecast.y)
     along_route = np.empty(len(points), np.float32)
     for point in range(len(points)):
         for time in range(shape[0]):
@@ -68,11 +68,11 @@ class Lookout:
         )
         self._steps = np.arange(steps_of(max(2 * LONGEST, LONGEST + mission.field_times[-1])) + 1)
 
-    def forecast(self, scene: Scene) -> Forecast:
+    def forecast(self, scene: Scene) -> Rollout:
         """At every 0.1 s, for longer than any manoeuvre."""
         return roll_out(scene.cars, scene.style, self._drivers, self._steps)
 
-    def assess(self, scene: Scene, forecast: Forecast, points: np.ndarray, arrival_times: np.ndarray) -> Outlook:
+    def assess(self, scene: Scene, forecast: Rollout, points: np.ndarray, arrival_times: np.ndarray) -> Outlook:
         """`points` is (points, 3), and `arrival_times` says when the UAV expects to be at each, in s from now."""
         cars = scene.cars
         columns, probe = (cars.x, cars.y, cars.vx, cars.vy, scene.style), Probe(*scene.position, *scene.velocity[:2])

@@ -85,7 +85,7 @@ def test_no_predictor_reads_the_future(rate, noise, tmp_path):
         start = recording.seen_frames.start[:203]
         cars = Vehicles(*(column[: start[-1]] for column in recording.seen))
         style = styles.identify(recording, models.load_drivers().forest)[: start[-1]]
-        forecasts.append([cars, style, *(predictors.predictor(p)(cars, style, start) for p in predictors.NAMES)])
+        forecasts.append([cars, style, *(predictors.predictor(p)(cars, style, start) for p in predictors.NAMES[:-1])])
     np.testing.assert_equal(*forecasts)
 
 
