@@ -8,6 +8,7 @@ from scipy.interpolate import make_interp_spline, make_smoothing_spline
 from scipy.ndimage import median_filter
 
 from hetenv.traffic.flow import FEW, MOVE, Flow, flow_of
+from hetenv.traffic.kinds import PEDESTRIAN
 from hetenv.traffic.road import why_not_a_road
 from hetenv.traffic.road_frame import RoadFrame
 from hetenv.traffic.samples import LANE_WIDTH, Samples, track_breaks
@@ -39,7 +40,8 @@ def onto_road(samples: Samples, counts: Counter[str]) -> tuple[Samples, RoadFram
 
     frame = _simplest_frame(kept, samples, flow) if samples.straighten and flow.vehicles else kept
     placed = frame.to_road(points)
-    if cause := why_not_a_road(placed, flow, points):
+    on_foot = samples.kind is not None and (samples.kind == PEDESTRIAN).all()
+    if cause := "it holds only pedestrians" if on_foot else why_not_a_road(placed, flow, points):
         frame, placed = kept, kept.to_road(points)
     samples = dataclasses.replace(samples, x=placed.real.copy(), y=placed.imag.copy())
     if frame != kept:

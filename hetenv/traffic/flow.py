@@ -25,19 +25,23 @@ class Flow(NamedTuple):
 
     @property
     def vehicles(self) -> int:
-        """How many drive."""
+        """The number of vehicles that drive."""
         return int(self.vehicle.max(initial=-1)) + 1
 
 
 def flow_of(samples: Samples) -> Flow:
-    """`samples` are ordered by id and time. Where hardly any vehicle drives, all count as driving."""
+    """Find the moves in `samples`, which are ordered by id and time.
+
+    If hardly a vehicle drives, all count as driving.
+    """
     breaks = track_breaks(samples)
     marks = _marks(breaks, samples.x, samples.y)
     track, marked = np.cumsum(breaks) - 1, np.flatnonzero(marks)
     first, last = marked[:-1][~breaks[marked[1:]]], marked[1:][~breaks[marked[1:]]]
     distance = np.hypot(samples.x[last] - samples.x[first], samples.y[last] - samples.y[first])
     speed = distance / (samples.time[last] - samples.time[first])
-    fast = speed >= min(_DRIVING, np.median(speed) if len(speed) else 0)  # a jam may never be faster than a walk
+    usual = np.median(speed) if len(speed) else 0.0
+    fast = speed >= (_DRIVING if usual >= _DRIVING else usual / 2)  # a jam or a crowd may never be faster than a walk
     drives = np.bincount(track[first[fast]], minlength=track[-1] + 1) > 0
     first, last = first[drives[track[first]]], last[drives[track[first]]]
     vehicle = (np.cumsum(drives) - 1)[track[first]]

@@ -10,6 +10,9 @@ from hetenv.traffic.readers.units import UNITS, factor, name_and_unit, plain, un
 from hetenv.traffic.samples import TrafficError
 
 _DEGREES = ("lon", "lng", "long", "longitude", "lat", "latitude")
+_IMAGE_BOX = (
+    "xmin ymin xmax ymax xtl ytl xbr ybr left top bbleft bbtop bboxleft bboxtop"  # as annotation tools name them
+)
 IN_DEGREES = "Project them to metres first, for instance to UTM with pyproj."
 
 
@@ -25,7 +28,7 @@ class Reading:
     unproven: bool = False  # the header does not show that positions have the layout's unit
 
     def to_si(self, role: str) -> float:
-        """What turns a role's values into SI units. Frames of unknown duration stay as they are."""
+        """The factor from a role's values to SI units. Frames of unknown duration stay as they are."""
         return factor(role, self.units[role]) if role in self.units else 1.0
 
 
@@ -56,7 +59,7 @@ def _layout(header: list[str], options: ReadOptions, among: Sequence[Layout]) ->
 
 
 def known_columns(header: list[str], options: ReadOptions, among: Sequence[Layout]) -> int:
-    """How much a line looks like the header."""
+    """The number of cells of `header` that name a role: how much a line looks like the header."""
     return len(_roles(_layout(header, options, among), header, options))
 
 
@@ -68,6 +71,10 @@ def _clocks(layout: Layout, columns: dict[str, str], options: ReadOptions) -> di
         return {role: name for role, name in columns.items() if role != "time"} | {"frame": columns["time"]}
     unneeded = time and "frame" not in layout.units | options.columns and not named & {"frame", frame}
     return {role: name for role, name in columns.items() if role != "frame" or not unneeded}
+
+
+def _unit_is_stated(x_column: str, options: ReadOptions) -> bool:
+    return bool(name_and_unit(x_column)[1] or {"position", "x", plain(x_column)} & set(map(plain, options.units)))
 
 
 def _columns(layout: Layout, header: list[str], options: ReadOptions) -> dict[str, str]:
@@ -83,6 +90,11 @@ def _columns(layout: Layout, header: list[str], options: ReadOptions) -> dict[st
     position = header if "x" in missing else [columns[role] for role in "xy" if role in columns]
     if _shared(position, " ".join(_DEGREES)) == 2 and not options.units.keys() & {"position", "x"}:
         raise TrafficError(f"Positions are longitudes and latitudes, in degrees. {IN_DEGREES}")
+    if not missing and _shared(position, _IMAGE_BOX) == 2 and not _unit_is_stated(position[0], options):
+        raise TrafficError(
+            f"{position[0]!r} and {position[1]!r} are a corner of a box in an image, so probably in pixels. State a "
+            "pixel's size, as units={'position': '0.04 m'} or --unit position=0.04m; or m, if they are in metres."
+        )
     if missing:
         remedy = f"Name other columns as columns={{'{missing[0]}': 'NAME'}}, or --column {missing[0]}=NAME."
         wanted = (

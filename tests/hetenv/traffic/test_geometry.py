@@ -222,3 +222,20 @@ def test_spacings_tell_how_much_traffic_is_missing(every, tmp_path):
     recording = load(table.filter(ID.is_in(kept.tolist())), tmp_path)
     assert recording.parts[0].recorded_share == pytest.approx(1 / every, abs=0.08)
     assert ("sparse" in recording.missing_traffic) == (every > 1)
+
+
+def walking(tracks):
+    """One walker per (x, y, course in degrees, speed), for 60 s."""
+    time = np.arange(300) / 5
+    paths = (x + 1j * y + speed * time * np.exp(1j * np.radians(course)) for x, y, course, speed in tracks)
+    return pl.concat(pl.DataFrame({"id": n, "time": time, "x": p.real, "y": p.imag}) for n, p in enumerate(paths))
+
+
+def test_slower_walkers_who_cross_the_faster_ones_show_that_it_is_no_road(tmp_path):
+    along, across = [(0, 3.5 * n, 0, 1.5) for n in range(6)], [(20 + 3.5 * n, -20, 90, 1.1) for n in range(4)]
+    assert "drive across" in load(walking(along + across), tmp_path).parts[0].not_a_road
+
+
+def test_pedestrians_alone_are_no_road(tmp_path):
+    table = walking([(0, 3.5 * n, 0, 1.5) for n in range(6)]).with_columns(kind=pl.lit("pedestrian"))
+    assert "only pedestrians" in load(table, tmp_path).parts[0].not_a_road

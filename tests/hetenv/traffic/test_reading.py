@@ -266,3 +266,13 @@ def test_frames_are_never_taken_for_seconds(tmp_path, columns):
     clean = load(table, tmp_path, "clean.csv")
     assert_same_traffic(load(framed.drop("time"), tmp_path, columns=columns, units={"Frame": "30 Hz"}), clean)
     assert_same_traffic(load(framed, tmp_path), clean)
+
+
+def test_the_corners_of_an_images_boxes_need_the_size_of_a_pixel(tmp_path):
+    table = steady([(0, 0, 20), (50, 0, 20)], 5)
+    table.select("id", "time", xmin=pl.col("x") / 0.04, ymin=pl.col("y") / 0.04).write_csv(path := tmp_path / "a.csv")
+    columns = {"x": "xmin", "y": "ymin"}
+    with pytest.raises(TrafficError, match="pixels"):
+        hetenv.load_traffic(path, columns=columns)
+    recording = hetenv.load_traffic(path, columns=columns, units={"position": "0.04m"})
+    assert recording.parts[0].mean_speed == pytest.approx(20)
