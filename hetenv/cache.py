@@ -18,10 +18,15 @@ import xxhash
 
 MAX_BYTES = 10 * 2**30
 _ROOT = Path(__file__).parent.parent
-_OWN_IMPORT = re.compile(r"^\s*from ((?:hetenv|planners|benchmarks)[\w.]*) import ([\w, ]*)", re.MULTILINE)
+_PACKAGES = ("hetenv", "planners", "benchmarks")
+# Parsing every module would slow each start. A line of text that looks like an import does no harm.
+_IMPORT = re.compile(r"\n *(?:from ([\w.]+) )?import (\([^)]*|.*)")
+_NOT_RUN = re.compile(r"\nif TYPE_CHECKING:(?:\n(?: .*)?(?=\n))*")
 
 
 class Entry(NamedTuple):
+    """What the cache stores under one key: named arrays, and facts about them."""
+
     arrays: dict[str, np.ndarray]
     facts: Any = None  # anything that JSON can hold
 
@@ -59,6 +64,7 @@ def digest(*things: Any) -> str:
 
 
 def file_digest(path: Path) -> str:
+    """A checksum of a file's content."""
     checksum = xxhash.xxh3_128()
     with path.open("rb") as file:
         while block := file.read(2**20):
@@ -67,18 +73,33 @@ def file_digest(path: Path) -> str:
 
 
 @functools.cache
+def _files(package: str) -> dict[str, Path]:
+    """The source of each module and package in `package`, by its dotted name."""
+    place = _ROOT.joinpath(*package.split("."))
+    paths = {path.stem: path for path in place.glob("*.py")}
+    paths |= {path.parent.name: path for path in place.glob("*/__init__.py")}
+    return {f"{package}.{name}".lstrip("."): path for name, path in paths.items()}
+
+
+@functools.cache
 def _source(module: str) -> tuple[str, tuple[str, ...]]:
-    """A module's checksum and the project modules that it imports."""
-    path = _ROOT.joinpath(*module.split(".")).with_suffix(".py")
-    text = path.read_text(encoding="utf-8") if path.is_file() else ""
-    imports = _OWN_IMPORT.findall(text)
-    submodules = (f"{package}.{name.strip()}" for package, names in imports for name in names.split(",") if name)
-    return digest(text), (*(package for package, _ in imports), *submodules)
+    """A module's checksum, and the names in this project that it imports. Those that are no modules have no text."""
+    parent = module.rpartition(".")[0]
+    path = _files(parent).get(module)
+    text = path.read_text(encoding="utf-8") if path else ""
+    imports = [parent]  # whose `__init__.py` runs first
+    for package, listed in _IMPORT.findall("\n" + _NOT_RUN.sub("", re.sub("#.*", "", text))):
+        names = [words[0] for item in listed.lstrip("(").split(",") if (words := item.split())]
+        imports += [package, *(f"{package}.{name}" for name in names)] if package else names
+    return digest(text), tuple(name for name in imports if name.partition(".")[0] in _PACKAGES)
 
 
 @functools.cache
 def code_digest(module: str) -> str:
-    """A checksum of a module and all project code below it, so that no edit meets a stale cache."""
+    """A checksum of a module and all project code that it imports, so that no edit meets a stale cache.
+
+    Imports for type checkers alone never run, and do not count.
+    """
     found, waiting = {}, [module]
     while waiting:
         name = waiting.pop()

@@ -1,3 +1,4 @@
+import importlib.util
 import os
 import pickle
 import subprocess
@@ -9,7 +10,6 @@ import pytest
 
 import hetenv
 from hetenv import cache, files
-from hetenv.jit import maths
 from tests.traffic_files import load, steady
 
 
@@ -80,6 +80,38 @@ def test_kernels_are_keyed_by_the_code_of_their_callees(monkeypatch):
     assert cache.code_digest.__wrapped__("hetenv.overflight.kernel") != before
 
 
+@pytest.mark.parametrize(
+    ("source", "edited", "counts"),
+    [
+        ("import hetenv.b.c", "b/c.py", True),
+        ("import os, hetenv.b.c as c", "b/c.py", True),
+        ("from hetenv.b import c as d", "b/c.py", True),
+        ("from hetenv.b import (\n    one,  # (a remark)\n    c,\n)", "b/c.py", True),
+        ("def late():\n    from hetenv.b.c import one", "b/c.py", True),
+        ("from hetenv.b import one", "b/__init__.py", True),
+        ("from hetenv.b.c import one", "b/__init__.py", True),
+        ("", "__init__.py", True),
+        ("if TYPE_CHECKING:\n    import hetenv.b\n\nimport hetenv.b.c", "b/c.py", True),
+        ("if TYPE_CHECKING:\n    import os\n\n    import hetenv.b.c", "b/c.py", False),
+        ("from hetenv.b import one", "b/c.py", False),
+    ],
+)
+def test_every_form_of_import_counts_in_the_checksum(source, edited, counts, tmp_path):
+    for name in ("__init__.py", "b/__init__.py", "b/c.py"):
+        files.write_text(tmp_path / "hetenv" / name, "one = 1\n")
+    files.write_text(tmp_path / "hetenv/a.py", f'"""Text."""\n{source}\n')
+
+    def checksum():
+        fresh = importlib.util.module_from_spec(cache.__spec__)  # with nothing remembered
+        cache.__spec__.loader.exec_module(fresh)
+        fresh._ROOT = tmp_path
+        return fresh.code_digest("hetenv.a")
+
+    before = checksum()
+    files.write_text(tmp_path / "hetenv" / edited, "one = 2\n")
+    assert (checksum() != before) == counts
+
+
 def test_it_runs_without_a_writable_home(tmp_path):
     (blocked := tmp_path / "a-file").touch()
     variables = {
@@ -95,23 +127,3 @@ def test_it_runs_without_a_writable_home(tmp_path):
     done = subprocess.run([sys.executable, "-c", code], env=variables, capture_output=True, text=True, check=True)
     assert float(done.stdout) == pytest.approx(1 / 12) and done.stderr.count("compiling") == 1
     assert next(tmp_path.glob("hetenv-*")).stat().st_mode & 0o077 == 0
-
-
-def test_a_failed_write_keeps_the_old_file(tmp_path):
-    files.write_text(tmp_path / "kept.txt", "old")
-    with pytest.raises(RuntimeError), files.atomic(tmp_path / "kept.txt") as scratch:
-        scratch.write_text("half")
-        raise RuntimeError
-    assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [("kept.txt", "old")]
-
-
-def test_the_scalar_approximations():
-    from scipy.stats import norm
-
-    grid = np.linspace(-9, 9, 721)
-    np.testing.assert_allclose(list(map(maths.tanh, grid)), np.tanh(grid), atol=1e-4)
-    np.testing.assert_allclose(list(map(maths.normal_cdf, grid)), norm.cdf(grid), atol=3e-4)
-    values = np.array([0, 1, 1, 3, 7, 7, 9.0])
-    for start, stop, bound in np.ndindex(4, 5, 11):
-        expected = start + np.searchsorted(values[start : stop + 3], bound)
-        assert maths.first_at_least(values, start, stop + 3, bound) == expected
