@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from hetenv.overflight.mission import Mission, WaypointMission
     from hetenv.overflight.routes import Route
     from hetenv.settings import setting
-    from hetenv.terrain.ground import Terrain, TerrainError
+    from hetenv.terrain.elevation import Terrain, TerrainError
     from hetenv.terrain.sources import load_terrain
     from hetenv.traffic.recording import Recording
     from hetenv.traffic.samples import TrafficError
@@ -57,8 +57,8 @@ _HOMES = {
     "Mission": "hetenv.overflight.mission:Mission",
     "Recording": "hetenv.traffic.recording:Recording",
     "Route": "hetenv.overflight.routes:Route",
-    "Terrain": "hetenv.terrain.ground:Terrain",
-    "TerrainError": "hetenv.terrain.ground:TerrainError",
+    "Terrain": "hetenv.terrain.elevation:Terrain",
+    "TerrainError": "hetenv.terrain.elevation:TerrainError",
     "TrafficError": "hetenv.traffic.samples:TrafficError",
     "WaypointMission": "hetenv.overflight.mission:WaypointMission",
     "aec_env": "hetenv.highway.fleet.env:FleetAecEnv",
@@ -74,8 +74,7 @@ for _name, _task in {
     "Emergency": "highway",
     "Terrain": "terrain",
 }.items():
-    _vector = "hetenv.terrain.vector" if _task == "terrain" else "hetenv.highway.env"
-    register_env(f"hetenv/{_name}-v0", f"hetenv.{_task}.env:{_name}Env", f"{_vector}:{_name}VectorEnv")
+    register_env(f"hetenv/{_name}-v0", f"hetenv.{_task}.env:{_name}Env", f"hetenv.{_task}.env:{_name}VectorEnv")
 pettingzoo.register("parallel", "hetenv/Fleet-v0", _HOMES["parallel_env"])
 pettingzoo.register("aec", "hetenv/Fleet-v0", _HOMES["aec_env"])
 

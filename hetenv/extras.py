@@ -5,7 +5,7 @@ from contextlib import contextmanager, suppress
 
 
 class MissingExtraError(ImportError):
-    pass
+    """An optional dependency is not installed. The message gives the command that installs it."""
 
 
 def _remedy(extra: str) -> str:
@@ -24,7 +24,7 @@ def _remedy(extra: str) -> str:
 
 @contextmanager
 def needs(extra: str, caveat: str = "") -> Iterator[None]:
-    """Around imports: a missing one names the command that installs it."""
+    """Wrap imports from the optional `extra`: a missing one raises `MissingExtraError`, with `caveat` in its text."""
     try:
         yield
     except ModuleNotFoundError as error:

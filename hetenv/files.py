@@ -26,11 +26,13 @@ def atomic(path: str | os.PathLike[str]) -> Iterator[Path]:
 
 
 def write_text(path: str | os.PathLike[str], text: str) -> None:
+    """Write `text` as UTF-8, atomically. Missing folders are created."""
     with atomic(path) as scratch:
         scratch.write_text(text, encoding="utf-8")
 
 
 def cells_of(line: str, separator: str) -> list[str]:
+    """Split one line of a table at `separator`, minding quotes. A line that is not CSV has no cells."""
     if separator == BLANKS:
         return [cell.strip('"') for cell in line.split()]
     with suppress(csv.Error):

@@ -15,7 +15,7 @@ from benchmarks.evaluation.measures import road
 from hetenv.highway.fleet.settings import FleetSettings
 from hetenv.overflight.mission import RoadSettings
 from hetenv.settings import unknown
-from hetenv.terrain.ground import TerrainError
+from hetenv.terrain.elevation import TerrainError
 from hetenv.traffic.recording import Recording, Selection
 from hetenv.traffic.samples import TrafficError
 from hetenv.traffic.sources import DEFAULT, Source, load_traffic

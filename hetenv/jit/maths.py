@@ -20,11 +20,13 @@ def fmin(a: Any, b: Any) -> Any:
 
 @inline
 def fmax(a: Any, b: Any) -> Any:
+    """`max` as one instruction: the built-in also handles NaN."""
     return a if a > b else b
 
 
 @inline
 def clip(value: Any, low: Any, high: Any) -> Any:
+    """`value`, limited to the range from `low` to `high`."""
     return fmin(fmax(value, low), high)
 
 
@@ -36,6 +38,7 @@ def tally(total: Any, value: float, unit: float) -> Any:
 
 @inline
 def norm(a: Any, b: Any) -> Any:
+    """The length of the vector (a, b)."""
     return np.sqrt(a * a + b * b)
 
 
@@ -80,6 +83,7 @@ def approx_normal(seed: Any, draw: Any) -> float:
 
 @inline
 def put(out: np.ndarray, values: Any, first: int = 0) -> None:
+    """Write the tuple `values` into the 1-D array `out`, from index `first` on."""
     for index in range(len(values)):
         out[first + index] = values[index]
 

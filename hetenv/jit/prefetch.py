@@ -31,7 +31,10 @@ def _prefetch(_: Any, column: Any, row: Any) -> Any:
 
 @inline
 def prefetch(columns: tuple[np.ndarray, ...], start: int, stop: int) -> None:
-    """Only a hint: rows beyond the columns do no harm."""
+    """Start loading rows `start:stop` of float32 `columns` into the processor's cache.
+
+    Rows past their end do no harm.
+    """
     for column in columns:
         for row in range(start, stop + _ROWS_PER_LINE, _ROWS_PER_LINE):
             _prefetch(column, row)

@@ -10,10 +10,13 @@ from hetenv.traffic.samples import LANE_WIDTH
 
 MAX_IN_VIEW = 1024  # a row's offset shares a 32-bit key with its distance
 _SPEED_UNIT = 2.0**-13  # m/s
-NOBODY = np.uint32(0xFFFFFFFF)
+_UAV_AT_REST, _VEHICLE_AT_REST = 0.5, 2.0  # m/s, below which a course is not known
+NOBODY = np.uint32(0xFFFFFFFF)  # the key that stands for no vehicle
 
 
 class Features(NamedTuple):
+    """The six inputs of the fuzzy risk score."""
+
     density: float  # vehicles per km and lane, in the perception range
     style: float  # of the nearest vehicle: 0 conservative, 1 standard, 2 aggressive
     distance: float  # to it, horizontally, m
@@ -23,7 +26,7 @@ class Features(NamedTuple):
 
 
 class Probe(NamedTuple):
-    """A real or virtual UAV."""
+    """The position, m, and horizontal velocity, m/s, of a real or virtual UAV, in the road's frame."""
 
     x: float
     y: float
@@ -47,7 +50,10 @@ class View(NamedTuple):
 
 @inline
 def lane_km(x: float, radius: float, road: tuple[float, float, float, float]) -> float:
-    """How much observed road lies within `radius` of `x`. `road` is its right and left edge, and its x from and to."""
+    """The lane-kilometres of observed road within `radius` m of `x`.
+
+    `road` is its right and left edge, and its x from and to, m.
+    """
     right_edge, left_edge, x_from, x_to = road
     length = fmax(fmin(x + radius, x_to) - fmax(x - radius, x_from), radius / 2)
     return length / 1000 * (left_edge - right_edge) / LANE_WIDTH
@@ -69,11 +75,13 @@ def nearest_key(view: View, x: float, y: float, at_least: Any) -> Any:
 
 @inline
 def row_of(view: View, key: Any) -> Any:
+    """The row of `view`'s columns that a key from `nearest_key` stands for."""
     return u64(view.start) + u64(key & u32(MAX_IN_VIEW - 1))
 
 
 @inline
 def mean_relative_speed(view: View, vx: float, vy: float) -> float:
+    """The mean speed of the vehicles in `view` relative to a UAV with this velocity, m/s; 0 if there are none."""
     total, vx, vy = np.int32(0), f32(vx), f32(vy)
     for row in range(u64(view.start), u64(view.stop)):
         total = tally(total, norm(view.vx[row] - vx, vy), _SPEED_UNIT)
@@ -82,10 +90,13 @@ def mean_relative_speed(view: View, vx: float, vy: float) -> float:
 
 @inline
 def conflict_angle(vx: float, vy: float, vehicle_vx: float, vehicle_vy: float) -> float:
-    """Opposite courses count as parallel. Whatever barely moves is taken to point along the road."""
-    if vx * vx + vy * vy < 0.25:
+    """The angle between the UAV's and a vehicle's velocity, from 0 to π/2 rad.
+
+    Opposite courses count as parallel. Whatever barely moves is taken to point along the road.
+    """
+    if vx * vx + vy * vy < _UAV_AT_REST**2:
         vx, vy = 1.0, 0.0
-    if vehicle_vx * vehicle_vx + vehicle_vy * vehicle_vy < 4:
+    if vehicle_vx * vehicle_vx + vehicle_vy * vehicle_vy < _VEHICLE_AT_REST**2:
         vehicle_vx, vehicle_vy = 1.0, 0.0
     across, along = abs(vx * vehicle_vy - vy * vehicle_vx), abs(vx * vehicle_vx + vy * vehicle_vy)
     ratio = fmin(across, along) / fmax(across, along)
@@ -96,7 +107,10 @@ def conflict_angle(vx: float, vy: float, vehicle_vx: float, vehicle_vy: float) -
 
 @inline
 def features_at(view: View, x: float, y: float, height: float, relative_speed: float, angle: float) -> Features:
-    """For a real or virtual UAV at (x, y). Relative speed and angle do not depend on the place, so they are given."""
+    """The features of a real or virtual UAV at (x, y), m.
+
+    `relative_speed` and the conflict `angle` do not depend on the place, so the caller computes them once.
+    """
     if view.start == view.stop:
         return Features(f32(0), f32(0), f32(view.radius), f32(height), f32(0), f32(0))
     row = row_of(view, nearest_key(view, x, y, u32(0)))
@@ -107,6 +121,7 @@ def features_at(view: View, x: float, y: float, height: float, relative_speed: f
 
 @inline
 def present_features(view: View, vehicle_vy: np.ndarray, uav: Probe) -> Features:
+    """The features of `uav` now (Eq. 8). `vehicle_vy` is the column of lateral speeds that goes with `view`, m/s."""
     angle = f32(0)
     if view.stop > view.start:
         row = row_of(view, nearest_key(view, uav.x, uav.y, u32(0)))

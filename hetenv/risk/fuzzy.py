@@ -20,13 +20,18 @@ _ALL = ~np.uint64(0)
 
 
 class Engine(NamedTuple):
+    """A rule base in the form that `infer` reads."""
+
     middle: np.ndarray  # (inputs,) float32: the peak of each input's middle set
     slopes: np.ndarray  # (inputs, 2) float32: 1 / the distance to the lower and the upper peak
     masks: np.ndarray  # (cells, levels) uint64
 
 
 def engine(peaks: np.ndarray, levels: np.ndarray) -> Engine:
-    """`peaks` is (6, 3), ascending; `levels` is 3 × … × 3 and holds each rule's output set, 0 to 4."""
+    """Build an `Engine` from each input's three ascending `peaks`, (6, 3), and each rule's output set.
+
+    `levels` holds those sets, from 0 to 4, in the shape 3 × … × 3.
+    """
     rules = levels[tuple(np.moveaxis(_CORNERS[:, None] + _CORNERS[None], -1, 0))]  # (cell, corner)
     masks = np.stack([((rules == level) * _BITS).sum(axis=1) for level in range(LEVELS)], axis=1)
     return Engine(*map(cache.frozen, (peaks[:, 1].astype(np.float32), (1 / np.diff(peaks)).astype(np.float32), masks)))

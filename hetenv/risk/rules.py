@@ -18,10 +18,13 @@ from hetenv.traffic.car_following import STYLES
 FORMAT_VERSION = 1
 SHIPPED = Path(__file__).parent / "data"
 LEVEL_NAMES = ("very-low", "low", "medium", "high", "very-high")
+_LEVEL_BORDERS = (0.275, 0.415, 0.555, 0.695)  # of the weighted severity, from 0 to 1, in the generated rules
 _MAX_BYTES = 2**20
 
 
 class Input(NamedTuple):
+    """One input of the fuzzy system: the names and peaks of its three triangular sets."""
+
     sets: tuple[str, ...]
     peaks: tuple[float, float, float]
     weight: float  # in the generated rules; negative where risk falls as the input grows
@@ -44,13 +47,17 @@ INPUTS = dict(
 
 
 class RuleBase(NamedTuple):
+    """The fuzzy sets of the six inputs, and the conclusion of each of the 729 rules."""
+
     peaks: np.ndarray  # (6, 3), in the units of `Features`
     levels: np.ndarray  # 3 × … × 3: each rule's index into LEVEL_NAMES
 
     def engine(self) -> fuzzy.Engine:
+        """The form that `fuzzy.infer` and `fuzzy.scores` take."""
         return fuzzy.engine(self.peaks, self.levels)
 
     def save(self, path: str | os.PathLike[str], comment: str = "") -> None:
+        """Write the text file that `load_rules` reads, with `comment` at its top."""
         lines = [f"hetenv-rules {FORMAT_VERSION}", *(f"# {line}" for line in comment.splitlines()), ""]
         lines += [
             f"peaks {name} {' '.join(map(str, peaks.tolist()))}" for name, peaks in zip(INPUTS, self.peaks, strict=True)
@@ -67,12 +74,15 @@ def principled() -> RuleBase:
     weights = np.array([i.weight for i in INPUTS.values()])
     sets = np.moveaxis(np.indices([fuzzy.SETS] * fuzzy.INPUTS), 0, -1) / 2
     severity = np.where(weights > 0, sets, 1 - sets) @ np.abs(weights)
-    levels = np.digitize(severity, [0.275, 0.415, 0.555, 0.695])
+    levels = np.digitize(severity, _LEVEL_BORDERS)
     return RuleBase(np.array([i.peaks for i in INPUTS.values()]), levels)
 
 
 def load_rules(source: str | os.PathLike[str] = "principles") -> RuleBase:
-    """`principles`, `learned`, or a file as `RuleBase.save` writes it. `*` is any set, and later rules win."""
+    """Load `principles`, `learned`, or a file as `RuleBase.save` writes it.
+
+    There `*` is any set, and later rules win.
+    """
     if source == "principles":
         return principled()
     path = SHIPPED / "learned.rules" if source == "learned" else Path(source)

@@ -9,7 +9,7 @@ from hetenv import cache
 from hetenv.aircraft.motion import Vector
 from hetenv.jit.decorators import inline
 from hetenv.jit.maths import norm
-from hetenv.terrain.ground import Terrain
+from hetenv.terrain.elevation import Terrain
 from hetenv.terrain.heights import least_gap
 
 STEP = 2.0  # scales flown in a step at top speed
@@ -22,7 +22,7 @@ _WALL = 3000.0  # m by which a hole stands above the highest ground
 
 
 class Airspace(NamedTuple):
-    """Grids of altitudes, [north, east] float32 in m."""
+    """The static map: grids of altitudes, indexed [north, east], float32 in m. Node (0, 0) is at x = y = 0."""
 
     per_metre: float  # nodes
     surface: np.ndarray  # a hole in the data is a wall
@@ -34,7 +34,7 @@ class Airspace(NamedTuple):
 
 
 class Limits(NamedTuple):
-    """What the UAV can do."""
+    """The UAV's limits over one map, with the map's scale and the duration of a step."""
 
     scale: float  # m
     speed: float  # m/s
@@ -46,6 +46,7 @@ class Limits(NamedTuple):
 
     @classmethod
     def of(cls, settings: Any) -> "Limits":
+        """The limits that follow from `TerrainSettings` with no None left, as an environment's `settings` are."""
         dt, climb = STEP * settings.scale / settings.max_speed, settings.max_climb
         return cls(
             *map(
@@ -66,13 +67,17 @@ def is_open(airspace: Airspace, floor: np.ndarray, gradient: float, start: Vecto
 
 
 def clearance_of(terrain: Terrain, settings: Any) -> float:
-    """The setting, m. A user's own route may be flown in the real world, so the map's position error widens it."""
+    """The distance to keep from the surface, m.
+
+    It is the setting `clearance`. A user's own route may be flown in the real world, so there the map's position error
+    is added.
+    """
     error = (terrain.position_error or 0.0) if settings.route else 0.0
     return settings.clearance + min(error, _WIDEST_ERROR * terrain.cell)
 
 
 def airspace_of(terrain: Terrain, settings: Any) -> Airspace:
-    """`settings` have no None left."""
+    """Build the static map of `terrain`, or take it from the cache. `settings` come from `TerrainSettings.over`."""
     nodes, clearance = max(round(_TILE * settings.scale / terrain.cell), 1), clearance_of(terrain, settings)
 
     def build() -> cache.Entry:

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from hetenv import files
-from hetenv.terrain.ground import ELLIPSOID, Terrain, TerrainError
+from hetenv.terrain.elevation import ELLIPSOID, Terrain, TerrainError
 from hetenv.terrain.heights import heights_at
 from hetenv.terrain.mission_files import FRAMES, GEOJSON, WRITERS, Mission
 from hetenv.terrain.places import to_degrees

@@ -4,9 +4,9 @@ import numpy as np
 from scipy import ndimage
 
 from hetenv import cache
-from hetenv.terrain.ground import Placing, stored
+from hetenv.terrain.elevation import Georeference, terrain_entry
 
-_NOWHERE = Placing(None, 0.0, 0.0, 1.0, None)
+_NOWHERE = Georeference(None, 0.0, 0.0, 1.0, None)
 
 
 def _noise(generator: np.random.Generator, nodes: int, wavelength: float) -> np.ndarray:
@@ -16,6 +16,7 @@ def _noise(generator: np.random.Generator, nodes: int, wavelength: float) -> np.
 
 
 def canyon(seed: int) -> cache.Entry:
+    """Generate 8 × 8 km of ridges and two river valleys, with woods and pylons, in cells of 15 m."""
     generator, nodes, cell = np.random.default_rng([seed, 0]), 540, 15.0
     north, east = np.mgrid[:nodes, :nodes] * cell
     ground = 900 - sum(
@@ -29,10 +30,11 @@ def canyon(seed: int) -> cache.Entry:
     surface = ground + generator.uniform(12, 24, ground.shape) * (_noise(generator, nodes, 25) > 0.8)
     pylons = tuple(generator.integers(nodes, size=(2, 900)))
     surface[pylons] = ground[pylons] + generator.uniform(50, 140, 900)
-    return stored(surface, ground, cell, _NOWHERE, {"format": "built-in"})
+    return terrain_entry(surface, ground, cell, _NOWHERE, {"format": "built-in"})
 
 
 def suburb(seed: int) -> cache.Entry:
+    """Generate 900 × 900 m of houses, trees and ponds, in cells of 1 m. Ponds are holes in the data."""
     generator, nodes = np.random.default_rng([seed, 1]), 900
     ground = 40 + 2.0 * _noise(generator, nodes, 300) + 0.3 * _noise(generator, nodes, 50)
     surface = ground.copy()
@@ -60,4 +62,4 @@ def suburb(seed: int) -> cache.Entry:
         inside = 1 - (dx**2 + dy**2) / (radius + 0.5) ** 2
         np.maximum(near, np.where(inside > 0, base + height * (0.7 + 0.3 * inside), 0), out=near)
     surface[_noise(generator, nodes, 60) > 2.1] = np.nan  # ponds, which return no lidar
-    return stored(surface, ground, 1.0, _NOWHERE, {"format": "built-in"})
+    return terrain_entry(surface, ground, 1.0, _NOWHERE, {"format": "built-in"})

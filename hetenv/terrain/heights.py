@@ -18,7 +18,7 @@ def _corners(grid: np.ndarray, row: int, column: int) -> tuple[float, float, flo
 
 @inline
 def height_at(grid: np.ndarray, per_metre: float, x: float, y: float) -> float:
-    """`per_metre` is nodes per metre. Outside the grid it is the height at its edge."""
+    """The bilinear height of `grid` at (x, y) m. `per_metre` is nodes per metre. Outside, the edge's height holds."""
     u, v = clip(x * per_metre, 0.0, grid.shape[1] - 1.000001), clip(y * per_metre, 0.0, grid.shape[0] - 1.000001)
     first, east, north, twist = _corners(grid, int(v), int(u))
     u, v = u - int(u), v - int(v)
@@ -27,9 +27,10 @@ def height_at(grid: np.ndarray, per_metre: float, x: float, y: float) -> float:
 
 @inline
 def least_gap(grid: np.ndarray, per_metre: float, start: Vector, end: Vector, side: float, enough: float) -> float:
-    """How far a line inside the grid stays above it (`side` 1) or below it (−1), at the least, exactly.
+    """The least vertical distance in m between `grid` and the line from `start` to `end`, which lies inside it.
 
-    It stops at the first cell in which that falls under `enough`.
+    With `side` 1 it is positive above the grid, and with −1 below it. It is exact, but returns at the first cell in
+    which it falls under `enough`.
     """
     u, v = start[0] * per_metre, start[1] * per_metre
     du, dv, dz = end[0] * per_metre - u, end[1] * per_metre - v, end[2] - start[2]
@@ -63,5 +64,5 @@ def _heights_at(grid: np.ndarray, per_metre: float, x: np.ndarray, y: np.ndarray
 
 
 def heights_at(grid: np.ndarray, per_metre: float, x: np.ndarray, y: np.ndarray) -> np.ndarray:
-    """For arrays of finite places, of one shape."""
+    """`height_at` for arrays of finite `x` and `y`. The result has their shape."""
     return _heights_at(grid, per_metre, np.array(x, float).ravel(), np.array(y, float).ravel()).reshape(np.shape(x))

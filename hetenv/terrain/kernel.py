@@ -1,4 +1,4 @@
-"""The one compiled step that every terrain environment calls. `pinned[0]` is the `World`."""
+"""The compiled step that every terrain environment calls, for one flight or a batch. `pinned[0]` is the `World`."""
 
 from typing import Any
 
@@ -6,8 +6,11 @@ import numpy as np
 
 from hetenv.aircraft.motion import Vector, closest_approach, turn_between
 from hetenv.core.episodes import BAD_ACTION, COLLISION, DEADLINE, FLYING, SUCCESS, next_number, publish, summed
+from hetenv.core.simulator import Kernels
+from hetenv.core.stepping import restarting, stepping
 from hetenv.jit.decorators import Record, hot_kernel, inline
 from hetenv.jit.maths import GOLDEN, approx_normal, clip, fmax, mix, put, u64, uniform
+from hetenv.jit.thread_pool import sharing
 from hetenv.terrain.airspace import BODY, SPEED_CHANGE, STEP, Limits
 from hetenv.terrain.heights import height_at, least_gap
 from hetenv.terrain.movers import TOUCHING, mover_at, place_movers
@@ -21,7 +24,7 @@ _SPARE, _STEPS_PER_PLACE = 1.4, 8  # the deadline, from the flight that proved a
 
 
 @inline
-def _less(a: Vector, b: Vector) -> Vector:
+def _minus(a: Vector, b: Vector) -> Vector:
     return a[0] - b[0], a[1] - b[1], a[2] - b[2]
 
 
@@ -36,7 +39,7 @@ def _tour_left(flight: Record, places: np.ndarray, order: np.ndarray) -> float:
 @inline
 def _turn_left(flight: Record, places: np.ndarray, order: np.ndarray) -> float:
     """Between the heading and the next point, rad."""
-    east, north, _ = _less(at(places, order[1]), (flight.x, flight.y, flight.z))
+    east, north, _ = _minus(at(places, order[1]), (flight.x, flight.y, flight.z))
     return abs(turn_between(flight.heading, np.arctan2(north, east))) if flight.points_left else 0.0
 
 
@@ -64,7 +67,7 @@ def _draw(world: World, index: int, number: int) -> None:
 
 @hot_kernel
 def begin(pinned: Any, index: int, number: int) -> float:
-    """Start a flight, at rest. Returns its nearness, which is 0."""
+    """Start flight `index` on scenario `number`, at rest. Returns its nearness to obstacles, which is 0."""
     state = pinned[0].state
     _draw(pinned[0], index, number)
     flight, places, costs = state.flights[index], state.places[index], state.costs[index]
@@ -85,6 +88,7 @@ def begin(pinned: Any, index: int, number: int) -> float:
 
 @hot_kernel
 def begin_next(pinned: Any, index: int) -> float:
+    """`begin` the next scenario of flight `index`'s random stream."""
     flight = pinned[0].state.flights[index]
     number = next_number(flight.stream)
     flight.stream += GOLDEN
@@ -93,7 +97,7 @@ def begin_next(pinned: Any, index: int) -> float:
 
 @inline
 def steered(limits: Limits, motion: Vector, action: Vector) -> Vector:
-    """The airspeed, heading and climb angle after an action."""
+    """Apply an action in [−1, 1]³ to `motion`: airspeed in m/s, heading and climb angle in rad. Returns the new one."""
     speed = clip(motion[0] + clip(action[0], -1.0, 1.0) * SPEED_CHANGE * limits.speed, 0.0, limits.speed)
     heading = turn_between(0.0, motion[1] + clip(action[1], -1.0, 1.0) * limits.turn)
     return speed, heading, clip(motion[2] + clip(action[2], -1.0, 1.0) * limits.climb, -limits.climb, limits.climb)
@@ -114,7 +118,7 @@ def _hits_mover(world: World, index: int, start: Vector, end: Vector) -> bool:
     step, scale, hits = world.state.flights[index].step, world.limits.scale, 0
     for mover in range(world.state.movers.shape[1]):
         track = world.state.movers[index, mover]
-        before, after = _less(mover_at(track, step, scale), start), _less(mover_at(track, step + 1, scale), end)
+        before, after = _minus(mover_at(track, step, scale), start), _minus(mover_at(track, step + 1, scale), end)
         hits += closest_approach(before, after) < (TOUCHING * scale) ** 2
     return hits > 0
 
@@ -125,7 +129,7 @@ def _inspect(flight: Record, places: np.ndarray, order: np.ndarray, start: Vecto
     before, kept = flight.points_left, 0
     for slot in range(1, before + 1):
         place = at(places, order[slot])
-        if closest_approach(_less(place, start), _less(place, end)) > reach * reach:
+        if closest_approach(_minus(place, start), _minus(place, end)) > reach * reach:
             kept += 1
             order[kept] = order[slot]
     flight.points_left = kept
@@ -180,3 +184,26 @@ def step(pinned: Any, index: int, faster: float, left: float, steeper: float) ->
     _observe(pinned, index)
     publish(flight, world.state.results[index])
     return flight.outcome, flight.reward, flight.cost, flight.risk
+
+
+@inline
+def _fetch_nothing(world: Any, index: int) -> None:
+    """A flight reads much the same cells as in its last step."""
+
+
+_worker, _restart = sharing(stepping(step, begin_next, _fetch_nothing)), restarting(begin_next)
+
+
+@hot_kernel
+def step_all(pinned: Any, counters: np.ndarray, items: int, thread: int, threads: int) -> None:
+    """Step the batch's `items` flights, as thread number `thread` of `threads`; see `hetenv.jit.thread_pool`."""
+    _worker(pinned, counters, items, thread, threads)
+
+
+@hot_kernel
+def restart_finished(pinned: Any) -> None:
+    """Begin the next scenario of every flight that has ended."""
+    _restart(pinned)
+
+
+KERNELS = Kernels(step, begin_next, step_all, restart_finished)

@@ -9,11 +9,15 @@ BEARINGS = np.radians([0, -8, 8, -18, 18, -30, 30, -45, 45, -65, 65, -95, 95, -1
 RANGES = np.array([1.5, 3, 4.5, 6, 8, 10, 13, 16, 20, 25, 31, 38])  # scales
 NEAR_RANGES = 4
 AHEAD_BEARINGS, AHEAD_RANGES = np.radians([-60, -30, 0, 30, 60]), np.array([1.0, 2, 3])  # from the heading
+POINT_UNIT, OBSTACLE_UNIT = 80, 20  # scales that read as 1: to an inspection point; to an obstacle or a mover
+USUAL_NEAREST = 32  # obstacle points, at which OBSTACLE_UNIT holds; with more, it grows by the square root
+STEEPEST_READING = 1.5  # the gradient at which a ray's reading is clipped
+MOVER_COLUMNS = 6  # position and velocity
 TOKEN = ("forward", "left", "up", "distance", "slope")  # of an inspection point and of an obstacle point
 
 
 def state_entries() -> list[Entry]:
-    """The start of the `vector` observation, and the `state` of `grid`."""
+    """The entries on the UAV and its points: the start of the `vector` observation, and the `state` of `grid`."""
     return [
         signed("position", "East and north from the middle of the mission's area", "scales", 70, 2),
         signed("heading", "Its cosine and sine, from east", "", 1, 2),
@@ -32,7 +36,7 @@ def state_entries() -> list[Entry]:
         signed(
             "points",
             f"The next {POINT_SLOTS} inspection points, in the order of the shortest straight tour. Each: "
-            f"{', '.join(TOKEN)}; lengths in 80 scales, the slope as its sine. An empty slot is 0",
+            f"{', '.join(TOKEN)}; lengths in {POINT_UNIT} scales, the slope as its sine. An empty slot is 0",
             "",
             1,
             POINT_SLOTS * len(TOKEN),
@@ -41,6 +45,7 @@ def state_entries() -> list[Entry]:
 
 
 def vector_entries(nearest: int, movers: int) -> list[Entry]:
+    """The entries of the `vector` observation, with `nearest` obstacle points and `movers` moving obstacles."""
     bearings, rays = ", ".join(f"{angle:.0f}" for angle in np.degrees(BEARINGS)), len(BEARINGS)
     far, near = f"{RANGES[-1]:g} scales", f"{RANGES[NEAR_RANGES - 1]:g} scales"
     return [
@@ -49,23 +54,23 @@ def vector_entries(nearest: int, movers: int) -> list[Entry]:
             "near_climb",
             f"Least gradient that keeps the clearance for {near}, at {bearings}° from the next point",
             "",
-            1.5,
+            STEEPEST_READING,
             rays,
         ),
-        signed("least_climb", f"The same for {far}, or up to that point", "", 1.5, rays),
-        signed("most_climb", "Greatest gradient that stays under the ceiling there", "", 1.5, rays),
+        signed("least_climb", f"The same for {far}, or up to that point", "", STEEPEST_READING, rays),
+        signed("most_climb", "Greatest gradient that stays under the ceiling there", "", STEEPEST_READING, rays),
         Entry("free", "Share of that way which a flyable straight line can go", "", 0, 1, rays),
         signed(
             "ahead",
             "Least gradient that clears the surface for 3 scales, at −60 to 60° from the heading",
             "",
-            1.5,
+            STEEPEST_READING,
             len(AHEAD_BEARINGS),
         ),
         signed(
             "obstacles",
             f"The k nearest obstacle points, the nearest first. Each: {', '.join(TOKEN)}; "
-            "lengths in 20 scales × √(k/32)",
+            f"lengths in {OBSTACLE_UNIT} scales × √(k/{USUAL_NEAREST})",
             "",
             1,
             nearest * len(TOKEN),
@@ -74,10 +79,10 @@ def vector_entries(nearest: int, movers: int) -> list[Entry]:
             [
                 signed(
                     "movers",
-                    "Each: forward, left and up in 20 scales, then its velocity likewise in top speeds",
+                    f"Each: forward, left and up in {OBSTACLE_UNIT} scales, then its velocity likewise in top speeds",
                     "",
                     1,
-                    6 * movers,
+                    MOVER_COLUMNS * movers,
                 )
             ]
             if movers
@@ -95,6 +100,6 @@ SCENE = [
         "points", "East, north and altitude of each point still to inspect; the rest is 0", "m", _FAR, 3 * MAX_POINTS
     ),
     signed("fence", "The mission's area: lowest and highest x, then y", "m", _FAR, 4),
-    signed("movers", "Place and velocity of each moving obstacle", "SI", _FAR, 6 * MAX_MOVERS),
+    signed("movers", "Place and velocity of each moving obstacle", "SI", _FAR, MOVER_COLUMNS * MAX_MOVERS),
     Entry("counts", "Points still to inspect, and moving obstacles", "", 0, MAX_POINTS, 2),
 ]

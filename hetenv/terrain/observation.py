@@ -7,9 +7,17 @@ from hetenv.core.entries import GRID, SCENE, scale_into
 from hetenv.jit.decorators import Record, inline
 from hetenv.jit.maths import clip, fmin, norm, put
 from hetenv.terrain.heights import height_at
-from hetenv.terrain.layout import POINT_SLOTS, TOKEN
+from hetenv.terrain.layout import MOVER_COLUMNS, OBSTACLE_UNIT, POINT_SLOTS, POINT_UNIT, TOKEN
 from hetenv.terrain.movers import mover_at
-from hetenv.terrain.sensors import error, fan, feel_ahead, nearest_obstacles, photograph
+from hetenv.terrain.sensors import (
+    MOVER_X_DRAWS,
+    MOVER_Y_DRAWS,
+    height_image,
+    nearest_obstacles,
+    ray_fan,
+    rays_ahead,
+    sensor_error,
+)
 from hetenv.terrain.tours import at
 from hetenv.terrain.world import World
 
@@ -37,7 +45,11 @@ def _mover(world: World, index: int, mover: int) -> tuple[Vector, Vector]:
     flight, track, limits = world.state.flights[index], world.state.movers[index, mover], world.limits
     (x, y, z), then = mover_at(track, flight.step, limits.scale), mover_at(track, flight.step + 1, limits.scale)
     velocity = ((then[0] - x) / limits.dt, (then[1] - y) / limits.dt, (then[2] - z) / limits.dt)
-    return (x + error(world, flight, 200 + mover), y + error(world, flight, 300 + mover), z), velocity
+    return (
+        x + sensor_error(world, flight, MOVER_X_DRAWS + mover),
+        y + sensor_error(world, flight, MOVER_Y_DRAWS + mover),
+        z,
+    ), velocity
 
 
 @inline
@@ -65,7 +77,7 @@ def _read_state(world: World, index: int, cos: float, sin: float, out: Record) -
             place, tiles = at(places, order[slot + 1]), airspace.tiles
             row = fmin(int(place[1] / airspace.tile), tiles.shape[1] - 1)
             column = fmin(int(place[0] / airspace.tile), tiles.shape[2] - 1)
-            forward, left, up = _turned(_offset(flight, place), cos, sin, per_scale / 80)
+            forward, left, up = _turned(_offset(flight, place), cos, sin, per_scale / POINT_UNIT)
             token = (forward, left, up, norm(norm(forward, left), up), np.float64(tiles[3, row, column]))
         put(out.points, token, slot * _COLUMNS)
     offset = _offset(flight, at(places, order[1]))
@@ -88,11 +100,12 @@ def _read_scene(world: World, index: int, out: Record) -> None:
         put(out.points, place if slot < flight.points_left else (0.0, 0.0, 0.0), 3 * slot)
     for mover in range(movers):
         place, velocity = _mover(world, index, mover)
-        put(out.movers, (*place, *velocity), 6 * mover)
+        put(out.movers, (*place, *velocity), MOVER_COLUMNS * mover)
 
 
 @inline
 def observe(world: World, index: int) -> None:
+    """Write flight `index`'s observation into the buffers of `world.state`, in the form that the settings chose."""
     state, flight = world.state, world.state.flights[index]
     if world.sensing.mode == SCENE:
         _read_scene(world, index, state.scene[index])
@@ -104,14 +117,16 @@ def observe(world: World, index: int) -> None:
     east, north, _ = _read_state(world, index, cos, sin, readings)
     fixed, way = fmin(world.flat_readings.shape[1], len(vector)), norm(east, north) + 1e-9
     if world.sensing.mode == GRID:
-        photograph(world, flight, cos, sin, state.grid[index])
+        height_image(world, flight, cos, sin, state.grid[index])
     else:
-        fan(world, flight, east / way, north / way, way, readings)
-        feel_ahead(world, flight, cos, sin, readings.ahead)
+        ray_fan(world, flight, east / way, north / way, way, readings)
+        rays_ahead(world, flight, cos, sin, readings.ahead)
         nearest_obstacles(world, index, cos, sin, vector[fixed:])
         for mover in range(state.movers.shape[1]):
             place, velocity = _mover(world, index, mover)
-            offset = _turned(_offset(flight, place), cos, sin, 1 / (20 * world.limits.scale))
+            offset = _turned(_offset(flight, place), cos, sin, 1 / (OBSTACLE_UNIT * world.limits.scale))
             for column, value in enumerate((*offset, *_turned(velocity, cos, sin, 1 / world.limits.speed))):
-                vector[fixed + world.sensing.nearest * _COLUMNS + 6 * mover + column] = clip(value, -1.0, 1.0)
+                vector[fixed + world.sensing.nearest * _COLUMNS + MOVER_COLUMNS * mover + column] = clip(
+                    value, -1.0, 1.0
+                )
     scale_into(vector[:fixed], world.flat_readings[index], world.sensing.scales)

@@ -8,6 +8,8 @@ HEIGHT_UNITS = {"m": 1.0, "ft": 0.3048, "us-ft": 1200 / 3937, "dm": 0.1, "cm": 0
 
 
 class TerrainOptions(Settings):
+    """The keywords of `load_terrain` for a file."""
+
     path: str = setting(..., "The file")
     crs: str | int | None = setting(
         None, "Its coordinate system, such as `EPSG:28992`, if it names none or a wrong one"
@@ -29,4 +31,6 @@ class TerrainOptions(Settings):
 
 
 class GeneratedOptions(Settings):
+    """The keywords of `load_terrain` for `canyon` and `suburb`."""
+
     seed: int = setting(0, "Another seed gives other ground of the same kind", ge=0)

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from hetenv.terrain.airspace import airspace_of
-from hetenv.terrain.ground import COARSEST_SCALE, DEGREES, Terrain, TerrainError
+from hetenv.terrain.elevation import COARSEST_SCALE, DEGREES, Terrain, TerrainError
 from hetenv.terrain.heights import heights_at
 from hetenv.terrain.readers.points import Points
 from hetenv.terrain.routes import LONGEST_ROUTE, MARGIN
@@ -18,7 +18,7 @@ _SLACK = 0.25  # scales by which a point is lowered if only the map puts it abov
 
 
 def _converted(source: str | None, target: str | None, x: Any, y: Any, terrain: Terrain) -> tuple[Any, Any]:
-    if DEGREES in (source, target) and terrain.placing.crs is None:
+    if DEGREES in (source, target) and terrain.georeference.crs is None:
         remedy = "Use a terrain file." if terrain.simulated else "Give its system, as in --option crs=EPSG:28992."
         raise TerrainError(f"{terrain.name} has no place on the Earth, so it has no latitude or longitude. {remedy}")
     if source is None or target is None or source == target:
@@ -29,8 +29,8 @@ def _converted(source: str | None, target: str | None, x: Any, y: Any, terrain: 
 
 
 def to_degrees(terrain: Terrain, places: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Longitudes and latitudes in WGS 84, of places on the map."""
-    crs, x, y, unit, _ = terrain.placing
+    """The WGS 84 longitudes and latitudes of `places`, whose first two columns are east and north on the map, m."""
+    crs, x, y, unit, _ = terrain.georeference
     return _converted(crs, DEGREES, x + places[:, 0] / unit, y + places[:, 1] / unit, terrain)
 
 
@@ -41,7 +41,7 @@ def _own_settings(terrain: Terrain, settings: dict[str, Any]) -> Any:
 
 def _on_map(terrain: Terrain, points: Points) -> np.ndarray:
     """(points, 2), m."""
-    crs, west, south, unit, file_crs = terrain.placing
+    crs, west, south, unit, file_crs = terrain.georeference
     x, y = _converted(DEGREES if points.degrees else file_crs, crs, points.x, points.y, terrain)
     x, y = (x - west) * unit, (y - south) * unit
     for index in np.flatnonzero(~((x >= 0) & (x <= terrain.size[0]) & (y >= 0) & (y <= terrain.size[1]))):
@@ -58,14 +58,14 @@ def refined(terrain: Terrain, points: Points, settings: dict[str, Any]) -> Terra
 
     Resampling fills in gullies by tens of metres, which would leave no room for a point at its true height.
     """
-    if not terrain.notes.get("resampled") or terrain.cell <= COARSEST_SCALE or terrain.placing.crs is None:
+    if not terrain.notes.get("resampled") or terrain.cell <= COARSEST_SCALE or terrain.georeference.crs is None:
         return terrain
     from hetenv.terrain.readers import frames
 
     places, options, scale = _on_map(terrain, points), file_of(terrain), _own_settings(terrain, settings).scale
     if options.cell or np.ptp(places, axis=0).max() > LONGEST_ROUTE * COARSEST_SCALE:
         return terrain
-    margin, (crs, west, south, unit, file_crs) = MARGIN * scale + 3 * terrain.cell, terrain.placing
+    margin, (crs, west, south, unit, file_crs) = MARGIN * scale + 3 * terrain.cell, terrain.georeference
     x, y = np.meshgrid(*np.linspace(places.min(axis=0) - margin, places.max(axis=0) + margin, 3).T)
     read = terrain.notes["window"]
     x, y = frames.into_file(crs, frames.parsed(file_crs), west + x / unit, south + y / unit, read)
@@ -74,13 +74,16 @@ def refined(terrain: Terrain, points: Points, settings: dict[str, Any]) -> Terra
 
 
 def route_of(terrain: Terrain, points: Points, settings: dict[str, Any]) -> list[list[float]]:
-    """The setting `route`, for an environment with these other `settings`. Heights count from the file's surface."""
+    """Convert a user's `points` to the setting `route`: rows of east, north and altitude on the map, m.
+
+    `settings` are the environment's others. Heights count from the file's own surface, not from the resampled map.
+    """
     places, own = _on_map(terrain, points), _own_settings(terrain, settings)
     airspace = airspace_of(terrain, own)
     surface, floor, ceiling = (
         heights_at(grid, airspace.per_metre, *places.T) for grid in (airspace.surface, airspace.floor, airspace.ceiling)
     )
-    if terrain.placing.crs and np.isfinite(points.height).any():
+    if terrain.georeference.crs and np.isfinite(points.height).any():
         from hetenv.terrain.readers.profiles import profile
 
         in_file = profile(terrain, *to_degrees(terrain, places), own.clearance).surface

@@ -20,7 +20,7 @@ class Weights(NamedTuple):
 
 
 class Terms(NamedTuple):
-    """The reward of a step is their sum."""
+    """The named terms whose sum is the reward of a step."""
 
     progress: float
     inspected: float
@@ -34,7 +34,11 @@ class Terms(NamedTuple):
 
 @inline
 def reward_terms(weights: Weights, flight: Record, flown: float, shortened: float, turned: float, points: int) -> Terms:
-    """`flown` and `shortened`, of the remaining tour, are in scales; `turned` is in rad²; `points` were inspected."""
+    """The reward's terms for the step that `flight` has just flown.
+
+    `flown` is the step's length and `shortened` the decrease of the remaining tour, both in scales. `turned` is the
+    squared change of heading and climb angle, rad². `points` counts those that were inspected.
+    """
     return Terms(
         progress=weights.task * shortened,
         inspected=POINT * points,

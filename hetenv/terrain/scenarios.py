@@ -1,4 +1,4 @@
-"""Scenarios: a start and inspection points, laid along a random flight that proves that they can be reached."""
+"""Scenarios: a start and inspection points, laid along a random flight that proves them reachable."""
 
 from typing import Any, NamedTuple
 
@@ -9,7 +9,7 @@ from hetenv.aircraft.motion import Vector
 from hetenv.jit.decorators import Record, hot_kernel, inline, record_type
 from hetenv.jit.maths import clip, fmax, fmin, mix, u64, uniform
 from hetenv.terrain.airspace import BODY, Airspace, Limits, is_open
-from hetenv.terrain.ground import Terrain, TerrainError
+from hetenv.terrain.elevation import Terrain, TerrainError
 from hetenv.terrain.heights import height_at, least_gap
 from hetenv.terrain.tours import at, distance
 from hetenv.traffic.recording import FIT_SHARE, TRAIN_SHARE
@@ -21,12 +21,18 @@ _LOW = 2.0  # above the roomy floor: the highest that a point lies
 _ROOM = 0.5  # that the proving flight keeps from its floor and the ceiling
 _WINDING = 1.8  # the longest that it may be, against the straight line
 _STARTS, _WALKS, _HOPS = 400, 20, 80  # tries
+_GRADIENT = 0.8  # of the UAV's steepest, which the proving flight keeps to
+_OFF_CENTRE = 0.7  # of an area's side: the range of the start around its middle
+_CHOOSY = 0.8  # of the walks, in which a leg that can be flown straight is refused
+_SHRINKING = 0.8  # of the legs' length, which they have lost by the last start
 _GAP = 5.0  # between two splits
 LAYOUTS, _FEWEST, _EFFORT = 8192, 20, 200_000  # missions laid out per split, at most and at least; failed starts
 MISSION = record_type([(name, np.float64) for name in ("x_min", "x_max", "y_min", "y_max", "length")])
 
 
 class Area(NamedTuple):
+    """A rectangle on the map, m."""
+
     x_min: float
     x_max: float
     y_min: float
@@ -34,13 +40,15 @@ class Area(NamedTuple):
 
 
 class Site(NamedTuple):
+    """What scenarios are laid out in: the static map, the UAV's limits and the split's area."""
+
     airspace: Airspace
     limits: Limits
     area: Area  # of the split
 
 
 class Layouts(NamedTuple):
-    """Made once and cached, so that a reset only picks one."""
+    """The starts and inspection points of a split's scenarios. They are cached, so that a reset only picks one."""
 
     missions: np.ndarray  # MISSION: its area, and the length of a flight that completes it
     places: np.ndarray  # (missions, points + 1, 3): the start, then the points
@@ -52,7 +60,8 @@ def _inside(area: Area, x: float, y: float, edge: float) -> bool:
 
 
 @inline
-def band(site: Site, x: float, y: float) -> tuple[float, float]:
+def altitude_range(site: Site, x: float, y: float) -> tuple[float, float]:
+    """The lowest and highest altitude at (x, y) that a scenario may use, m. Without room, the first is the greater."""
     airspace, room = site.airspace, 1.1 * _ROOM * site.limits.scale
     low = height_at(airspace.roomy_floor, airspace.per_metre, x, y)
     high = height_at(airspace.ceiling, airspace.per_metre, x, y)
@@ -70,7 +79,7 @@ def _is_apart(places: np.ndarray, count: int, place: Vector, least: float) -> bo
 @inline
 def _walk(site: Site, area: Area, places: np.ndarray, count: int, seed: Any, size: float) -> float:
     """Fly at random from the last of `count` places to one more. Returns the length flown, or 0 for a dead end."""
-    airspace, scale, gradient = site.airspace, site.limits.scale, 0.8 * site.limits.gradient
+    airspace, scale, gradient = site.airspace, site.limits.scale, _GRADIENT * site.limits.gradient
     first = here = at(places, count - 1)
     wanted, course = size * (_LEG[0] + uniform(seed, 0) * (_LEG[1] - _LEG[0])), 2 * np.pi * uniform(seed, 1)
     flown, misses = 0.0, 0
@@ -78,7 +87,7 @@ def _walk(site: Site, area: Area, places: np.ndarray, count: int, seed: Any, siz
         bearing = course + (uniform(seed, 3 * hop) - 0.5) * fmin(0.6 + 0.6 * misses, 2 * np.pi)
         length = size * (_HOP[0] + uniform(seed, 3 * hop + 1) * (_HOP[1] - _HOP[0]))
         x, y = here[0] + length * np.cos(bearing), here[1] + length * np.sin(bearing)
-        low, high = band(site, x, y)
+        low, high = altitude_range(site, x, y)
         there = distance(first, (x, y, low)) >= wanted
         aim = low + uniform(seed, 3 * hop + 2) * (fmin(_LOW * scale, high - low) if there else high - low)
         place = (x, y, clip(aim, here[2] - 0.99 * gradient * length, here[2] + 0.99 * gradient * length))
@@ -108,8 +117,11 @@ def _lay_out(site: Site, mission: Record, places: np.ndarray, seed: Any, size: f
     whole, airspace, scale = site.area, site.airspace, site.limits.scale
     x = whole.x_min + uniform(seed, 0) * (whole.x_max - whole.x_min)
     y = whole.y_min + uniform(seed, 1) * (whole.y_max - whole.y_min)
-    shift_x, shift_y = (uniform(seed, 2) - 0.5) * 0.7 * _SIDE * scale, (uniform(seed, 3) - 0.5) * 0.7 * _SIDE * scale
-    area, (low, high) = _area_around(whole, x + shift_x, y + shift_y, _SIDE * scale), band(site, x, y)
+    shift_x, shift_y = (
+        (uniform(seed, 2) - 0.5) * _OFF_CENTRE * _SIDE * scale,
+        (uniform(seed, 3) - 0.5) * _OFF_CENTRE * _SIDE * scale,
+    )
+    area, (low, high) = _area_around(whole, x + shift_x, y + shift_y, _SIDE * scale), altitude_range(site, x, y)
     if low > high or not _inside(area, x, y, _EDGE * scale):
         return 0.0
     mission.x_min, mission.x_max, mission.y_min, mission.y_max = area
@@ -124,7 +136,7 @@ def _lay_out(site: Site, mission: Record, places: np.ndarray, seed: Any, size: f
                 if flown
                 else 0.0
             )
-            if flown and (gap < BODY * scale or walk >= 0.8 * _WALKS):
+            if flown and (gap < BODY * scale or walk >= _CHOOSY * _WALKS):
                 break
         if not flown:
             return 0.0
@@ -141,7 +153,7 @@ def _fill(site: Site, missions: np.ndarray, places: np.ndarray) -> int:
         while length == 0:
             if tries == _STARTS or failures > _EFFORT:
                 return number
-            size = site.limits.scale * (1 - 0.8 * tries / _STARTS)  # where long legs do not fit, shorter ones do
+            size = site.limits.scale * (1 - _SHRINKING * tries / _STARTS)  # shorter legs fit more easily
             length = _lay_out(site, missions[number], places[number], mix(mix(u64(number + 1)) + u64(tries)), size)
             tries, failures = tries + 1, failures + (length == 0)
         missions[number].length = length
@@ -149,7 +161,7 @@ def _fill(site: Site, missions: np.ndarray, places: np.ndarray) -> int:
 
 
 def area_of(terrain: Terrain, settings: Any) -> Area:
-    """Splits divide the map's longer side, from the west or the south."""
+    """The part of the map for `settings.split`. Splits divide the longer side, from the west or the south."""
     width, height = terrain.size
     length, gap = max(width, height), _GAP * settings.scale
     inner, border = FIT_SHARE * length, TRAIN_SHARE * length
@@ -158,7 +170,9 @@ def area_of(terrain: Terrain, settings: Any) -> Area:
     return Area(*map(float, (low, high, 0, height) if width >= height else (0, width, low, high)))
 
 
-def laid_out(terrain: Terrain, settings: Any, site: Site) -> Layouts:
+def random_layouts(terrain: Terrain, settings: Any, site: Site) -> Layouts:
+    """Generate the layouts for `site`, or take them from the cache. Raises `TerrainError` if too few fit."""
+
     def build() -> cache.Entry:
         missions, places = np.zeros(LAYOUTS, MISSION), np.zeros((LAYOUTS, settings.points + 1, 3))
         found = _fill(site, missions, places)

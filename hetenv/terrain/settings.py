@@ -8,16 +8,21 @@ import pydantic
 from hetenv.core.entries import Entry
 from hetenv.settings import Settings, setting
 from hetenv.terrain import layout
-from hetenv.terrain.ground import Terrain
+from hetenv.terrain.elevation import Terrain
 from hetenv.traffic.recording import Split
 
 Metres = Annotated[float, pydantic.Field(ge=-1e7, le=1e7)]
 LEGAL_CEILING = 120.0  # m above ground
-CLEARANCE = 2.0  # scales, by default
+CLEARANCE, _CEILING, _REACH = 2.0, 15, 1.5  # scales, by default
+_SPEED_AT_1_M, _FASTEST = 4, 12  # m/s: the default top speed at a scale of 1 m, and at most
+_WIDEST_CLEARANCE = 30  # cells
 
 
 class TerrainSettings(Settings):
-    """A length left at None follows `scale`. The environment's own `settings` hold the values in use."""
+    """The settings of `TerrainEnv`.
+
+    A length left at None follows `scale`. The environment's own `settings` hold the values in use.
+    """
 
     split: Split = setting("all", "The area that flights use")
     observation: Literal["vector", "grid", "scene"] = setting("vector", "The form of the observation")
@@ -58,18 +63,18 @@ class TerrainSettings(Settings):
     task_name: ClassVar[str] = "terrain"
 
     def entries(self) -> list[Entry]:
-        """Of the `vector` observation."""
+        """The entries of the `vector` observation."""
         return layout.vector_entries(self.nearest, self.movers)
 
     def over(self, terrain: Terrain) -> Self:
-        """With every None replaced."""
+        """A copy with every None replaced by its default over `terrain`. Raises `ValueError` if values conflict."""
         scale = self.scale or terrain.scale
-        ceiling = LEGAL_CEILING if self.route else min(15 * scale, LEGAL_CEILING)
+        ceiling = LEGAL_CEILING if self.route else min(_CEILING * scale, LEGAL_CEILING)
         usual = {
             "clearance": CLEARANCE * scale,
             "ceiling": ceiling,
-            "reach": 1.5 * scale,
-            "max_speed": min(4 * scale**0.5, 12),
+            "reach": _REACH * scale,
+            "max_speed": min(_SPEED_AT_1_M * scale**0.5, _FASTEST),
         }
         own = self.model_copy(
             update={name: getattr(self, name) or value for name, value in (usual | {"scale": scale}).items()}
@@ -77,8 +82,8 @@ class TerrainSettings(Settings):
         assert own.clearance and own.ceiling and own.max_speed
         if own.ceiling < 2 * own.clearance + scale:
             raise ValueError(f"A ceiling of {own.ceiling:g} m leaves no room above a clearance of {own.clearance:g} m.")
-        if own.clearance > 30 * terrain.cell:
-            raise ValueError(f"clearance may be at most 30 of the map's cells, {30 * terrain.cell:g} m.")
+        if own.clearance > (widest := _WIDEST_CLEARANCE * terrain.cell):
+            raise ValueError(f"clearance may be at most {_WIDEST_CLEARANCE} of the map's cells, {widest:g} m.")
         if own.max_wind > own.max_speed / 2:
             raise ValueError(f"max_wind may be at most half of max_speed, which is {own.max_speed:.3g} m/s here.")
         return own

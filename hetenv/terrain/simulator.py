@@ -8,8 +8,8 @@ from gymnasium import spaces
 from hetenv.core.entries import flat, space_of, spans
 from hetenv.core.episodes import asked_number
 from hetenv.core.simulator import Observation, Simulator
-from hetenv.terrain import batch, kernel, layout
-from hetenv.terrain.ground import Terrain
+from hetenv.terrain import kernel, layout
+from hetenv.terrain.elevation import Terrain
 from hetenv.terrain.reward import Terms
 from hetenv.terrain.settings import TerrainSettings
 from hetenv.terrain.world import State, World, build_world, new_state
@@ -18,7 +18,7 @@ from hetenv.terrain.world import State, World, build_world, new_state
 class TerrainSimulator(Simulator):
     """`count` flights over one terrain. `state` continues those of another simulator."""
 
-    kernels, term_names = batch.KERNELS, Terms._fields
+    kernels, term_names = kernel.KERNELS, Terms._fields
 
     def __init__(
         self, terrain: Terrain, settings: TerrainSettings, count: int, repeat: int = 1, state: State | None = None

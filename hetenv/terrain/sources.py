@@ -10,7 +10,7 @@ from typing import Any
 
 from hetenv import cache
 from hetenv.settings import unknown
-from hetenv.terrain.ground import Placing, Terrain, TerrainError
+from hetenv.terrain.elevation import Georeference, Terrain, TerrainError
 from hetenv.terrain.options import GeneratedOptions, TerrainOptions
 
 Source = str | os.PathLike[str] | Mapping[str, Any] | Terrain
@@ -50,7 +50,7 @@ def load_terrain(source: Source = DEFAULT, **options: Any) -> Terrain:
 
 
 def format_of(path: Path) -> str | None:
-    """GDAL's name of its format, or LAS; None if it is no terrain file."""
+    """GDAL's name of a file's format, or `LAS`; None if it is no terrain file."""
     with path.open("rb") as file:
         head = file.read(64).lstrip().upper()
     by_sign = (name for sign, name in _SIGNS.items() if head.startswith(sign))
@@ -58,6 +58,7 @@ def format_of(path: Path) -> str | None:
 
 
 def is_terrain(source: str) -> bool:
+    """Whether `source` names built-in terrain or a terrain file, by its first bytes or else by its ending."""
     path = Path(source).expanduser()
     return source.lower() in BUILT_IN or bool(format_of(path) if path.is_file() else path.suffix.lower() in FORMATS)
 
@@ -91,9 +92,9 @@ def _terrain(
     if (terrain := _loaded.get((source, checksum))) is None:
         key = cache.digest(cache.code_digest(__name__), checksum)
         arrays, facts = cache.fetch(key, build)
-        notes, placing = {"assumed": [], **facts["notes"]}, Placing(*facts["placing"])
+        notes, georeference = {"assumed": [], **facts["notes"]}, Georeference(*facts["georeference"])
         terrain = Terrain(
-            name, notes["format"] == "built-in", checksum, key, facts["cell"], placing, notes, arrays, reload, file
+            name, notes["format"] == "built-in", checksum, key, facts["cell"], georeference, notes, arrays, reload, file
         )
         _loaded[source, checksum] = terrain
     return terrain

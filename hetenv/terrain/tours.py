@@ -10,11 +10,13 @@ _EXACT = 9  # places up to which every order is considered
 
 @inline
 def at(places: np.ndarray, index: int) -> Vector:
+    """Row `index` of `places`, (places, 3), as a tuple."""
     return places[index, 0], places[index, 1], places[index, 2]
 
 
 @inline
 def distance(a: Vector, b: Vector) -> float:
+    """The Euclidean distance between two points."""
     return np.sqrt((b[0] - a[0]) ** 2 + (b[1] - a[1]) ** 2 + (b[2] - a[2]) ** 2)
 
 
@@ -71,7 +73,11 @@ def _improve(costs: np.ndarray, count: int, order: np.ndarray) -> None:
 
 @inline
 def shortest_tour(costs: np.ndarray, count: int, order: np.ndarray, scratch: np.ndarray) -> None:
-    """Fill `order` for the first `count` places. `costs` is symmetric and finite. The tour does not return."""
+    """Fill `order` with the shortest open tour from place 0 through the first `count` places.
+
+    `costs`, (places, places), is symmetric and finite; `scratch` is as long as `order`. The tour is exact for up to
+    nine places, and from 2-opt beyond.
+    """
     for index in range(count):
         order[index] = scratch[index] = index
     if count <= _EXACT:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hetenv.terrain.ground import DEGREES, Terrain, TerrainError
+from hetenv.terrain.elevation import DEGREES, Terrain, TerrainError
 from hetenv.terrain.heights import heights_at
 from hetenv.terrain.places import to_degrees
 from hetenv.terrain.readers import frames

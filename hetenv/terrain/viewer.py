@@ -13,20 +13,24 @@ from hetenv.terrain.movers import mover_at
 from hetenv.terrain.world import World
 
 _MAP, _TOP = 500, 32  # px
-_CHART = (580, 70, 945, 400)  # left, top, right, bottom
+_HOLE_HEIGHT = 200  # m above the ceiling, past which the surface is the wall that stands for a hole
+_PROFILE = (580, 70, 945, 400)  # left, top, right, bottom
 _TINTS = np.array([(132, 170, 120), (196, 204, 150), (214, 184, 140), (240, 234, 226)])
 _CLOSED, _HOLE = np.array((120, 70, 70)), np.array((60, 75, 100))
 GROUND, CLEARANCE, CEILING, POINT = "#b9a88a", "#e6dcc6", "#0072b2", "#d55e00"
 
 
 def relief(airspace: Airspace, area: Sequence[float], zoom: float) -> np.ndarray:
-    """RGB, `zoom` pixels per m. Where the clearance leaves no room under the ceiling is red; holes are blue."""
+    """A shaded map of `area` (lowest and highest x, then y) as (rows, columns, 3) uint8, at `zoom` pixels per m.
+
+    Where the clearance leaves no room under the ceiling is red; holes are blue.
+    """
     shape = (max(round((area[3] - area[2]) * zoom), 2), max(round((area[1] - area[0]) * zoom), 2))
     x, y = np.meshgrid(np.linspace(area[0], area[1], shape[1]), np.linspace(area[3], area[2], shape[0]))
     surface, floor, ceiling = (
         heights_at(grid, airspace.per_metre, x, y) for grid in (airspace.surface, airspace.floor, airspace.ceiling)
     )
-    hole = surface > ceiling + 200
+    hole = surface > ceiling + _HOLE_HEIGHT
     surface = np.minimum(surface, ceiling)
     south, east = np.gradient(surface, (area[1] - area[0]) / shape[1])
     light = (1 + 0.7 * (east + south)) / np.sqrt(1 + east**2 + south**2)  # from the north-west
@@ -41,7 +45,7 @@ def relief(airspace: Airspace, area: Sequence[float], zoom: float) -> np.ndarray
 
 
 def profile(airspace: Airspace, track: np.ndarray, samples: int) -> np.ndarray:
-    """Along a track of (points, 3): the distance, its altitude, and the surface, floor and ceiling there."""
+    """(5, samples) along a `track` of (points, 3): the distance flown, the altitude, surface, floor and ceiling, m."""
     flown = np.r_[0, np.cumsum(np.hypot(*np.diff(track[:, :2], axis=0).T))]
     along = np.linspace(0, flown[-1], samples)
     x, y, z = (np.interp(along, flown, column) for column in track.T)
@@ -52,12 +56,17 @@ def profile(airspace: Airspace, track: np.ndarray, samples: int) -> np.ndarray:
 
 
 class Viewer:
+    """Renders the flights of a `World` as RGB frames. `label` names the terrain in their title."""
+
     def __init__(self, world: World, label: str) -> None:
         self._world, self._label, self._trails = world, label, Trails()
         self._background: tuple[Any, Any] = (None, None)
 
     def draw(self, index: int, plans: Sequence[np.ndarray] = (), agent: str = "") -> np.ndarray:
-        """(HEIGHT, WIDTH, 3) uint8. `plans` are (points, 3), m. The track holds the steps that were drawn."""
+        """Flight `index` as (HEIGHT, WIDTH, 3) uint8, with `plans` of (points, 3) m and the `agent`'s name.
+
+        The track holds only the steps that were drawn.
+        """
         state, limits = self._world.state, self._world.limits
         flight = state.flights[index]
         track = self._trails.extended(index, flight, (flight["step"], flight["x"], flight["y"], flight["z"]))[:, 1:]
@@ -84,17 +93,17 @@ class Viewer:
         write(image, 10, 8, f"{agent} over {self._label}" if agent else self._label)
         write(
             image,
-            _CHART[0],
+            _PROFILE[0],
             8,
             f"{flight['step'] * limits.dt:5.1f} s     {flight['path']:.0f} m flown     {flight['speed']:.1f} m/s",
         )
-        self._chart(image, track, max(flight["path"] + flight["tour_left"], 1.0))
-        write(image, _CHART[0], 470, f"The map is {area[1] - area[0]:.0f} m wide. Orange: points to inspect.")
-        write(image, _CHART[0], 490, "Red: no room under the ceiling. Blue: no data.")
+        self._draw_profile(image, track, max(flight["path"] + flight["tour_left"], 1.0))
+        write(image, _PROFILE[0], 470, f"The map is {area[1] - area[0]:.0f} m wide. Orange: points to inspect.")
+        write(image, _PROFILE[0], 490, "Red: no room under the ceiling. Blue: no data.")
         return np.array(image)
 
-    def _chart(self, image: Image.Image, track: np.ndarray, length: float) -> None:
-        (left, top, right, bottom), pen = _CHART, ImageDraw.Draw(image)
+    def _draw_profile(self, image: Image.Image, track: np.ndarray, length: float) -> None:
+        (left, top, right, bottom), pen = _PROFILE, ImageDraw.Draw(image)
         along, z, surface, floor, ceiling = profile(self._world.airspace, track, 200)
         low, high = surface.min() - self._world.limits.scale, ceiling.max() + self._world.limits.scale
 
@@ -106,7 +115,7 @@ class Viewer:
             pen.polygon([left, bottom, *line(values), line(values)[-2], bottom], colour)
         pen.line(line(ceiling), CEILING, 1)
         pen.line(line(z), INK, 2)
-        pen.rectangle(_CHART, outline=INK)
+        pen.rectangle(_PROFILE, outline=INK)
         write(image, left, top - 22, "Altitude, m, between the clearance and the ceiling")
         for y, value in ((top, high), (bottom, low)):
             write(image, left - 40, y - 8, f"{value:.0f}")

@@ -10,17 +10,17 @@ from hetenv.core.episodes import UNSTARTED, new_results
 from hetenv.jit.decorators import record_type
 from hetenv.terrain import layout
 from hetenv.terrain.airspace import Airspace, Limits, airspace_of
-from hetenv.terrain.ground import Terrain
+from hetenv.terrain.elevation import Terrain
 from hetenv.terrain.reward import Terms, Weights
 from hetenv.terrain.routes import own_layout
-from hetenv.terrain.scenarios import Area, Layouts, Site, area_of, laid_out
+from hetenv.terrain.scenarios import Area, Layouts, Site, area_of, random_layouts
 from hetenv.terrain.settings import TerrainSettings
 
 FLIGHT = record_type(
     [
         *((name, np.float64) for name in ("x", "y", "z", "speed", "heading", "climb", "wind_x", "wind_y")),
         *((name, np.float64) for name in ("x_min", "x_max", "y_min", "y_max", "turn_left")),
-        *((name, np.float64) for name in ("reward", "cost", "risk", "path", "tour_left", "least_left")),  # 3 in m
+        *((name, np.float64) for name in ("reward", "cost", "risk", "path", "tour_left", "least_left")),  # last 3: m
         *(
             (name, np.int64)
             for name in ("scenario", "step", "deadline", "points_left", "blocked", "stalled", "outcome")
@@ -31,10 +31,12 @@ FLIGHT = record_type(
 
 
 class Sensing(NamedTuple):
-    mode: int
-    nearest: int
+    """The settings of the observation, as the kernel reads them."""
+
+    mode: int  # the form, from `FORMS`
+    nearest: int  # obstacle points
     window: int  # tiles along a side of the square in which the nearest are sought
-    noise: float
+    noise: float  # m
     scales: tuple[np.ndarray, np.ndarray]
 
 
@@ -59,6 +61,8 @@ class State(NamedTuple):
 
 
 class World(NamedTuple):
+    """The step kernel's one argument: the map and the settings, which are constant, and the flights' `state`."""
+
     airspace: Airspace
     limits: Limits
     area: Area
@@ -81,6 +85,7 @@ def _point_count(settings: TerrainSettings) -> int:
 
 
 def new_state(settings: TerrainSettings, count: int, repeat: int) -> State:
+    """Allocate the state of `count` flights that have not begun. Each action is held for `repeat` steps."""
     form, places, tiles = settings.observation, _point_count(settings) + 1, _window(settings) ** 2
     entries = {"vector": settings.entries(), "grid": layout.state_entries(), "scene": []}[form]
     flights = np.zeros(count, FLIGHT)
@@ -105,10 +110,11 @@ def new_state(settings: TerrainSettings, count: int, repeat: int) -> State:
 
 
 def build_world(terrain: Terrain, settings: TerrainSettings, state: State) -> World:
+    """Assemble the kernel's argument around `state`. `settings` come from `TerrainSettings.over`."""
     site = Site(airspace_of(terrain, settings), Limits.of(settings), area_of(terrain, settings))
     world = World(
         *site,
-        layouts=(own_layout if settings.route else laid_out)(terrain, settings, site),
+        layouts=(own_layout if settings.route else random_layouts)(terrain, settings, site),
         reversible=int(not settings.route),
         max_wind=settings.max_wind,
         gust=settings.gust,

@@ -21,6 +21,6 @@ class Driver(NamedTuple):
 
 @inline
 def acceleration(driver: Driver, spacing: float, speed: float, leader_speed: float) -> float:
-    """Eq. 5 and 6, in m/s²."""
+    """The FVD acceleration (Eq. 5–6) in m/s², from the front-to-front `spacing` in m and the speeds in m/s."""
     optimal = f32(0.5) * driver.max_speed * (tanh((spacing - driver.midpoint) / driver.reach) + f32(1))
     return driver.alpha * (optimal - speed) + driver.kappa * (leader_speed - speed)

@@ -13,6 +13,9 @@ from hetenv.traffic.samples import Samples
 
 _LANE = 3.75  # m
 _DURATION = 75.0  # s
+_LANE_CHANGE = 4  # s
+_OBSERVED = (-300.0, 2200.0)  # x, m
+_SWAY_RATE = 0.7  # rad/s
 _SWAY = {"conservative": 0.05, "standard": 0.45, "aggressive": 0.25}  # m
 
 
@@ -46,15 +49,16 @@ CASES = {
 
 
 def case_study(name: str) -> Samples:
+    """The samples of `case-1` or `case-2`, at 10 Hz, with each vehicle's style."""
     time = np.arange(round(_DURATION / DT)) * DT
     tracks = []
     for number, script in enumerate(CASES[name]):
         lane = np.full(len(time), float(script.lane))
         if script.changes_at is not None:
-            done = np.clip((time - script.changes_at) / 4, 0, 1)
+            done = np.clip((time - script.changes_at) / _LANE_CHANGE, 0, 1)
             lane += (script.to_lane - script.lane) * done**2 * (3 - 2 * done)
-        y = (0.5 - lane) * _LANE + _SWAY[script.style] * np.sin(0.7 * time + 2 * number)
+        y = (0.5 - lane) * _LANE + _SWAY[script.style] * np.sin(_SWAY_RATE * time + 2 * number)
         constants = (np.full(len(time), value) for value in (number, script.speed, STYLES.index(script.style)))
         tracks.append((time, script.x + script.speed * time, y, *constants))
     times, x, y, ids, speed, style = np.concatenate(tracks, axis=1)
-    return Samples("1", ids.astype(int), times, x, y, speed=speed, style=style, road=(-300.0, 2200.0, -3 * _LANE, 0.0))
+    return Samples("1", ids.astype(int), times, x, y, speed=speed, style=style, road=(*_OBSERVED, -3 * _LANE, 0.0))

@@ -13,7 +13,7 @@ _ENDS = np.array([[0.5, 0.0], [0.0, 0.5], [-0.5, 0.0]])
 
 
 def recorded_share(seen: Vehicles, seen_start: np.ndarray, truth: Footprints, frames: Frames) -> float | None:
-    """The share of stated leaders that are in the file. None if too few are stated."""
+    """The share of the leaders that the file's spacings point to which are in the file; None if too few are stated."""
     rows = np.flatnonzero(seen.spacing < NO_LEADER)
     rows = rows[:: len(rows) // _ASKED + 1]
     frame, way = np.searchsorted(seen_start, rows, side="right") - 1, seen.direction[rows]

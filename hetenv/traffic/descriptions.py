@@ -14,7 +14,10 @@ _FORMAT, _MAX_BYTES = "hetenv-traffic", 2**20
 
 
 def save_description(path: Path, source: str, options: dict[str, Any]) -> None:
-    """Files are named from the description's folder, so all can move together. `options` may hold `select`."""
+    """Write a description of `source` and the `options` of `load_traffic`, which may hold `select`.
+
+    Files are named from the description's folder, so that all can move together.
+    """
     if path.suffix.lower() != SUFFIX or source.lower().endswith(SUFFIX):
         raise ValueError(f"A description ends in {SUFFIX}, and is of a traffic file or a built-in.")
     file = Path(source).expanduser()
@@ -29,7 +32,7 @@ def save_description(path: Path, source: str, options: dict[str, Any]) -> None:
 
 
 def read_description(path: Path) -> dict[str, Any]:
-    """As a mapping for `load_traffic`, and perhaps `select`."""
+    """Read a description as a mapping for `load_traffic`, which may also hold `select`."""
     try:
         with path.open("rb") as file:
             described = dict(json.loads(file.read(_MAX_BYTES)))

@@ -21,7 +21,7 @@ _LONGEST_WAIT = 120.0  # s
 
 
 class DownloadError(OSError):
-    pass
+    """A download failed. The message says why, and whether to run it again."""
 
 
 class _TryAgainError(DownloadError):

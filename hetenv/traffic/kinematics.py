@@ -10,13 +10,15 @@ from hetenv.traffic.recording import DT, MAX_SPEED
 from hetenv.traffic.samples import LONGEST_BRIDGE, SAME_TIME
 
 _SPACING_JITTER = 1.0  # m; a spacing that jumps by more belongs to another leader
+_FASTEST_CLOSING = 8.0  # m/s at which the spacing to one leader may change
+_NOISE_SDS = 4  # standard deviations that noise may explain
 _HEADING_BASE = 3.0  # m of a move that shows a heading despite the noise of a tracker
 _DRIVING = 2.0  # m/s
 _NOISE_SHOWS = 5  # samples after which the noise of a recording's first tracks is known
 
 
 class Grid(NamedTuple):
-    """One row per vehicle and frame."""
+    """Samples on the 10 Hz grid: one row per vehicle and frame."""
 
     frame: np.ndarray
     sample: np.ndarray  # the latest sample at that frame
@@ -76,7 +78,7 @@ def directions(track: np.ndarray, vx: np.ndarray, vx_sd: np.ndarray, usual: np.n
     for row in range(len(track)):
         age = age + 1 if row and track[row] == track[row - 1] else 0
         was_misled = 0 < age <= _NOISE_SHOWS and vx_sd[row - 1] == 0 < vx_sd[row]
-        if abs(vx[row]) > _DRIVING + 4 * vx_sd[row]:
+        if abs(vx[row]) > _DRIVING + _NOISE_SDS * vx_sd[row]:
             direction[row] = np.sign(vx[row])
         elif age and not was_misled:
             direction[row] = direction[row - 1]
@@ -88,7 +90,7 @@ def same_leader(track: np.ndarray, time: np.ndarray, spacing: np.ndarray, noise:
     """Number the stretches of rows over which a vehicle follows one leader. `noise` is that of positions, in m."""
     stretch = np.zeros(len(track), np.int32)
     for row in range(1, len(track)):
-        leeway = _SPACING_JITTER + 8.0 * (time[row] - time[row - 1]) + 4.0 * noise[row]
+        leeway = _SPACING_JITTER + _FASTEST_CLOSING * (time[row] - time[row - 1]) + _NOISE_SDS * noise[row]
         smooth = abs(spacing[row] - spacing[row - 1]) < leeway
         stretch[row] = stretch[row - 1] + (not smooth or track[row] != track[row - 1])
     return stretch
@@ -114,6 +116,7 @@ def _frames_held(track: np.ndarray, time: np.ndarray, row: int, period: float, b
 
 @kernel
 def rows_on_grid(track: np.ndarray, time: np.ndarray, period: float, frames: int, bridge: bool) -> int:
+    """The number of rows that `fill_grid` writes for the same arguments."""
     rows = 0
     for row in range(len(track)):
         first, stop = _frames_held(track, time, row, period, bridge)
@@ -123,7 +126,10 @@ def rows_on_grid(track: np.ndarray, time: np.ndarray, period: float, frames: int
 
 @kernel
 def fill_grid(track: np.ndarray, time: np.ndarray, period: float, frames: int, bridge: bool, grid: Grid) -> None:
-    """With `bridge`, a sample holds until the next one. Without, it holds one period, whatever comes later."""
+    """Put samples that are `period` s apart on the first `frames` frames, by filling `grid`.
+
+    With `bridge`, a sample holds until the next one. Without, it holds for one period, whatever comes later.
+    """
     out = 0
     for row in range(len(track)):
         first, stop = _frames_held(track, time, row, period, bridge)
@@ -135,7 +141,10 @@ def fill_grid(track: np.ndarray, time: np.ndarray, period: float, frames: int, b
 
 @kernel
 def central_rate(track: np.ndarray, frame: np.ndarray, values: np.ndarray) -> np.ndarray:
-    """The rate of change over two frames either side. It reads the future, so it is for the judge alone."""
+    """The rate of change of `values` per second, over two frames either side.
+
+    It reads the future, so is for `truth`.
+    """
     rates = np.zeros(len(track), np.float32)
     for row in range(len(track)):
         low = high = row
@@ -159,7 +168,7 @@ def headings(track: np.ndarray, x: np.ndarray, y: np.ndarray, usual: np.ndarray,
     """The way each road user points, rad: that of its move over a few metres, which it keeps while it stands.
 
     One that never moves so far points its `usual` way along x, ±1. A heading within `along_road` radians of that axis
-    is taken to lie on it. It reads the future, so it is for the judge alone.
+    is taken to lie on it. It reads the future, so it is for `truth` alone.
     """
     angles, anchor, angle = np.empty(len(track), np.float32), len(track) - len(track), 0.0
     for row in range(len(track)):

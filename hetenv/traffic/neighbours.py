@@ -9,7 +9,10 @@ SAME_LANE = 1.8  # m of lateral distance, where lanes are not given
 _AGREEMENT = 3.0  # m between a file's spacing and a neighbour's, for that neighbour to be the leader it means
 _NEWCOMER_REACH = 30  # rows to either side
 _CELL, _MEMORY = 20.0, 10.0  # m and s, of the road's speed
-_CELLS_AHEAD = 7
+_NEAR_CELLS, _CELLS_AHEAD = 3, 7  # where the near road ends, and the far one
+_OWN_WEIGHT = 3.0  # samples that a vehicle's own speed is worth: where nobody has been, it is the best guess
+_RESCALE_FRAMES = 10
+_SIDEWAYS_WEIGHT = 4  # metres along the road that one across it counts as
 
 
 @inline
@@ -55,7 +58,7 @@ def guess_first_speeds(cars: Vehicles, frame_start: np.ndarray, rough: np.ndarra
             if np.isnan(cars.vx[row]):
                 cars.vx[row], nearest = rough[row], np.inf
                 for other in range(max(start, row - _NEWCOMER_REACH), min(stop, row + _NEWCOMER_REACH)):
-                    distance = abs(cars.x[other] - cars.x[row]) + 4 * abs(cars.y[other] - cars.y[row])
+                    distance = abs(cars.x[other] - cars.x[row]) + _SIDEWAYS_WEIGHT * abs(cars.y[other] - cars.y[row])
                     measured = not np.isnan(cars.speed_1s[other])
                     if measured and cars.direction[other] == cars.direction[row] and distance < nearest:
                         cars.vx[row], nearest = cars.vx[other], distance
@@ -63,7 +66,7 @@ def guess_first_speeds(cars: Vehicles, frame_start: np.ndarray, rough: np.ndarra
 
 @inline
 def _road_speed(speeds: np.ndarray, weights: np.ndarray, cell: int, way: int, cells: range, own: float) -> float:
-    total, weight = 3.0 * own, 3.0  # where nobody has been, a vehicle's own speed is the best guess
+    total, weight = _OWN_WEIGHT * own, _OWN_WEIGHT
     for ahead in cells:
         total, weight = total + speeds[cell + way * ahead], weight + weights[cell + way * ahead]
     return total / weight
@@ -75,9 +78,10 @@ def remember_road_speeds(cars: Vehicles, frame_start: np.ndarray, lowest: float,
     origin = int(np.floor(lowest / _CELL)) - _CELLS_AHEAD
     cells = int(np.floor(highest / _CELL)) - origin + _CELLS_AHEAD + 1
     speeds, weights = np.zeros(2 * cells), np.zeros(2 * cells)  # one row of cells per direction
+    near, far = range(1, _NEAR_CELLS), range(_NEAR_CELLS, _CELLS_AHEAD)
     worth = 1.0  # of a new sample; raising it is cheaper than fading all the old ones
     for frame in range(len(frame_start) - 1):
-        if frame % 10 == 0:
+        if frame % _RESCALE_FRAMES == 0:
             speeds /= worth
             weights /= worth
             worth = 1.0
@@ -89,6 +93,6 @@ def remember_road_speeds(cars: Vehicles, frame_start: np.ndarray, lowest: float,
                     speeds[cell] += worth * speed
                     weights[cell] += worth
                 else:
-                    cars.road_speed_near[row] = _road_speed(speeds, weights, cell, way, range(1, 3), speed)
-                    cars.road_speed_far[row] = _road_speed(speeds, weights, cell, way, range(3, _CELLS_AHEAD), speed)
+                    cars.road_speed_near[row] = _road_speed(speeds, weights, cell, way, near, speed)
+                    cars.road_speed_far[row] = _road_speed(speeds, weights, cell, way, far, speed)
         worth *= 1 + DT / _MEMORY

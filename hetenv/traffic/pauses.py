@@ -14,8 +14,8 @@ _CUT_OFF = 5.0  # a track that ends or begins in mid-road tells as much as this 
 _NEARBY = 20  # arrivals on either side of a gap, which give the flow at that time
 
 
-def _bouts(time: np.ndarray) -> np.ndarray:
-    """Number each row's bout of time, between gaps of `LONGEST_PAUSE`."""
+def _periods(time: np.ndarray) -> np.ndarray:
+    """Number each row's period of time, between gaps of `LONGEST_PAUSE`."""
     distinct = np.unique(time)
     return np.searchsorted(distinct[1:][np.diff(distinct) > LONGEST_PAUSE], time, side="right")
 
@@ -31,7 +31,7 @@ def _trackless(group: np.ndarray, ids: np.ndarray, time: np.ndarray) -> np.ndarr
 
 
 def absorb_strays(period: np.ndarray, ids: np.ndarray, time: np.ndarray) -> np.ndarray:
-    """`period` numbers each row's period. One that is only stray cells gives its rows to their neighbours'."""
+    """Give the rows of any period that holds no track to a neighbouring one. `period` numbers each row's period."""
     sound = np.flatnonzero(~_trackless(period, ids, time))
     if len(sound) == len(period):
         return period
@@ -40,12 +40,12 @@ def absorb_strays(period: np.ndarray, ids: np.ndarray, time: np.ndarray) -> np.n
 
 def period_of_rows(ids: np.ndarray, time: np.ndarray) -> np.ndarray:
     """Number each row's period in order of time, given its vehicle and its time in seconds."""
-    return absorb_strays(_bouts(time), ids, time)
+    return absorb_strays(_periods(time), ids, time)
 
 
 def stray_times(ids: np.ndarray, time: np.ndarray) -> np.ndarray:
     """Which rows lie more than `LONGEST_PAUSE` from any track."""
-    return _trackless(_bouts(time), ids, time)
+    return _trackless(_periods(time), ids, time)
 
 
 def find_pauses(samples: Samples, flow: Flow, period: float) -> np.ndarray:

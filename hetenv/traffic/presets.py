@@ -10,6 +10,8 @@ MAX_LANE_KM_HOURS = 20.0  # about the row limit of a recording, when congested
 
 
 class SimulatedTraffic(Settings):
+    """The keywords of `load_traffic` for `congested` and `light`. The defaults are those of `congested`."""
+
     lanes: int = setting(5, "Lanes, all in one direction", ge=1, le=12)
     length: float = setting(640.0, "Observed length, m", ge=100, le=50_000)
     duration: float = setting(900.0, "Length in time, s", ge=1, le=36_000)

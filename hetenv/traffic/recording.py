@@ -1,7 +1,7 @@
 """The immutable form of all traffic, recorded or simulated.
 
 A recording holds its vehicles twice, both ordered by frame and then by x. `truth` is where they really were, filled in
-between samples; it judges flights. `seen` uses only samples up to each frame; it is all that agents get.
+between samples; flights are scored on it. `seen` uses only samples up to each frame; it is all that agents get.
 """
 
 import dataclasses
@@ -172,6 +172,7 @@ class Part:
         return self.first_frame + frame
 
     def answers_to(self, wanted: str | int) -> bool:
+        """Whether `wanted` is this part's name, or one level of `site/period`, in any letter case."""
         name, wanted = self.name.lower(), str(wanted).strip().lower()
         return wanted == name or wanted in name.split("/")
 
@@ -191,14 +192,17 @@ class Recording:
 
     @property
     def label(self) -> str:
+        """The name for reports and pictures, which says if the traffic is simulated."""
         return f"{self.name} (simulated)" if self.simulated else self.name
 
     @property
     def seen(self) -> Vehicles:
+        """What agents may know: one row per vehicle and frame, from samples up to that frame alone."""
         return Vehicles(*self.arrays["seen"])
 
     @property
     def seen_frames(self) -> Frames:
+        """Each frame's rows of `seen`, and the stretch of road that is known by then to be observed."""
         return Frames(self.arrays["seen_start"], *self.arrays["seen_stretch"])
 
     @property
@@ -208,10 +212,12 @@ class Recording:
 
     @property
     def truth(self) -> Footprints:
+        """Where vehicles really were: one row per vehicle and frame, interpolated. Flights are scored on it."""
         return Footprints(*self.arrays["truth"])
 
     @property
     def truth_frames(self) -> Frames:
+        """Each frame's rows of `truth`, and the stretch of road that is observed."""
         return Frames(self.arrays["truth_start"], *self.arrays["truth_stretch"])
 
     @property

@@ -26,7 +26,7 @@ class RoadFrame:
     y_down: bool = False  # the file's y points down, as in an image, and is negated before all else
 
     def to_road(self, points: np.ndarray) -> np.ndarray:
-        """The file's `points` in the road's frame."""
+        """Convert `points`, x + iy in the file's axes and in metres, to the road's frame."""
         points = (self._upright(points) - complex(*self.origin)) * np.exp(-1j * self.angle)
         if self.along:
             foot = self._foot(points)

@@ -43,6 +43,7 @@ class Samples:
     road: tuple[float, float, float, float] | None = None  # x from, x to, right edge, left edge; else inferred
 
     def take(self, rows: np.ndarray) -> "Samples":
+        """A copy that holds only `rows`, an array of indices, in that order."""
         columns = {name: value[rows] for name, value in vars(self).items() if isinstance(value, np.ndarray)}
         return dataclasses.replace(self, **columns)
 

@@ -17,6 +17,7 @@ MAX_ACCELERATION, MAX_SIDEWAYS = 10.0, 20.0  # m/s², m/s
 _SMOOTH = 0.5  # s, the window of backward differences that are noisy over one sample
 _NEGLIGIBLE = 0.02  # m of noise, which does no harm over that window
 _FIRST_SIDEWAYS, _FIRST_CLOSING = 0.5, 2.0  # m/s: about how fast a new track moves across, and nears a new leader
+_LONG_MEMORY, _SHORT_MEMORY = 10.0, 3.0  # s, of the fading means
 _SURE_SPEED = 1.5  # m/s; while a speed is less certain than this, a neighbour's is the better guess
 
 
@@ -62,9 +63,10 @@ def seen_table(samples: Samples, period: float, frames: int, usual: np.ndarray) 
     by_vehicle = np.empty_like(order)
     by_vehicle[order] = np.arange(len(order), dtype=np.int32)
     track = samples.id[grid.sample]
-    cars.usual_spacing[:] = kinematics.fading_mean(track, cars.spacing[by_vehicle], 10.0)[order]
-    cars.usual_leader_speed[:] = kinematics.fading_mean(track, cars.leader_speed[by_vehicle], 3.0)[order]
-    jitter = kinematics.fading_mean(track, np.abs(motion.acceleration_now - motion.acceleration)[grid.sample], 10.0)
+    cars.usual_spacing[:] = kinematics.fading_mean(track, cars.spacing[by_vehicle], _LONG_MEMORY)[order]
+    cars.usual_leader_speed[:] = kinematics.fading_mean(track, cars.leader_speed[by_vehicle], _SHORT_MEMORY)[order]
+    unevenness = np.abs(motion.acceleration_now - motion.acceleration)[grid.sample]
+    jitter = kinematics.fading_mean(track, unevenness, _LONG_MEMORY)
     cars.jitter[:] = jitter[order] + JITTER_PER_NOISE * motion.noise[sample]
     remember_road_speeds(cars, start, float(cars.x.min(initial=0)), float(cars.x.max(initial=0)))
 

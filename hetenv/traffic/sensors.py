@@ -40,10 +40,10 @@ def _sense_part(recording: Recording, part: Part, sensor: Sensor, frames: int) -
     sample = given.of_rows()[start[0] : start[-1]]
     frame = np.searchsorted(start, rows, side="right") - 1
     ids = recording.seen.id[rows].astype(np.int64)
-    along, across, luck = _draws(ids, frame)
+    along, across, chance = _draws(ids, frame)
     tick = frame // round(sensor.period / DT)
     fresh = (np.diff(sample, prepend=-1) != 0) & ((np.diff(tick, prepend=-1) != 0) | (np.diff(ids, prepend=-1) != 0))
-    caught = fresh & (luck >= sensor.miss_rate) & (frame < frames)
+    caught = fresh & (chance >= sensor.miss_rate) & (frame < frames)
     cars, sample = Vehicles(*recording.arrays["seen"][:, rows[caught]]), sample[caught]
     file_alone = (cars.leader == 0) & (cars.spacing < NO_LEADER) & sensor.spacings  # knows of these leaders
     samples = Samples(
@@ -75,13 +75,13 @@ def _key(recording: Recording, sensor: Sensor, split: Split) -> str:
 
 
 def degraded(recording: Recording, sensor: Sensor, split: Split = "all") -> Recording:
-    """The same truth as `sensor` sees it, up to the end of `split`. It is not cached."""
+    """A copy of `recording` whose `seen` is what `sensor` detects, up to the end of `split`. It is not cached."""
     arrays = recording.arrays | _sense(recording, sensor, split)
     return dataclasses.replace(recording, key=_key(recording, sensor, split), arrays=arrays, reload=None)
 
 
 def through_sensors(recording: Recording, noise: float, miss_rate: float) -> Recording:
-    """The same truth, seen with `noise` metres of error in x and y, and each detection missed with `miss_rate`."""
+    """A copy of `recording` whose `seen` has `noise` m of error in x and y, and misses detections at `miss_rate`."""
     if not noise and not miss_rate:
         return recording
     sensor = Sensor(noise, miss_rate)

@@ -20,6 +20,8 @@ _TRUCK_SHARE = 0.04
 
 
 class Style(NamedTuple):
+    """How simulated drivers of one style follow, drift and change lanes."""
+
     driver: Driver  # its max_speed is a share of the speed limit
     unsteadiness: float  # of the acceleration, m/s²
     wander: float  # in its lane, m
@@ -221,7 +223,7 @@ def _run(road: _Road, cars: np.ndarray, vehicles: np.ndarray, rows: np.ndarray) 
 
 
 def simulate(traffic: SimulatedTraffic) -> tuple[Samples, int]:
-    """The samples, and the number of vehicle updates that made them."""
+    """Run the simulation. Returns its samples at 10 Hz, and the number of vehicle updates that made them."""
     shares = np.array(traffic.style_mix) / sum(traffic.style_mix)
     road = _Road(
         lanes=traffic.lanes,

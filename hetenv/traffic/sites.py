@@ -10,5 +10,5 @@ SITES = ("us-101", "i-80", "lankershim", "peachtree")
 
 
 def site_path(site: str) -> Path:
-    """In `HETENV_DATA`, else in the user's data folder: a download is too dear to keep among caches."""
+    """The file of a downloaded site: in `HETENV_DATA`, else in the user's data folder, never in the cache."""
     return Path(os.environ.get("HETENV_DATA") or platformdirs.user_data_dir("hetenv")) / f"{site}.parquet"

@@ -10,8 +10,8 @@ from hetenv.traffic.samples import JITTER, LONGEST_BRIDGE, Samples, TrafficError
 IMPOSSIBLE = "impossible points dropped"
 LONGEST_ROAD = 200_000.0  # m
 _SWERVE = 10.0  # m/s², the hardest that a vehicle accelerates
-_SCRAP = 3  # samples
-_FEWEST_ROWS = 1000  # in whole tracks, to tell that scraps are the exception
+_FRAGMENT = 3  # samples
+_FEWEST_ROWS = 1000  # in whole tracks, to tell that fragments are the exception
 
 
 def without_strays(samples: Samples, counts: Counter[str]) -> Samples:
@@ -27,7 +27,7 @@ def without_strays(samples: Samples, counts: Counter[str]) -> Samples:
     samples = drop(samples, ~near)
     samples = in_order(drop(samples, stray_times(samples.id, samples.time)), counts)
     samples = drop(samples, _spikes(samples))
-    return drop(samples, _scraps(samples))
+    return drop(samples, _fragments(samples))
 
 
 def _spikes(samples: Samples) -> np.ndarray:
@@ -42,11 +42,11 @@ def _spikes(samples: Samples) -> np.ndarray:
     return (off > np.roll(off, 1)) & (off >= np.roll(off, -1))  # a spike also puts its neighbours off their lines
 
 
-def _scraps(samples: Samples) -> np.ndarray:
+def _fragments(samples: Samples) -> np.ndarray:
     """A few samples cut off from the rest of their vehicle's track, or from the times of all tracks."""
     starts = np.flatnonzero(track_breaks(samples))
     sizes, ids = np.diff(np.r_[starts, len(samples.id)]), samples.id[starts]
-    short, whole = sizes <= _SCRAP, sizes > 2 * _SCRAP
+    short, whole = sizes <= _FRAGMENT, sizes > 2 * _FRAGMENT
     if sizes[whole].sum() < max(_FEWEST_ROWS, 5 * sizes[short].sum()):
         return np.zeros(len(samples.id), bool)
     begin, end = samples.time[starts], samples.time[starts + sizes - 1]
@@ -55,7 +55,7 @@ def _scraps(samples: Samples) -> np.ndarray:
     link, travel = first[1:] - last[:-1], (last - first)[1:] + (last - first)[:-1]
     goes_on = (ids[1:] == ids[:-1]) & ~impossible(np.abs(link), begin[1:] - end[:-1])
     goes_on &= np.abs(np.angle(link * travel.conj())) < np.pi / 4
-    # A scrap belongs to a longer piece that it leads on to or from, as across a pause.
+    # A fragment belongs to a longer piece that it leads on to or from, as across a pause.
     continued = np.r_[False, goes_on & (np.diff(sizes) < 0)] | np.r_[goes_on & (np.diff(sizes) > 0), False]
     new_id = np.r_[True, ids[1:] != ids[:-1]]
     longest = np.maximum.reduceat(sizes, np.flatnonzero(new_id))[np.cumsum(new_id) - 1]

@@ -6,23 +6,30 @@ import numpy as np
 
 from hetenv.settings import Settings
 from hetenv.terrain.airspace import Airspace
-from planners.terrain.chart import Chart
+from planners.terrain.free_space import FreeSpace
 from planners.terrain.pilot import PathPilot
 from planners.terrain.routing import Route, best_route, joined
 from planners.terrain.settings import SearchSettings
 
+_REFERENCE_SPACINGS, _REFERENCE_ROUNDS = (0.6, 1.0), 150  # as the settings `spacing` and `rounds`
+
 
 class AStar(PathPilot):
+    """The agent `astar`: any-angle A* between the points in their best order, then shortening of the whole path.
+
+    `settings` are those of `SearchSettings`.
+    """
+
     def __init__(self, env_settings: Any, airspace: Airspace, **settings: Any) -> None:
         self.settings = SearchSettings(**settings)
         super().__init__(env_settings, airspace)
 
-    def route(self, chart: Chart, places: np.ndarray) -> Route:
-        return best_route(chart, places, self.reach, self.settings.spacing, self.settings.rounds)
+    def route(self, space: FreeSpace, places: np.ndarray) -> Route:
+        return best_route(space, places, self.reach, self.settings.spacing, self.settings.rounds)
 
 
 class Straight(PathPilot):
-    """From point to point, whatever is in the way."""
+    """The agent `straight`: it flies from point to point, whatever is in the way."""
 
     keeps_clearance = False
 
@@ -30,12 +37,15 @@ class Straight(PathPilot):
         Settings(**settings)  # it has none
         super().__init__(env_settings, airspace)
 
-    def route(self, chart: Chart, places: np.ndarray) -> Route:
+    def route(self, space: FreeSpace, places: np.ndarray) -> Route:
         return joined(list(range(len(places))), lambda a, b: places[[a, b]])
 
 
 def reference_length(env_settings: Any, airspace: Airspace, observation: Any) -> float:
     """The shortest path found that keeps the clearance and comes within reach of every point, m."""
-    chart, places = AStar(env_settings, airspace).problem(observation)
-    chart = chart._replace(margin=min(chart.margin, 0.0))
-    return min(best_route(chart, places, env_settings.reach, spacing, 150).length for spacing in (0.6, 1.0))
+    space, places = AStar(env_settings, airspace).problem(observation)
+    space = space._replace(margin=min(space.margin, 0.0))
+    routes = (
+        best_route(space, places, env_settings.reach, spacing, _REFERENCE_ROUNDS) for spacing in _REFERENCE_SPACINGS
+    )
+    return min(route.length for route in routes)

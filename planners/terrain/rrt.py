@@ -11,11 +11,11 @@ from hetenv.jit.pinned import Pinned
 from hetenv.terrain.airspace import Airspace
 from hetenv.terrain.heights import heights_at
 from planners.terrain.astar import AStar
-from planners.terrain.chart import Chart, is_leg
+from planners.terrain.free_space import FreeSpace, is_flyable
 from planners.terrain.pilot import PathPilot
 from planners.terrain.routing import NoRouteError, Route, joined
 from planners.terrain.settings import OmplSettings
-from planners.terrain.taut import FREE, taut
+from planners.terrain.shortening import FREE, HELD_ROUNDS, shorten
 
 with needs("terrain", ", which is built for Linux and macOS, up to Python 3.13"):
     from ompl import base, geometric, util
@@ -26,35 +26,35 @@ util.setLogLevel(util.LOG_NONE)
 
 
 @hot_kernel
-def _is_leg(pinned: Any, x: float, y: float, z: float, to_x: float, to_y: float, to_z: float) -> bool:
-    return is_leg(pinned[0], (x, y, z), (to_x, to_y, to_z))
+def _is_flyable(pinned: Any, x: float, y: float, z: float, to_x: float, to_y: float, to_z: float) -> bool:
+    return is_flyable(pinned[0], (x, y, z), (to_x, to_y, to_z))
 
 
 class _Legs(base.MotionValidator):
-    def __init__(self, information: Any, chart: Chart) -> None:
+    def __init__(self, information: Any, space: FreeSpace) -> None:
         super().__init__(information)
-        self._pinned = Pinned(chart)
-        self._check, self._address = self._pinned.entry_point(_is_leg, *[0.0] * 6), self._pinned.address
+        self._pinned = Pinned(space)
+        self._check, self._address = self._pinned.entry_point(_is_flyable, *[0.0] * 6), self._pinned.address
 
     def checkMotion(self, a: Any, b: Any) -> bool:
         return self._check(self._address, a[0], a[1], a[2], b[0], b[1], b[2])
 
 
-def _way(chart: Chart, ends: np.ndarray, planner: str, seconds: float) -> np.ndarray:
-    began, airspace, area = time.process_time(), chart.airspace, chart.area
+def _way(space: FreeSpace, ends: np.ndarray, planner: str, seconds: float) -> np.ndarray:
+    began, airspace, area = time.process_time(), space.airspace, space.area
     x, y = np.meshgrid(np.linspace(area.x_min, area.x_max, 30), np.linspace(area.y_min, area.y_max, 30))
     ceiling = heights_at(airspace.ceiling, airspace.per_metre, x, y)
-    lows, highs = (area.x_min, area.y_min, ceiling.min() - chart.ceiling), (area.x_max, area.y_max, ceiling.max())
-    space, bounds = base.RealVectorStateSpace(3), base.RealVectorBounds(3)
-    start, goal = space.allocState(), space.allocState()
+    lows, highs = (area.x_min, area.y_min, ceiling.min() - space.ceiling), (area.x_max, area.y_max, ceiling.max())
+    states, bounds = base.RealVectorStateSpace(3), base.RealVectorBounds(3)
+    start, goal = states.allocState(), states.allocState()
     for axis in range(3):
         bounds.setLow(axis, min(lows[axis], *ends[:, axis]))
         bounds.setHigh(axis, max(highs[axis], *ends[:, axis]))
         start[axis], goal[axis] = ends[:, axis]
-    space.setBounds(bounds)
-    setup = geometric.SimpleSetup(space)
+    states.setBounds(bounds)
+    setup = geometric.SimpleSetup(states)
     information = setup.getSpaceInformation()
-    legs = _Legs(information, chart)
+    legs = _Legs(information, space)
     setup.setStateValidityChecker(lambda state: legs.checkMotion(state, state))
     information.setMotionValidator(legs)
     setup.setStartAndGoalStates(start, goal)
@@ -82,16 +82,19 @@ def _corners(setup: Any) -> np.ndarray:
 
 
 class Ompl(PathPilot):
-    """It plans to the points themselves, and then passes them as closely as `astar` does. Its paths vary by chance."""
+    """The agent `rrt-star`: one of OMPL's planners for each leg. `settings` are those of `OmplSettings`.
+
+    It plans to the points themselves, and then passes them as closely as `astar` does. Its paths vary by chance.
+    """
 
     def __init__(self, env_settings: Any, airspace: Airspace, **settings: Any) -> None:
         self.settings = OmplSettings(**settings)
         super().__init__(env_settings, airspace)
 
-    def route(self, chart: Chart, places: np.ndarray) -> Route:
+    def route(self, space: FreeSpace, places: np.ndarray) -> Route:
         own, order = self.settings, list(range(len(places)))
         if own.order == "astar":
-            anchors = AStar(self.env_settings, chart.airspace).route(chart, places).anchors
+            anchors = AStar(self.env_settings, space.airspace).route(space, places).anchors
             order = [0, *anchors[anchors != FREE].tolist()]
-        whole = joined(order, lambda a, b: _way(chart, places[[a, b]], own.planner, own.seconds / (len(places) - 1)))
-        return Route(*taut(chart, *whole, places, self.reach, 12, False))
+        whole = joined(order, lambda a, b: _way(space, places[[a, b]], own.planner, own.seconds / (len(places) - 1)))
+        return Route(*shorten(space, *whole, places, self.reach, HELD_ROUNDS, False))

@@ -12,20 +12,20 @@ from hetenv.jit.maths import clip, norm, put
 from hetenv.terrain.airspace import Airspace
 from hetenv.terrain.heights import height_at, least_gap
 from hetenv.terrain.tours import at, distance
-from planners.terrain.chart import Chart
+from planners.terrain.free_space import FreeSpace
 from planners.terrain.pilot import PathPilot
 from planners.terrain.routing import Route, joined
 from planners.terrain.settings import SwarmSettings
-from planners.terrain.taut import taut
+from planners.terrain.shortening import HELD_ROUNDS, shorten
 
 _ASIDE, _ALONG = 0.6, 0.2  # of a leg's length: how far a waypoint may move
 _BREACH = 20.0  # m of path that a metre outside the limits weighs
 
 
 @kernel
-def _path(chart: Chart, ends: np.ndarray, genes: np.ndarray) -> np.ndarray:
+def _path(space: FreeSpace, ends: np.ndarray, genes: np.ndarray) -> np.ndarray:
     """Per waypoint, three genes in [−1, 1]: along the leg, aside of it, and from the floor to the ceiling."""
-    (x, y, _), (east, north, _), airspace, area = ends[0], ends[1] - ends[0], chart.airspace, chart.area
+    (x, y, _), (east, north, _), airspace, area = ends[0], ends[1] - ends[0], space.airspace, space.area
     path = np.empty((len(genes) // 3 + 2, 3))
     path[0], path[-1] = ends[0], ends[1]
     for index in range(1, len(path) - 1):
@@ -41,32 +41,35 @@ def _path(chart: Chart, ends: np.ndarray, genes: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def _costs(chart: Chart, ends: np.ndarray, swarm: np.ndarray) -> np.ndarray:
-    costs, airspace = np.zeros(len(swarm)), chart.airspace
+def _costs(space: FreeSpace, ends: np.ndarray, swarm: np.ndarray) -> np.ndarray:
+    costs, airspace = np.zeros(len(swarm)), space.airspace
     for particle in range(len(swarm)):
-        path = _path(chart, ends, swarm[particle])
+        path = _path(space, ends, swarm[particle])
         for leg in range(len(path) - 1):
             a, b = at(path, leg), at(path, leg + 1)
-            breach = max(abs(b[2] - a[2]) - chart.gradient * norm(b[0] - a[0], b[1] - a[1]), 0.0)
+            breach = max(abs(b[2] - a[2]) - space.gradient * norm(b[0] - a[0], b[1] - a[1]), 0.0)
             for grid, side in ((airspace.floor, 1.0), (airspace.ceiling, -1.0)):
                 breach += clip(
-                    chart.margin - least_gap(grid, airspace.per_metre, a, b, side, -np.inf), 0.0, chart.ceiling
+                    space.margin - least_gap(grid, airspace.per_metre, a, b, side, -np.inf), 0.0, space.ceiling
                 )
             costs[particle] += distance(a, b) + _BREACH * breach
     return costs
 
 
 class _Leg(Problem):
-    def __init__(self, chart: Chart, ends: np.ndarray, waypoints: int) -> None:
+    def __init__(self, space: FreeSpace, ends: np.ndarray, waypoints: int) -> None:
         super().__init__(n_var=3 * waypoints, xl=-1.0, xu=1.0)
-        self._chart, self._ends = chart, ends
+        self._space, self._ends = space, ends
 
     def _evaluate(self, swarm: np.ndarray, out: dict[str, Any], *_: Any, **__: Any) -> None:
-        out["F"] = _costs(self._chart, self._ends, np.ascontiguousarray(swarm))
+        out["F"] = _costs(self._space, self._ends, np.ascontiguousarray(swarm))
 
 
 class Swarm(PathPilot):
-    """It flies the best path that it found, even if that breaks a limit."""
+    """The agent `swarm`: particle swarm optimisation of each leg. `settings` are those of `SwarmSettings`.
+
+    It flies the best path that it found, even if that breaks a limit.
+    """
 
     keeps_clearance = False
 
@@ -74,19 +77,19 @@ class Swarm(PathPilot):
         self.settings = SwarmSettings(**settings)
         super().__init__(env_settings, airspace)
 
-    def _way(self, chart: Chart, ends: np.ndarray) -> np.ndarray:
+    def _way(self, space: FreeSpace, ends: np.ndarray) -> np.ndarray:
         own = self.settings
-        if _costs(chart, ends, np.empty((1, 0)))[0] <= distance(at(ends, 0), at(ends, 1)) + 1e-9:
+        if _costs(space, ends, np.empty((1, 0)))[0] <= distance(at(ends, 0), at(ends, 1)) + 1e-9:
             return ends
         found = minimize(
-            _Leg(chart, ends, own.waypoints),
+            _Leg(space, ends, own.waypoints),
             PSO(own.particles),
             ("n_gen", own.generations),
             seed=0,
             copy_algorithm=False,
         )
-        return _path(chart, ends, found.X)
+        return _path(space, ends, found.X)
 
-    def route(self, chart: Chart, places: np.ndarray) -> Route:
-        whole = joined(list(range(len(places))), lambda a, b: self._way(chart, places[[a, b]]))
-        return Route(*taut(chart, *whole, places, self.reach, 12, False))
+    def route(self, space: FreeSpace, places: np.ndarray) -> Route:
+        whole = joined(list(range(len(places))), lambda a, b: self._way(space, places[[a, b]]))
+        return Route(*shorten(space, *whole, places, self.reach, HELD_ROUNDS, False))

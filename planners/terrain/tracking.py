@@ -17,8 +17,8 @@ def _angles(x: float, y: float, z: float) -> tuple[float, float]:
 
 
 @inline
-def flows_on(limits: Limits, leg: Vector, onward: Vector) -> bool:
-    """Whether the UAV can pass from one leg to the next at any speed."""
+def turns_at_speed(limits: Limits, leg: Vector, onward: Vector) -> bool:
+    """Whether the UAV can turn from `leg` onto `onward`, both displacements in m, without slowing down."""
     heading, climb = _angles(leg[0], leg[1], leg[2])
     next_heading, next_climb = _angles(onward[0], onward[1], onward[2])
     gentle = (
@@ -28,10 +28,10 @@ def flows_on(limits: Limits, leg: Vector, onward: Vector) -> bool:
 
 
 @inline
-def towards(limits: Limits, motion: Vector, wind: tuple[float, float], offset: Vector, flowing: bool) -> Vector:
+def towards(limits: Limits, motion: Vector, wind: tuple[float, float], offset: Vector, at_speed: bool) -> Vector:
     """The action that flies along `offset` and ends a step at its end. `motion`: airspeed, heading and climb angle.
 
-    Unless it is `flowing` on, the UAV arrives slowly enough to stop. It turns on the spot if it must.
+    Unless it flies on `at_speed`, the UAV arrives slowly enough to stop. It turns on the spot if it must.
     """
     length = norm(norm(offset[0], offset[1]), offset[2]) + 1e-12
     x, y, z = offset[0] / length, offset[1] / length, offset[2] / length
@@ -41,7 +41,7 @@ def towards(limits: Limits, motion: Vector, wind: tuple[float, float], offset: V
     top = tail + math.sqrt(max(tail * tail + most * most - wind_x**2 - wind_y**2, 0.0))  # over the ground
     steps = length / (STEP * limits.scale)
     even = steps / max(math.ceil(steps / max(top, 1.0) - 1e-4), 1)
-    pace = even if flowing and even <= top + 1e-4 else fmin(steps, (steps + SPEED_CHANGE) / 2)
+    pace = even if at_speed and even <= top + 1e-4 else fmin(steps, (steps + SPEED_CHANGE) / 2)
     pace = max(fmin(pace, top), 1e-6)
     air_x, air_y, air_z = pace * x - wind_x, pace * y - wind_y, pace * z
     heading, climb = _angles(air_x, air_y, air_z)
@@ -56,20 +56,22 @@ def towards(limits: Limits, motion: Vector, wind: tuple[float, float], offset: V
 
 
 class Tracker:
-    """`tolerance` is how near a corner counts as reached, m."""
+    """Follows the straight legs between `corners`, (corners, 3) m. A corner is reached within `tolerance` m."""
 
     def __init__(self, limits: Limits, corners: np.ndarray, tolerance: float) -> None:
         self._limits, self._corners, self._tolerance, self._next = limits, corners.tolist(), tolerance, 1
         legs = list(map(tuple, np.diff(corners, axis=0).tolist()))
-        self._flowing = [False, *(flows_on(limits, *pair) for pair in itertools.pairwise(legs)), True]
+        self._at_speed = [False, *(turns_at_speed(limits, *pair) for pair in itertools.pairwise(legs)), True]
 
     def finished(self, place: Vector) -> bool:
+        """Move on past the corners that `place` has reached, and tell whether none is left."""
         while self._next < len(self._corners) and math.dist(place, self._corners[self._next]) < self._tolerance:
             self._next += 1
         return self._next == len(self._corners)
 
     def action(self, place: Vector, motion: Vector, wind: tuple[float, float]) -> Vector:
+        """The action towards the next corner. `motion` is airspeed, heading and climb angle; `wind` is in m/s."""
         x, y, z = self._corners[self._next]
         return towards(
-            self._limits, motion, wind, (x - place[0], y - place[1], z - place[2]), self._flowing[self._next]
+            self._limits, motion, wind, (x - place[0], y - place[1], z - place[2]), self._at_speed[self._next]
         )

@@ -8,10 +8,10 @@ def kalman(time, position, noise, acceleration, fading, first_speed):
     state, covariance = np.array([position[0], 0, 0]), np.diag([noise, first_speed, acceleration]) ** 2
     states = [state]
     for dt, measured in zip(np.diff(time), position[1:], strict=True):
-        kept, acceleration = np.exp(-dt / fading), np.array([dt**2, dt, 1])
-        move = np.column_stack([[1, 0, 0], [dt, 1, 0], kept * acceleration])
+        kept, effect = np.exp(-dt / fading), np.array([dt**2, dt, 1])
+        move = np.column_stack([[1, 0, 0], [dt, 1, 0], kept * effect])
         state = move @ state
-        covariance = move @ covariance @ move.T + np.outer(acceleration, acceleration) * (1 - kept**2) * acceleration**2
+        covariance = move @ covariance @ move.T + np.outer(effect, effect) * (1 - kept**2) * acceleration**2
         gain = covariance[:, 0] / (covariance[0, 0] + noise**2)
         state, covariance = state + gain * (measured - state[0]), covariance - np.outer(gain, covariance[0])
         states.append(state)

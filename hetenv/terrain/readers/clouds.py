@@ -11,7 +11,7 @@ import numpy as np
 
 from hetenv import cache
 from hetenv.extras import needs
-from hetenv.terrain.ground import FINEST, MAX_NODES, Placing, TerrainError, stored
+from hetenv.terrain.elevation import FINEST, MAX_NODES, Georeference, TerrainError, terrain_entry
 from hetenv.terrain.options import TerrainOptions
 from hetenv.terrain.readers import datums, frames, geokeys
 from hetenv.terrain.readers.grids import HIGHEST, LOWEST, bare_ground, raise_corners
@@ -26,14 +26,14 @@ _SPACINGS_PER_CELL = 1.3  # so that a node with no point around it means a hole,
 
 
 def read_cloud(options: TerrainOptions) -> cache.Entry:
-    """The grids and facts of a `Terrain`."""
+    """Read a LAS or LAZ file into the grids and facts of a `Terrain`."""
     with opened(options) as cloud:
         return _read(cloud, options)
 
 
 @contextlib.contextmanager
 def opened(options: TerrainOptions) -> Iterator[Any]:
-    """laspy's reader of the file. Its errors become `TerrainError`."""
+    """Open the file with laspy. Its errors become `TerrainError`."""
     try:
         _check_counts(Path(options.path))
         # The parallel decoder's threads would not survive a fork.
@@ -72,7 +72,7 @@ def described(header: Any, options: TerrainOptions, notes: list[str]) -> frames.
 
 
 def good_points(cloud: Any, factor: float) -> Iterator[tuple[np.ndarray, ...]]:
-    """In chunks and without noise: x and y as in the file, z times `factor`, and whether each is of the ground."""
+    """Yield chunks of the points that are not noise: x and y as in the file, z × `factor`, and a mask of the ground."""
     read, count = 0, cloud.header.point_count
     for points in cloud.chunk_iterator(_CHUNK // cloud.header.point_format.size):
         z, kind = np.asarray(points.z) * factor, np.asarray(points.classification)
@@ -108,5 +108,5 @@ def _read(cloud: Any, options: TerrainOptions) -> cache.Entry:
     facts = {"format": "LAS", "points": kept, "dropped_points": cloud.header.point_count - kept, "assumed": notes}
     facts |= source.facts(part)
     facts |= {"min_m": float(lowest)} if part == bounds and kept else {}
-    placing = Placing(plane.crs, west, south, plane.unit, crs and crs.to_wkt())
-    return stored(surface, bare_ground(surface, cell, ground), cell, placing, facts)
+    georeference = Georeference(plane.crs, west, south, plane.unit, crs and crs.to_wkt())
+    return terrain_entry(surface, bare_ground(surface, cell, ground), cell, georeference, facts)

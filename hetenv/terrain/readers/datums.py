@@ -6,7 +6,7 @@ import re
 from typing import Any, NamedTuple
 
 from hetenv.extras import needs
-from hetenv.terrain.ground import DEGREES, ELLIPSOID, TerrainError
+from hetenv.terrain.elevation import DEGREES, ELLIPSOID, TerrainError
 from hetenv.terrain.options import HEIGHT_UNITS, TerrainOptions
 
 with needs("terrain"):
@@ -16,14 +16,14 @@ _SAME_UNIT = 1e-4  # relative difference; the two kinds of foot are one unit to 
 
 
 class Vertical(NamedTuple):
-    """What is stated of heights; None where nothing is."""
+    """The unit and datum that a file states for its heights; None where it states none."""
 
     unit: float | None = None  # m
     datum: str | None = None  # its name, or ELLIPSOID
     sign: int = 1  # −1 for depths
 
     def before(self, other: "Vertical") -> "Vertical":
-        """Itself, with its gaps filled from `other`."""
+        """A copy with its missing values taken from `other`."""
         return Vertical(self.unit or other.unit, self.datum or other.datum, (self if self.datum else other).sign)
 
 

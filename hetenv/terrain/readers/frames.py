@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from hetenv.extras import needs
-from hetenv.terrain.ground import DEGREES, TerrainError
+from hetenv.terrain.elevation import DEGREES, TerrainError
 from hetenv.terrain.options import TerrainOptions
 from hetenv.terrain.readers.datums import position_error
 
@@ -19,6 +19,7 @@ _TRUE_ENOUGH = 0.002  # by how much a plane's scale may vary over the file
 
 
 def parsed(crs: Any) -> Any:
+    """The pyproj coordinate system for an EPSG code, WKT or the like. Raises `TerrainError` if it is unknown."""
     try:
         return pyproj.CRS.from_user_input(crs)
     except pyproj.exceptions.CRSError:
@@ -31,7 +32,10 @@ def _transformer(source: Any, target: Any) -> Any:
 
 
 def converted(source: Any, target: Any, x: Any, y: Any) -> tuple[Any, Any]:
-    """East or longitude first. Places that cannot be converted become infinite."""
+    """Transform `x` and `y` from the system `source` to `target`.
+
+    East or longitude comes first; failures are infinite.
+    """
     try:
         return _transformer(source, target).transform(x, y)
     except pyproj.exceptions.ProjError as error:
@@ -48,7 +52,7 @@ def into_file(source: Any, crs: Any, x: Any, y: Any, bounds: Bounds) -> tuple[An
 
 
 def centred_on(longitude: float, latitude: float) -> str:
-    """A plane with true metres around a place in WGS 84."""
+    """The PROJ string of an azimuthal equidistant plane, in true metres around a place in WGS 84."""
     return f"+proj=aeqd +lon_0={longitude:.8f} +lat_0={latitude:.8f} +datum=WGS84"
 
 
@@ -67,7 +71,7 @@ def system_of(stated: Any, bounds: Bounds, spacing: float, options: TerrainOptio
 
 
 class Description(NamedTuple):
-    """How a file's numbers are to be understood."""
+    """A file's coordinate system, extent, and unit and datum of heights."""
 
     crs: Any  # pyproj's; None for metres that have no place
     bounds: Bounds
@@ -76,13 +80,15 @@ class Description(NamedTuple):
     transform: Any = None  # from a raster's columns and rows to x and y
 
     def facts(self, part: Bounds) -> dict[str, Any]:
-        """For the notes of the terrain that is read from this `part` of it."""
+        """The entries for `Terrain.notes` when this `part` of the file is read."""
         error = position_error(self.crs, (part[0] + part[2]) / 2, (part[1] + part[3]) / 2)
         name = self.crs and self.crs.name
         return {"crs": name, "height_datum": self.height_datum, "position_error": error, "window": list(part)}
 
 
 class Plane(NamedTuple):
+    """The projection in which a terrain's grid is square."""
+
     crs: str | None
     unit: float  # true metres per unit
     own: bool  # it is the file's system
@@ -90,7 +96,7 @@ class Plane(NamedTuple):
 
 
 def plane_for(crs: Any, bounds: Bounds) -> Plane:
-    """The file's own system where its scale is even; otherwise one centred on the file."""
+    """Choose the grid's projection: the file's own `crs` if its scale is even over `bounds`, else one centred there."""
     if crs is None or crs.is_engineering:
         unit = crs.axis_info[0].unit_conversion_factor if crs else 1.0
         return Plane(None, unit, True, (unit, unit))
@@ -112,7 +118,10 @@ def plane_for(crs: Any, bounds: Bounds) -> Plane:
 def part_to_read(
     crs: Any, bounds: Bounds, most: tuple[float, float], options: TerrainOptions, notes: list[str]
 ) -> Bounds:
-    """The option `window`, or all. `most` is the width and height of the largest square that is read."""
+    """The bounds to read, in the file's coordinates: the option `window`, or all, or a square within the size limit.
+
+    `most` is the width and height of that square. If the file is cut to it, a sentence is added to `notes`.
+    """
     west, south, east, north = options.window or bounds
     west, south, east, north = max(west, bounds[0]), max(south, bounds[1]), min(east, bounds[2]), min(north, bounds[3])
     if not (west < east and south < north):

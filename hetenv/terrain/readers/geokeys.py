@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from hetenv.extras import needs
-from hetenv.terrain.ground import ELLIPSOID
+from hetenv.terrain.elevation import ELLIPSOID
 from hetenv.terrain.options import TerrainOptions
 from hetenv.terrain.readers import datums, frames
 

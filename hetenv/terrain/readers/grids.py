@@ -22,7 +22,7 @@ def raise_corners(grid: np.ndarray, columns: np.ndarray, rows: np.ndarray, value
 
 
 def filled(heights: np.ndarray) -> np.ndarray:
-    """With the nearest height in each hole."""
+    """`heights` with each hole (NaN or infinite) filled by the nearest height."""
     holes = ~np.isfinite(heights)
     if not holes.any() or holes.all():
         return heights
@@ -30,7 +30,11 @@ def filled(heights: np.ndarray) -> np.ndarray:
 
 
 def bare_ground(surface: np.ndarray, cell: float, known: np.ndarray | None = None) -> np.ndarray:
-    """From the `known` ground where there is some; otherwise by cutting off whatever is narrower than a building."""
+    """The ground without buildings and trees, on the grid of `surface`, whose nodes are `cell` m apart.
+
+    It is smoothed from `known` ground heights, if there are enough. Otherwise whatever is narrower than a building is
+    cut off the surface.
+    """
     if cell >= _SEES_BUILDINGS:
         return filled(surface)
     if known is None or np.isfinite(known).mean() < 0.02 * np.isfinite(surface).mean():

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hetenv.files import SEPARATORS, SUMMARY_LABEL, cells_of
-from hetenv.terrain.ground import TerrainError
+from hetenv.terrain.elevation import TerrainError
 from hetenv.terrain.layout import MAX_POINTS
 from hetenv.terrain.options import HEIGHT_UNITS
 
@@ -47,7 +47,7 @@ _HOW = "Name two columns lat and lon, or x and y in the terrain file's coordinat
 
 
 class Points(NamedTuple):
-    """The first is the start."""
+    """A user's start and then inspection points, as arrays of one length in the coordinates of their file."""
 
     x: np.ndarray  # or longitude
     y: np.ndarray

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import ndimage, spatial
 
 from hetenv.extras import needs
-from hetenv.terrain.ground import DEGREES, Terrain
+from hetenv.terrain.elevation import DEGREES, Terrain
 from hetenv.terrain.options import TerrainOptions
 from hetenv.terrain.readers import clouds, frames, rasters
 from hetenv.terrain.readers.grids import filled
@@ -33,7 +33,10 @@ class Profile(NamedTuple):
 
 
 def profile(terrain: Terrain, longitudes: np.ndarray, latitudes: np.ndarray, clearance: float) -> Profile:
-    """At places in WGS 84, over terrain that was read from a file and has a place on the Earth."""
+    """Read the file's heights at places in WGS 84, with the floor for a `clearance` in m.
+
+    `terrain` must come from a file, and have a place on the Earth.
+    """
     options, plane = file_of(terrain), frames.centred_on(longitudes[0], latitudes[0])
     places = np.column_stack(frames.converted(DEGREES, plane, longitudes, latitudes))
     if terrain.notes["format"] == "LAS":

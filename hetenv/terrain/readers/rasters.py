@@ -13,7 +13,7 @@ from scipy import ndimage
 
 from hetenv import cache
 from hetenv.extras import needs
-from hetenv.terrain.ground import FINEST, MAX_NODES, Placing, TerrainError, check_heights, stored
+from hetenv.terrain.elevation import FINEST, MAX_NODES, Georeference, TerrainError, check_heights, terrain_entry
 from hetenv.terrain.options import TerrainOptions
 from hetenv.terrain.readers import datums, frames, geokeys
 from hetenv.terrain.readers.grids import HIGHEST, LOWEST, bare_ground, filled, raise_corners
@@ -32,7 +32,7 @@ _MESH = 16  # nodes between those whose place is converted exactly
 
 
 def read_raster(options: TerrainOptions, driver: str) -> cache.Entry:
-    """The grids and facts of a `Terrain`. `driver` is GDAL's name of the format."""
+    """Read a raster into the grids and facts of a `Terrain`. `driver` is GDAL's name of the format."""
     with opened(options, driver) as raster:
         if driver == "AAIGrid":
             _check_text(Path(options.path), raster.width * raster.height)
@@ -41,7 +41,10 @@ def read_raster(options: TerrainOptions, driver: str) -> cache.Entry:
 
 @contextlib.contextmanager
 def opened(options: TerrainOptions, driver: str) -> Iterator[Any]:
-    """Only `driver` is tried: others that GDAL has could make a file fetch more files, or reach the network."""
+    """Open the file with rasterio. Its errors become `TerrainError`.
+
+    Only `driver` is tried: others that GDAL has could make a file fetch more files, or reach the network.
+    """
     try:
         # Unless it is asked to, GDAL leaves out the vertical system of a GeoTIFF 1.0.
         with warnings.catch_warnings(), rasterio.Env(PROJ_NETWORK="OFF", GTIFF_REPORT_COMPD_CS="YES"):
@@ -81,7 +84,7 @@ def _pixel(transform: Any) -> tuple[float, float]:
 
 
 def _unit_name(raster: Any, path: Path) -> str:
-    """Of the heights, as the band, the metadata or the `.prj` gives it; else empty."""
+    """Of the heights, as the altitude_range, the metadata or the `.prj` gives it; else empty."""
     tags = (value for name, value in (raster.tags() | raster.tags(1)).items() if name.lower() in _UNIT_TAGS)
     prj = path.with_suffix(".prj")
     in_prj = _PRJ_UNIT.findall(prj.read_text(errors="replace")) if prj.is_file() else []
@@ -91,7 +94,9 @@ def _unit_name(raster: Any, path: Path) -> str:
 def described(raster: Any, options: TerrainOptions, notes: list[str]) -> frames.Description:
     """The place and units of an open raster. What had to be assumed is added to `notes`."""
     if raster.count > 2 or "complex" in raster.dtypes[0] or raster.colorinterp[0].name == "palette":
-        raise TerrainError(f"It is a picture or has {raster.count} bands. Give a raster with one band of heights.")
+        raise TerrainError(
+            f"It is a picture or has {raster.count} bands. Give a raster with one altitude_range of heights."
+        )
     transform = raster.transform
     if transform.is_identity or transform.is_degenerate:
         if not options.cell:
@@ -133,15 +138,15 @@ def _read(raster: Any, options: TerrainOptions) -> cache.Entry:
     heights = heights_in(raster, window, source.height_factor)
     check_heights(heights)
     corner = rasterio.Affine.translation(window.col_off, window.row_off)
-    surface, cell, placing = _in_true_metres(heights, transform @ corner, crs, options.cell or math.inf)
+    surface, cell, georeference = _in_true_metres(heights, transform @ corner, crs, options.cell or math.inf)
     facts = {"min_m": float(np.nanmin(heights)), "max_m": float(np.nanmax(heights)), "format": raster.driver}
     facts |= source.facts((west, south, east, north)) | {"assumed": notes, "resampled": surface.base is not heights}
-    return stored(surface, bare_ground(surface, cell), cell, placing, facts)
+    return terrain_entry(surface, bare_ground(surface, cell), cell, georeference, facts)
 
 
 def _in_true_metres(
     heights: np.ndarray, transform: Any, crs: Any, coarsest: float
-) -> tuple[np.ndarray, float, Placing]:
+) -> tuple[np.ndarray, float, Georeference]:
     """The surface, its cell and its place. If it has to be resampled, `coarsest` bounds the cell, m."""
     bounds = _bounds(transform, heights.shape)
     plane, file_crs = frames.plane_for(crs, bounds), crs and crs.to_wkt()
@@ -149,7 +154,7 @@ def _in_true_metres(
     upright = transform.is_rectilinear and transform.a > 0 > transform.e
     if plane.own and upright and math.isclose(transform.a, -transform.e, rel_tol=1e-6) and sides[0] > 0.9 * FINEST:
         x, y = transform @ (0.5, len(heights) - 0.5)
-        return heights[::-1], transform.a * plane.unit, Placing(plane.crs, x, y, plane.unit, file_crs)
+        return heights[::-1], transform.a * plane.unit, Georeference(plane.crs, x, y, plane.unit, file_crs)
 
     def to_plane(rows: Any, columns: Any) -> Any:
         x, y = transform @ (columns + 0.5, rows + 0.5)
@@ -171,7 +176,11 @@ def _in_true_metres(
 
     if cell < sides.min():  # the slope from a hole's neighbour towards it is not known either
         heights = np.where(ndimage.maximum_filter(np.isnan(heights), 3), np.float32(np.nan), heights)
-    return _resampled(heights, shape, to_file, to_grid), cell, Placing(plane.crs, west, south, plane.unit, file_crs)
+    return (
+        _resampled(heights, shape, to_file, to_grid),
+        cell,
+        Georeference(plane.crs, west, south, plane.unit, file_crs),
+    )
 
 
 def _mapped_blocks(shape: tuple[int, ...], mapping: Any) -> Any:

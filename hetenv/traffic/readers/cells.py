@@ -26,7 +26,7 @@ _CLOCKS = ("%H:%M:%S%.f", "%m/%d/%Y %H:%M:%S%.f", "%m/%d/%Y %I:%M:%S%.f %p", "%d
 
 @contextlib.contextmanager
 def named_errors(path: Path) -> Iterator[None]:
-    """Around reading: every error names the file, and polars' become ours."""
+    """Wrap reading, so that every error names the file, and those of polars become `TrafficError`."""
     try:
         yield
     except (TrafficError, pl.exceptions.PolarsError) as error:
@@ -36,7 +36,7 @@ def named_errors(path: Path) -> Iterator[None]:
 
 
 def parse(table: Table, counts: Counter[str]) -> pl.DataFrame:
-    """A column per role: floats in SI units, or labels."""
+    """Read a table's cells into one column per role: floats in SI units, or labels. `counts` gathers the repairs."""
     cells, schema = table.cells.head(MAX_ROWS + 1), table.cells.collect_schema()
     typed = [role for role in schema if role in UNITS and schema[role] == pl.String]
     comma = _decimal_comma(cells.select(typed).head(_SAMPLE).collect(), table.separator) if typed else False

@@ -20,13 +20,14 @@ _NOT_DATA = re.compile(r"__MACOSX|(^|/)(\.|readme|licen[cs]e)|/$", re.IGNORECASE
 
 
 def check_size(size: int) -> None:
+    """Raise `TrafficError` if `size` bytes pass `MAX_BYTES`."""
     if size > MAX_BYTES:
         raise TrafficError(f"The data is larger than the limit of {MAX_BYTES / 2**30:g} GB. Cut it into periods.")
 
 
 @contextlib.contextmanager
 def unpacked(path: Path, member: str | None) -> Iterator[Path]:
-    """`path`, or a temporary copy of what is packed in it."""
+    """Yield `path`, or a temporary copy of what is packed in it. `member` picks the file of a zip archive."""
     with path.open("rb") as file:
         magic = file.read(4)
     if not magic.startswith((b"\x1f\x8b", b"PK\x03\x04")):

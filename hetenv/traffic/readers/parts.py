@@ -17,7 +17,7 @@ _MOST_PERIODS = 50  # of one NGSIM site
 
 
 def divide(rows: pl.DataFrame, reading: Reading, counts: Counter[str]) -> Iterator[tuple[str, pl.DataFrame]]:
-    """Named parts, each with a `time` column in seconds."""
+    """Yield the name and rows of each site, period or run. The rows have a `time` column in seconds."""
     labels = [role for role in ("site", "part") if role in rows.columns]
     if labels and rows.select(labels).n_unique() > MAX_PARTS:
         raise TrafficError(f"Column {reading.columns[labels[-1]]!r} makes more than {MAX_PARTS:,} parts, the limit.")

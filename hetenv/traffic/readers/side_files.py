@@ -18,7 +18,7 @@ _HEAD_LINES = 10  # among which a table's header is sought
 
 @dataclasses.dataclass
 class SideFacts:
-    """What side files say."""
+    """The frame rate, classes and vehicle types that side files state."""
 
     frame_rate: float | None = None  # Hz
     classes: dict[str, str] = dataclasses.field(default_factory=dict)  # track id: its class, as the file spells it

@@ -39,7 +39,7 @@ def unit_name(unit: str) -> str:
 
 @functools.lru_cache(4096)  # the search for the header asks once per layout
 def name_and_unit(column: str) -> tuple[str, str | None]:
-    """Split `x (m)`, `x [m]` or `x_m`."""
+    """Split a heading such as `x (m)`, `x [m]` or `x_m` into its plain name and its unit, or None."""
     match = re.fullmatch(r"(.+?)\s*[(\[](.+)[)\]]", column.strip())
     if match is None:
         match = re.fullmatch(r"(.+)[_ ]([\w/]+)", column.strip())

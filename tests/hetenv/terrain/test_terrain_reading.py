@@ -146,7 +146,7 @@ def test_a_slip_in_a_text_grid_never_becomes_low_ground(tmp_path, row, cause):
 
 def test_a_changed_companion_file_is_noticed(tmp_path):
     path = write_raster(tmp_path / "grid.asc", np.full((40, 40), 50, np.int32), GRID, None, driver="AAIGrid")
-    assert hetenv.load_terrain(path).placing.crs is None
+    assert hetenv.load_terrain(path).georeference.crs is None
     path.with_suffix(".prj").write_text(pyproj.CRS(UTM).to_wkt("WKT1_ESRI"))
     assert "11N" in hetenv.load_terrain(path).notes["crs"]
 

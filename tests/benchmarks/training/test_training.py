@@ -16,7 +16,7 @@ from hetenv.core.entries import spans
 from planners.networks import Network
 from tests.traffic_files import SHORT
 
-ROOT = Path(__file__).parents[2]
+ROOT = Path(__file__).parents[3]
 TRAFFIC = {"duration": 420}  # long enough for a validation part
 
 

@@ -1,4 +1,4 @@
-"""Pull a path taut: drop, move and cut its corners while every leg stays flyable."""
+"""Path shortening by local search: drop, move and cut corners while every leg stays flyable."""
 
 from typing import Any
 
@@ -8,9 +8,10 @@ from hetenv.aircraft.motion import Vector
 from hetenv.jit.decorators import inline, kernel
 from hetenv.jit.maths import clip, uniform
 from hetenv.terrain.tours import at, distance
-from planners.terrain.chart import Chart, holds, is_leg
+from planners.terrain.free_space import FreeSpace, in_area, is_flyable
 
 FREE = -1  # the anchor of a corner that no inspection point holds
+HELD_ROUNDS = 12  # enough when only the held corners move
 _TRIES = 8  # moves per corner and round
 _WORTH_A_CORNER = 0.01  # scales
 
@@ -41,7 +42,7 @@ def _moved(before: Vector, corner: Vector, after: Vector, attempt: int, seed: in
 
 @inline
 def _settled(
-    chart: Chart, three: tuple[Vector, Vector, Vector], ball: tuple[Vector, float], last: bool, seed: int
+    space: FreeSpace, three: tuple[Vector, Vector, Vector], ball: tuple[Vector, float], last: bool, seed: int
 ) -> Vector:
     """The middle one of three corners, moved within `ball` so that the path is shorter."""
     (before, corner, after), (centre, radius) = three, ball
@@ -52,27 +53,27 @@ def _settled(
         gain += 0.0 if last else distance(corner, after) - distance(trial, after)
         if (
             gain > 1e-9
-            and holds(chart, trial)
-            and is_leg(chart, before, trial)
-            and (last or is_leg(chart, trial, after))
+            and in_area(space, trial)
+            and is_flyable(space, before, trial)
+            and (last or is_flyable(space, trial, after))
         ):
             corner = trial
     return corner
 
 
 @kernel
-def _recut(chart: Chart, corners: Any, anchors: Any, share: float) -> None:
+def _recut(space: FreeSpace, corners: Any, anchors: Any, share: float) -> None:
     """Drop the free corners that are not needed, and cut `share` of both legs off the others where that pays."""
     index = 1
     while index < len(corners) - 1:
         before, corner, after = corners[index - 1], corners[index], corners[index + 1]
         first, second = _between(corner, before, share), _between(corner, after, share)
         gain = distance(first, corner) + distance(corner, second) - distance(first, second)
-        if anchors[index] == FREE and is_leg(chart, before, after):
+        if anchors[index] == FREE and is_flyable(space, before, after):
             corners.pop(index)
             anchors.pop(index)
             continue
-        if anchors[index] == FREE and gain > _WORTH_A_CORNER * chart.scale and is_leg(chart, first, second):
+        if anchors[index] == FREE and gain > _WORTH_A_CORNER * space.scale and is_flyable(space, first, second):
             corners[index] = second
             corners.insert(index, first)
             anchors.insert(index, FREE)
@@ -81,21 +82,22 @@ def _recut(chart: Chart, corners: Any, anchors: Any, share: float) -> None:
 
 
 @kernel
-def taut(
-    chart: Chart, path: np.ndarray, held: np.ndarray, points: np.ndarray, reach: float, rounds: int, recut: bool
+def shorten(
+    space: FreeSpace, path: np.ndarray, held: np.ndarray, points: np.ndarray, reach: float, rounds: int, recut: bool
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The path and its anchors. `held` names, per corner, the one of `points` that it stays within `reach` of.
+    """Shorten `path`, (corners, 3) m, in `rounds` passes. Returns the new corners and their anchors.
 
+    `held` gives each corner's anchor: the index of the one of `points` that it stays within `reach` m of, or `FREE`.
     The first corner stays, and the last must be held. Without `recut`, only held corners move.
     """
     corners, anchors = [at(path, index) for index in range(len(path))], list(held)
     for turn in range(rounds):
         if recut:
-            _recut(chart, corners, anchors, (0.5, 0.25, 0.1)[turn % 3] * (4 * turn < 3 * rounds))
+            _recut(space, corners, anchors, (0.5, 0.25, 0.1)[turn % 3] * (4 * turn < 3 * rounds))
         for index in range(1, len(corners)):
             if recut or anchors[index] != FREE:
                 last = index == len(corners) - 1
                 three = (corners[index - 1], corners[index], corners[index - last + 1])
                 ball = (three[1], np.inf) if anchors[index] == FREE else (at(points, anchors[index]), reach)
-                corners[index] = _settled(chart, three, ball, last, turn * 4096 + index)
+                corners[index] = _settled(space, three, ball, last, turn * 4096 + index)
     return np.array(corners), np.array(anchors)

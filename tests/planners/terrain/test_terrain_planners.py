@@ -144,7 +144,7 @@ def test_an_exported_mission_visits_the_points_and_keeps_its_clearance(command, 
     ],
 )
 def test_mistakes_are_refused_before_anything_is_written(command, tmp_path, arguments, cause):
-    (tmp_path / "points.csv").write_text("x,y\n100,100\n1e6,5\n")
+    (tmp_path / "points.csv").write_text("x,y\n100,100\n" + ("1e6,5\n" if "outside" in cause else "130,100\n"))
     with pytest.raises(SystemExit, match=cause):
         command("fly", "--terrain", "suburb", *arguments)
     assert [path.name for path in tmp_path.iterdir()] == ["points.csv"]
@@ -161,3 +161,16 @@ def test_reference_lengths_are_kept_and_a_damaged_one_is_searched_again(monkeypa
     assert references.References(make(terrain="suburb", points=2, clearance=2.1))(0) == -1
     for used in (scenes, make(terrain="suburb", points=2, clearance=2.1)):
         references.References(used)._path.unlink()
+
+
+def test_the_area_of_a_users_points_widens_to_hold_their_only_way(tmp_path):
+    heights = np.full((300, 300), 100.0)
+    heights[:270, 148:152] = -9999  # a hole from the north edge to 30 m from the south one
+    header = "ncols 300\nnrows 300\nxllcorner 400000\nyllcorner 3800000\ncellsize 1\nnodata_value -9999"
+    np.savetxt(tmp_path / "wall.asc", heights, "%d", header=header, comments="")
+    route = [(140, 240, 105), (160, 240, 105)]
+    env = gym.make("hetenv/Terrain-v0", terrain=tmp_path / "wall.asc", route=route, observation="scene")
+    agent, (observation, info), over = planners.make("astar", env), env.reset(seed=0), False
+    while not over:
+        observation, _, over, _, info = env.step(agent.act(observation))
+    assert info["outcome"] == "success" and env.unwrapped.flight["path"] > 2 * 210

@@ -18,7 +18,7 @@ from benchmarks.evaluation import checksums
 from benchmarks.evaluation.run import ResultsWarning
 from benchmarks.results import Results
 from planners.networks import SHIPPED
-from tests.benchmarks.test_evaluation import Forward, untimed
+from tests.benchmarks.evaluation.test_evaluation import Forward, untimed
 from tests.traffic_files import SHORT
 
 BRIEF = ("--option", "duration=150")

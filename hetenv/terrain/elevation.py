@@ -19,7 +19,7 @@ class TerrainError(ValueError):
     """Terrain that cannot be read or flown over. The message says why, and what to supply."""
 
 
-class Placing(NamedTuple):
+class Georeference(NamedTuple):
     """Where the grid lies on the Earth."""
 
     crs: str | None  # in which the grid is square; None if the file names none
@@ -31,14 +31,17 @@ class Placing(NamedTuple):
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
 class Terrain:
-    """Get one from `hetenv.load_terrain`. Between nodes, heights are bilinear. Copies share its read-only arrays."""
+    """An immutable map of heights, bilinear between its nodes; get one from `hetenv.load_terrain`.
+
+    x points east and y north, in true metres from the south-west node. Copies share its read-only arrays.
+    """
 
     name: str
     simulated: bool
     checksum: str  # of the source and the way it was read
     key: str  # of its arrays: the checksum and the code that built them
     cell: float  # m between nodes
-    placing: Placing
+    georeference: Georeference
     notes: dict[str, Any]  # what was read, assumed and repaired
     arrays: dict[str, np.ndarray]
     reload: Callable[[], "Terrain"]  # lets a pickle name the source and not carry the arrays
@@ -46,6 +49,7 @@ class Terrain:
 
     @property
     def label(self) -> str:
+        """The name for reports and pictures, which says if the terrain is generated."""
         return f"{self.name} (generated)" if self.simulated else self.name
 
     @property
@@ -55,12 +59,12 @@ class Terrain:
 
     @property
     def ground(self) -> np.ndarray:
-        """The same without buildings and trees, and without holes."""
+        """[north, east] float32, m: the bare earth, without buildings and trees, and with holes filled in."""
         return self.arrays["ground"]
 
     @property
     def size(self) -> tuple[float, float]:
-        """From the first node to the last, east and north, m."""
+        """The distances from the first node to the last, east and north, m."""
         return (self.surface.shape[1] - 1) * self.cell, (self.surface.shape[0] - 1) * self.cell
 
     @property
@@ -84,6 +88,7 @@ class Terrain:
 
 
 def check_heights(heights: np.ndarray) -> None:
+    """Raise `TerrainError` if a 2-D grid is all NaN, or less than two nodes across."""
     if min(heights.shape) < 2 or np.isnan(heights).all():
         raise TerrainError(
             "There are no heights here: it is all holes, or less than two cells across. Heights outside −500 to "
@@ -91,12 +96,12 @@ def check_heights(heights: np.ndarray) -> None:
         )
 
 
-def stored(
-    surface: np.ndarray, ground: np.ndarray, cell: float, placing: Placing, notes: dict[str, Any]
+def terrain_entry(
+    surface: np.ndarray, ground: np.ndarray, cell: float, georeference: Georeference, notes: dict[str, Any]
 ) -> cache.Entry:
-    """What a reader or a generator hands to the cache."""
+    """Pack grids, [north, east] in m with nodes `cell` m apart, into the cache entry that a `Terrain` is made from."""
     check_heights(surface)
     heights = {"min_m": float(np.nanmin(surface)), "max_m": float(np.nanmax(surface))}
     notes = heights | notes | {"hole_share": round(float(np.isnan(surface).mean()), 5)}
     arrays = {"surface": surface.astype(np.float32), "ground": ground.astype(np.float32)}
-    return cache.Entry(arrays, {"cell": float(cell), "placing": placing, "notes": notes})
+    return cache.Entry(arrays, {"cell": float(cell), "georeference": georeference, "notes": notes})
