@@ -8,7 +8,7 @@ from pathlib import Path
 
 from hetenv import cache
 
-_ROOT, _PACKAGES = Path(__file__).parent.parent, ("hetenv", "planners", "benchmarks")
+_ROOT, _PACKAGES = Path(__file__).parents[2], ("hetenv", "planners", "benchmarks")
 
 
 @functools.cache

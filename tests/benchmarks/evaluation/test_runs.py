@@ -194,6 +194,15 @@ def test_without_a_split_bench_and_fly_use_the_test_split_or_say_why_not(command
     assert last["exposure"] == pytest.approx(float(table("run")[2]["exposure_s"]))
 
 
+def test_the_checksum_reads_the_installed_packages(monkeypatch):
+    read = []
+    monkeypatch.setattr(checksums.cache, "file_digest", read.append)
+    checksums.project_checksum.__wrapped__()
+    assert {"hetenv/terrain/env.py", "planners/__init__.py", "benchmarks/results.py"} <= {
+        path.relative_to(checksums._ROOT).as_posix() for path in read
+    }
+
+
 def test_an_edit_to_any_code_changes_the_checksum(tmp_path, monkeypatch):
     monkeypatch.setattr(checksums, "_ROOT", tmp_path)
     sources = {
