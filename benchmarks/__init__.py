@@ -1,4 +1,4 @@
-"""Whatever runs agents in worlds: evaluation, statistics, reports, training, timing and the command line."""
+"""Evaluation, statistics, reports, training, timing and the command line."""
 
 import importlib
 from typing import TYPE_CHECKING, Any
@@ -13,4 +13,5 @@ def __getattr__(name: str) -> Any:
     """Import on first use, so that the command line starts quickly."""
     if name != "evaluate":
         raise AttributeError(f"module 'benchmarks' has no attribute {name!r}")
+    importlib.import_module("hetenv.packages").require_all()
     return importlib.import_module("benchmarks.evaluation.run").evaluate

@@ -73,11 +73,11 @@ class Results(abc.ABC):
 
     @property
     def split_notes(self) -> list[str]:
-        """A sentence for each ground whose test split, the default, could not be used."""
+        """A sentence for each recording or map whose test split, the default, could not be used."""
         return [results.facts["split_note"] for results in self.each if "split_note" in results.facts]
 
     def crashes(self) -> list[str]:
-        """For each agent whose episodes over a ground all ended in an error: that, and the first traceback."""
+        """For each agent whose episodes over one source all ended in an error: that, and the first traceback."""
         return [
             f"Every episode of {name} failed in {results.title}. The first:\n"
             + rows[0].get("traceback", rows[0]["error"])

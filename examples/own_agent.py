@@ -1,4 +1,4 @@
-"""Write an agent, and compare it with ours. As a command: hetenv bench --agents own_agent:Downwind,straight"""
+"""Write an agent, and compare it with ours. As a command: hetenv bench --agents own_agent.py:Downwind,straight"""
 
 import numpy as np
 

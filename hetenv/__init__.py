@@ -1,10 +1,12 @@
 """UAVs over highway traffic and terrain. Importing this package registers its Gymnasium and PettingZoo environments."""
 
 import pkgutil
+import warnings
 from typing import TYPE_CHECKING, Any
 
 import pettingzoo
 
+from hetenv import packages
 from hetenv.core.registry import register, register_env
 
 if TYPE_CHECKING:
@@ -77,6 +79,8 @@ for _name, _task in {
     register_env(f"hetenv/{_name}-v0", f"hetenv.{_task}.env:{_name}Env", f"hetenv.{_task}.env:{_name}VectorEnv")
 pettingzoo.register("parallel", "hetenv/Fleet-v0", _HOMES["parallel_env"])
 pettingzoo.register("aec", "hetenv/Fleet-v0", _HOMES["aec_env"])
+if _hidden := packages.hidden():  # `import benchmarks` would find the user's, where no code of ours could explain
+    warnings.warn(_hidden, stacklevel=2)
 
 
 def __getattr__(name: str) -> Any:

@@ -15,7 +15,9 @@ def bench(
     env: shared.Env = None,
     agents: Annotated[
         list[str] | None,
-        typer.Option(help="Names, .onnx files or module:Class, separated by commas; NAME+setting=value changes one."),
+        typer.Option(
+            help="Names, .onnx files, file.py:Class or module:Class, between commas; NAME+key=value sets one."
+        ),
     ] = None,
     traffic: shared.Recordings = None,
     terrain: shared.Terrain = None,
@@ -40,10 +42,10 @@ def bench(
     from hetenv.settings import merged
 
     if traffic and not shared.is_over_terrain(env, terrain):
-        ground = {"traffic": named_apart(shared.recordings_of(traffic, select, columns, units, options)[0], traffic)}
+        source = {"traffic": named_apart(shared.recordings_of(traffic, select, columns, units, options)[0], traffic)}
     else:
-        ground = shared.ground_of(env, traffic[0] if traffic else None, terrain, select, columns, units, options)
-    usual = "straight,astar" if "terrain" in ground else "straight,risk-adaptive,risk-blind,unified-fvd"
+        source = shared.source_of(env, traffic[0] if traffic else None, terrain, select, columns, units, options)
+    usual = "straight,astar" if "terrain" in source else "straight,risk-adaptive,risk-blind,unified-fvd"
     with shared.progress_bar("Flying") as progress, warnings.catch_warnings():
         warnings.simplefilter("ignore", ResultsWarning)  # they are printed below
         results = evaluate(
@@ -57,7 +59,7 @@ def bench(
             scheduler=scheduler,
             timeout=timeout,
             progress=progress,
-            **merged(ground, shared.settings_of(settings, split=split, uavs=uavs)),
+            **merged(source, shared.settings_of(settings, split=split, uavs=uavs)),
         )
     print(results)
     for name, rows in results.by_agent.items():

@@ -19,6 +19,9 @@ class Command(TyperCommand):
         return super().parse_args(ctx, args)
 
     def invoke(self, ctx: Any) -> Any:
+        from hetenv import packages
+
+        packages.require_all()
         with outputs.recording_inputs():
             # Named files count even if they are opened late, or outside Python.
             outputs.note_inputs(path for name in ("flight", "points") if (path := ctx.params.get(name)))

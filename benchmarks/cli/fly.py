@@ -54,22 +54,22 @@ def fly(
     from hetenv.settings import merged
 
     over_terrain = shared.is_over_terrain(env, terrain)
-    field = agent_specs(",".join(agent or ["astar" if over_terrain else "risk-adaptive"]), over_terrain, timeout)
-    if len(field) > (1 if export else _MOST_AGENTS):
+    specs = agent_specs(",".join(agent or ["astar" if over_terrain else "risk-adaptive"]), over_terrain, timeout)
+    if len(specs) > (1 if export else _MOST_AGENTS):
         raise ValueError(f"A figure takes up to {_MOST_AGENTS} agents, and --export one.")
-    out, *tracks = _files_for(out, len(field))
+    out, *tracks = _files_for(out, len(specs))
     chosen = shared.settings_of(settings, split=split, uavs=uavs)
     if start_time is not None or start_x is not None:  # a start of the user's own may lie in any split
         chosen.setdefault("split", "all")
     if over_terrain:
         shared.refuse_for_terrain(column=columns, unit=units)
-        ground = {"traffic": traffic, "select": select} | missions.terrain_with_route(terrain, options, points, chosen)
+        source = {"traffic": traffic, "select": select} | missions.terrain_with_route(terrain, options, points, chosen)
     elif points or export:
         raise ValueError("--points and --export are for --env Terrain.")
     else:
-        ground = shared.ground_of(env, traffic, None, select, columns, units, options)
-    task = Task.of(env, ground.pop("traffic"), ground.pop("select"), merged(ground, chosen)).held_out()
-    runners = [EpisodeRunner(task, entry, timeout) for entry in field]
+        source = shared.source_of(env, traffic, None, select, columns, units, options)
+    task = Task.of(env, source.pop("traffic"), source.pop("select"), merged(source, chosen)).held_out()
+    runners = [EpisodeRunner(task, spec, timeout) for spec in specs]
     with outputs.claim([out, *tracks, export], overwrite):
         if export:
             missions.check_exportable(runners[0], export, altitude)
@@ -80,7 +80,7 @@ def fly(
             flying.write_track(runner.env, flown, track)
             last = flown.states[-1]
             measured = f"{last['path']:.0f} m flown" if over_terrain else f"exposure {last['exposure'].mean():.3f} s"
-            where = f"{task.ground.label}, split {task.settings['split']}"
+            where = f"{task.source.label}, split {task.settings['split']}"
             print(f"{runner.name} over {where}: {flown.error or flown.outcome}, {measured}.")
             typer.echo(flown.traceback, err=True, nl=False)
         print(f"Wrote {out} and {', '.join(map(str, tracks))}")

@@ -29,7 +29,7 @@ def check_exportable(runner: Any, path: Path, altitude: str) -> None:
     """Raise before the flight if its mission could not be exported."""
     from hetenv.terrain.export import check_export
 
-    check_export(runner.task.ground, path, altitude)
+    check_export(runner.task.source, path, altitude)
     if not getattr(runner.agent, "keeps_clearance", False):
         raise ValueError(f"{runner.name} does not promise to keep the clearance. Export from astar or rrt-star.")
 
@@ -40,7 +40,7 @@ def export(runner: Any, flown: Any, path: Path, altitude: str) -> None:
 
     if flown.outcome != "success":
         raise ValueError("The flight failed, so no mission was exported.")
-    terrain, own = runner.task.ground, runner.env.settings
+    terrain, own = runner.task.source, runner.env.settings
     limits = {"clearance": own.clearance, "ceiling": own.ceiling}
     mission = export_mission(terrain, runner.agent.first_plan, path, own.max_speed, altitude, **limits)
     frame = {

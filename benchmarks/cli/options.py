@@ -12,7 +12,13 @@ if TYPE_CHECKING:
 
 _NO_SETTINGS = {"env", "agents", "traffic", "select", "episodes", "seed", "out", "overwrite", "jobs", "timeout"}
 
-Env = Annotated[str | None, typer.Option(help="Inspection (the default), Delivery, Emergency or Terrain.")]
+Env = Annotated[
+    str | None,
+    typer.Option(
+        help="Inspection (the default), Delivery, Emergency or Terrain, the newest unless -vN follows; "
+        "or your own, as file.py:Class, module:Class or module:id."
+    ),
+]
 Terrain = Annotated[str | None, typer.Option(help="For Terrain: a file, or built in: canyon (the default), suburb.")]
 Terrains = Annotated[list[str] | None, typer.Option(help="For Terrain: a file or a built-in; repeat it for several.")]
 Traffic = Annotated[str, typer.Option(help="A file, a downloaded site, or built in: congested, light, case-1, case-2.")]
@@ -91,7 +97,9 @@ def recordings_of(
 
 
 def is_over_terrain(env: str | None, terrain: object) -> bool:
-    return bool(terrain) or "terrain" in (env or "").lower()
+    from benchmarks.evaluation import environments
+
+    return bool(terrain) or environments.is_over_terrain(env)
 
 
 def terrain_of(terrain: str | None, options: list[str] | None, **more: Any) -> Any:
@@ -101,14 +109,24 @@ def terrain_of(terrain: str | None, options: list[str] | None, **more: Any) -> A
     return load_terrain(terrain or DEFAULT, **more | assignments(options))
 
 
-def ground_of(
+def default_traffic(env: str | None) -> Any:
+    """The traffic that the environment was registered with, or else the usual built-in."""
+    from benchmarks.evaluation import environments
+    from hetenv.traffic.sources import DEFAULT
+
+    is_single = env and not environments.names_fleet(env)
+    return environments.spec_of(env).kwargs.get("traffic", DEFAULT) if is_single else DEFAULT
+
+
+def source_of(
     env: str | None, traffic: str | None, terrain: str | None, select: str | None, *reading: Any
 ) -> dict[str, Any]:
     """As keywords of `evaluate`. `reading` is the columns, units and options."""
     if is_over_terrain(env, terrain):
         refuse_for_terrain(column=reading[0], unit=reading[1])
-        return {"traffic": traffic, "select": select, "terrain": terrain_of(terrain, reading[-1])}
-    return {"traffic": recording_of(traffic or "congested", select, *reading), "select": None}
+        named = terrain_of(terrain, reading[-1]) if terrain or reading[-1] else None
+        return {"traffic": traffic, "select": select, "terrain": named}
+    return {"traffic": recording_of(traffic or default_traffic(env), select, *reading), "select": None}
 
 
 def settings_of(pairs: list[str] | None, **options: Any) -> dict[str, Any]:

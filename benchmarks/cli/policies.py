@@ -60,13 +60,15 @@ def command(algorithm: str) -> Callable[..., None]:
             shared.refuse_for_terrain(column=columns, unit=units)
             maps = [shared.terrain_of(name, options) for name in terrain or ("canyon", "suburb")]
             tasks = [
-                Task.of(env, traffic[0] if traffic else None, select, merged({"terrain": ground}, chosen))
-                for ground in maps
+                Task.of(env, traffic[0] if traffic else None, select, merged({"terrain": one}, chosen)) for one in maps
             ]
-            named = " ".join(f"--terrain {ground.name}" for ground in maps)
-        else:
-            recordings, named = shared.recordings_of(traffic or ["congested"], select, columns, units, options)
+            named = " ".join(f"--terrain {one.name}" for one in maps)
+        elif traffic:
+            recordings, named = shared.recordings_of(traffic, select, columns, units, options)
             tasks = [Task.of(env, recording, None, chosen) for recording in recordings]
+        else:
+            usual = shared.recording_of(shared.default_traffic(env), select, columns, units, options)
+            tasks, named = [Task.of(env, usual, None, chosen)], f"--traffic {usual.name}" + f"@{select}" * bool(select)
         setup = TrainingSetup.of(tasks, limited=bool(cost_limit))
         plan = trainer.Plan(
             algorithm,
@@ -76,7 +78,8 @@ def command(algorithm: str) -> Callable[..., None]:
             cost_limit,
             _own_settings(algorithm, learner or []),
         )
-        given = {"env": env, "uavs": uavs, "steps": steps, "minutes": minutes, "cost-limit": cost_limit, "seed": seed}
+        shown = Path(env).name if env and ".py:" in env else env  # a policy's file names no folder
+        given = {"env": shown, "uavs": uavs, "steps": steps, "minutes": minutes, "cost-limit": cost_limit, "seed": seed}
         words = [f"--{name} {value}" for name, value in given.items() if value is not None]
         words += [f"--learner {pair}" for pair in learner or ()] + [
             f"--set {pair}" for pair in settings or () if "/" not in pair

@@ -3,10 +3,8 @@
 import copy
 import dataclasses
 import functools
-import importlib
 import inspect
 import re
-import sys
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
@@ -14,15 +12,15 @@ from typing import Any
 import gymnasium
 
 import planners
-from benchmarks.evaluation.checksums import module_checksum
 from benchmarks.evaluation.stable_agents import StableAgent
-from benchmarks.evaluation.task import Task
+from benchmarks.evaluation.task import Task, plugin_facts
 from benchmarks.evaluation.time_limit import DEFAULT_TIMEOUT, AgentTimeoutError, TimeLimit
 from benchmarks.evaluation.tuning import tuned_profiles
-from hetenv import cache
+from hetenv import cache, plugins
 from hetenv.settings import assignments, merged, unknown
 from planners.networks import external_files
 
+_FILE_FIRST = re.compile(r"[^=]*\.(onnx|zip|py:\w+)(?=\+|$)", re.IGNORECASE)  # its path may hold a plus
 _ENV_NAMES = ("env", "environment")
 _PLAIN_TYPES = ("float", "int", "str", "bool", "Path")  # a parameter of such a type is no place for the environment
 
@@ -39,21 +37,26 @@ class EnvInfo:
 
     @property
     def unwrapped(self) -> "EnvInfo":
+        """Itself, so that code written for a Gymnasium environment works."""
         return self
 
 
 @dataclasses.dataclass(frozen=True)
 class AgentSpec:
+    """An agent before it is built: its name in the results, and a function from an environment to it."""
+
     name: str
     build: Callable[[Any], Any]
     observation: str | None  # None: the task's
     checksum: str | None  # of its code and settings; None if that cannot be known, so its runs cannot be resumed
     built_in: bool = False
     bound: bool = False  # it is told the future
-    tune: Callable[[Task], "AgentSpec"] | None = None  # gives the entrant that flies in its place
+    tune: Callable[[Task], "AgentSpec"] | None = None  # gives the agent that flies in its place
+    plugins: Mapping[str, Any] = dataclasses.field(default_factory=dict)  # a user's code among a built-in's settings
 
     @property
     def label(self) -> str:
+        """Its name in tables and figures."""
         return f"{self.name} (bound)" if self.bound else self.name
 
 
@@ -79,12 +82,13 @@ def agent_specs(agents: Any, terrain: bool = False, timeout: float = DEFAULT_TIM
 
 def agent_spec(agent: Any, terrain: bool = False, limit: TimeLimit | None = None) -> AgentSpec:
     """From a name, a policy file, an agent, or a class or function that makes one. `limit` is for its import."""
-    if hasattr(agent, "get_vec_normalize_env"):
+    if hasattr(agent, "predict") and not (hasattr(agent, "act") or inspect.isclass(agent)):
         return _stable(type(agent).__name__, StableAgent.of(agent), None)
     if not isinstance(agent, str | Path):
         return _users(getattr(agent, "__name__", type(agent).__name__), agent, None)
     text = str(agent)
-    name, *pairs = [text] if text.lower().endswith((".onnx", ".zip")) and "=" not in text else text.split("+")
+    file = _FILE_FIRST.match(text)
+    name, *pairs = [file[0], *text[file.end() :].split("+")[1:]] if file else text.split("+")
     settings = assignments(pairs)
     if name.lower().startswith("sb3:"):
         return _saved_by_sb3(text, Path(name[4:]), settings)
@@ -118,8 +122,9 @@ def _built_in(text: str, name: str, settings: dict[str, Any], terrain: bool = Fa
         return _built_in(text, name, {"tuned": tuned_profiles(task)})
 
     tunes = name == "fixed-offset" and not settings
-    build = functools.partial(planners.make, name, **settings)
-    return AgentSpec(text, build, listing.observation, checksum, True, listing.bound, tune if tunes else None)
+    build = functools.partial(planners.make, name, **{key: plugins.absolute(value) for key, value in settings.items()})
+    code = plugin_facts(settings)
+    return AgentSpec(text, build, listing.observation, checksum, True, listing.bound, tune if tunes else None, code)
 
 
 def _files_in(settings: dict[str, Any]) -> list[Path]:
@@ -128,22 +133,17 @@ def _files_in(settings: dict[str, Any]) -> list[Path]:
 
 
 def _imported(text: str, name: str, settings: dict[str, Any], limit: TimeLimit) -> AgentSpec:
-    module_name, _, attribute = name.partition(":")
-    folder = str(Path.cwd())
-
-    def load() -> Any:
-        if folder not in sys.path:
-            sys.path.append(folder)
-        return getattr(importlib.import_module(module_name), attribute)
-
+    reference = plugins.absolute(name)
     try:
-        maker = limit.run(lambda: limit.call(load))
-    except (ImportError, AttributeError, SyntaxError, ValueError, AgentTimeoutError) as error:
-        raise ValueError(f"The agent {name!r} cannot be imported from this folder: {error}") from None
-    source = getattr(sys.modules[module_name], "__file__", None)
-    named = map(cache.file_digest, _files_in(settings))
-    checksum = cache.digest(module_checksum(module_name, Path(source)), settings, *named) if source else None
-    return AgentSpec(text, lambda env: _instance(load(), env, settings), getattr(maker, "observation", None), checksum)
+        maker = limit.run(lambda: limit.call(plugins.load, reference))
+    except AgentTimeoutError as error:
+        raise ValueError(f"The agent {name!r} cannot be imported: {error}") from None
+    code = plugins.checksum(reference)
+    checksum = code and cache.digest(code, settings, *map(cache.file_digest, _files_in(settings)))
+    if hasattr(maker, "predict") and not (hasattr(maker, "act") or inspect.isclass(maker)):
+        return _stable(text, StableAgent.of(maker), checksum)
+    observation = getattr(maker, "observation", None)
+    return AgentSpec(text, lambda env: _instance(plugins.load(reference), env, settings), observation, checksum)
 
 
 def _users(name: str, agent: Any, checksum: str | None) -> AgentSpec:

@@ -9,7 +9,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from scipy.interpolate import PchipInterpolator
 
-from benchmarks.reports.pages import colour, look, panels
+from benchmarks.reports.pages import ROAD_COLOUR, colour, look, panels
 from benchmarks.reports.tables import Table
 from hetenv.aircraft.fall import CELL, fall_table
 from hetenv.jit.decorators import hot_kernel
@@ -26,7 +26,8 @@ from hetenv.traffic.road_frame import RoadFrame
 from hetenv.traffic.samples import UNREADABLE
 
 _LOWEST, _FASTEST, _STEEPEST, _WINDIEST = 1.0, 40.0, 10.0, 15.0  # m and m/s
-_STRETCH = 20  # steps
+_STRETCH = 20  # steps in each of the stretches that are ranked
+_ROUNDING, _NEGLIGIBLE = 1e-6, 1e-6  # in times and steps; s of exposure
 _ELSEWHERE = 500.0  # m; a track that comes no nearer to the road is in other coordinates
 
 
@@ -53,6 +54,7 @@ class Assessment(NamedTuple):
 
     @property
     def exposure(self) -> float:
+        """The chance of a strike, summed over the flight's time, s."""
         return float(self.chance.sum() * DT)
 
 
@@ -87,12 +89,12 @@ def read_flight(path: Path) -> Track:
 
 
 @hot_kernel
-def _judge(judge: StrikeModel, first: int, flight: Any, moments: np.ndarray, out: np.ndarray) -> None:
+def _strike_chances(model: StrikeModel, first: int, flight: Any, moments: np.ndarray, out: np.ndarray) -> None:
     places, velocities, winds = flight
     for step in range(len(out)):
         place, velocity, wind = places[step], velocities[step], (winds[step].real, winds[step].imag)
         state = ((place[0], place[1], place[2]), (velocity[0], velocity[1], velocity[2]), wind)
-        out[step] = strike(judge, 0, first + step, state, moments).chance
+        out[step] = strike(model, 0, first + step, state, moments).chance
 
 
 def _part_under(track: Track, recording: Recording) -> Recording:
@@ -131,7 +133,7 @@ def assess(track: Track, recording: Recording, settings: RoadSettings) -> Assess
     """The chance of a strike at each step of a flight, if power failed there. `settings` give the aircraft."""
     recording = _part_under(track, recording)
     part, (start, end), heights = recording.parts[0], track.time[[0, -1]], track.height
-    if start < -1e-6 or end > part.frames * DT:
+    if start < -_ROUNDING or end > part.frames * DT:
         raise ValueError(
             f"The flight lasts from {start:g} to {end:g} s, and the recording from 0 to {part.frames * DT:g} s."
         )
@@ -140,7 +142,7 @@ def assess(track: Track, recording: Recording, settings: RoadSettings) -> Assess
             f"z must be the height above the road, from 0 to {MAX_HEIGHT:g} m, "
             f"but spans {heights.min():g} to {heights.max():g}."
         )
-    frames = np.arange(int(np.ceil(start / DT - 1e-6)), int(end / DT + 1e-6) + 1)
+    frames = np.arange(int(np.ceil(start / DT - _ROUNDING)), int(end / DT + _ROUNDING) + 1)
     if len(frames) < 2:
         raise ValueError("The flight is shorter than one step of 0.1 s.")
     points = part.road_frame.to_road(track.place)
@@ -167,24 +169,25 @@ def assess(track: Track, recording: Recording, settings: RoadSettings) -> Assess
         raise ValueError(
             f"The recording ends at {part.frames * DT:g} s, before a fall from the flight's end would land."
         )
-    judge, road = StrikeModel.of(recording, fall, uav.span), Edges(part.right_edge, part.left_edge)
+    model, road = StrikeModel.of(recording, fall, uav.span), Edges(part.right_edge, part.left_edge)
     chance, at = np.empty(len(velocities)), part.first_frame + frames[1:]
-    _judge(
-        judge,
+    _strike_chances(
+        model,
         int(at[0]),
         (np.ascontiguousarray(places[1:]), velocities, winds),
         np.empty(CELL, np.float32),
         chance,
     )
-    unobserved = (places[1:, 0] < judge.frames.x_from[at]) | (places[1:, 0] > judge.frames.x_to[at])
+    unobserved = (places[1:, 0] < model.frames.x_from[at]) | (places[1:, 0] > model.frames.x_to[at])
     return Assessment(frames[1:] * DT, places[1:], chance, unobserved, road, part.road_frame, nearest)
 
 
 def worst_stretches(result: Assessment, count: int = 5) -> Table:
+    """The `count` stretches of 2 s with the most exposure, with places in the traffic file's coordinates."""
     starts = np.arange(0, len(result.time), _STRETCH)
     exposures = np.add.reduceat(result.chance, starts) * DT
     rows = []
-    for index in np.argsort(-exposures)[: min(count, np.count_nonzero(exposures > 1e-6))]:
+    for index in np.argsort(-exposures)[: min(count, np.count_nonzero(exposures > _NEGLIGIBLE))]:
         steps = slice(starts[index], starts[index] + _STRETCH)
         time, place = result.time[steps], result.place[steps].mean(axis=0)
         in_file = result.road_frame.to_file(place[:1] + 1j * place[1:2])[0]
@@ -196,8 +199,9 @@ def worst_stretches(result: Assessment, count: int = 5) -> Table:
 
 @look()
 def figure_of(result: Assessment, title: str) -> Figure:
+    """The track from above, coloured by the chance of a strike, and that chance over time."""
     figure, (above, over_time) = panels(2, 1, 2.6)
-    above.axhspan(*result.road, color="#e3e4e6")
+    above.axhspan(*result.road, color=ROAD_COLOUR)
     dots = above.scatter(*result.place[:, :2].T, c=result.chance, s=14, cmap="inferno_r", vmin=0, zorder=3)
     figure.colorbar(dots, ax=above, label="Chance of a strike")
     above.set(title=title, xlabel="Along the road, m", ylabel="To its left, m")

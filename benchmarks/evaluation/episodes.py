@@ -16,11 +16,14 @@ _ERROR_LENGTH, _TRACEBACK_LENGTH = 500, 6000  # characters that are kept
 
 
 class FlightRecord(NamedTuple):
+    """All that is kept of one episode, from which it is measured and drawn."""
+
     states: np.ndarray  # the flight's records, from the start on; of a fleet, (steps, UAVs)
     outcome: str  # the environment's, or "error"; of a fleet, the worst
     error: str
-    deciding: float  # s
+    deciding: float  # s that the agent took
     traceback: str = ""  # of the error
+    wrapped_return: float | None = None  # the sum of a user's own rewards, where the environment is wrapped
 
     def of_uav(self, uav: int) -> np.ndarray:
         """One UAV's states in a fleet, until its flight ended."""

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks.evaluation.episodes import FlightRecord, fly
+from benchmarks.evaluation.episodes import FlightRecord
 from benchmarks.evaluation.workers import EpisodeRunner
 from benchmarks.reports.flight_figures import WEIGHTS, Logged, fleet_figure, flight_figure, terrain_figure
 from benchmarks.reports.pages import save_figure
@@ -35,6 +35,7 @@ _TERRAIN_TRACK = ("x", "y", "z", "speed", "heading", "climb", "risk", "cost", "p
 def log_flight(
     runner: EpisodeRunner, options: Mapping[str, Any], show: Callable[[np.ndarray], Any] | None = None
 ) -> Logged:
+    """Fly the episode that the reset `options` name. `show` gets a picture of each step."""
     weights = []
 
     def watch() -> None:
@@ -42,9 +43,9 @@ def log_flight(
             weights.append([getattr(situation.problem.weights, name) for name in WEIGHTS])
         if show:
             plans = getattr(runner.agent, "plans", [getattr(runner.agent, "plan", None)])
-            show(runner.env.draw([plan for plan in plans if plan is not None], runner.label))
+            show(runner.flying.draw([plan for plan in plans if plan is not None], runner.label))
 
-    flown = fly(runner.env, runner.agent, options, watch, runner.timeout)
+    flown = runner.fly(options, watch)
     if show and len(flown.states) == 1:  # the agent failed at once, and a video needs a frame
         watch()
     return Logged(runner.label, flown, np.array(weights))

@@ -1,6 +1,7 @@
 """A run's folder: what identifies the run, and every episode as soon as it is flown."""
 
 import contextlib
+import functools
 import itertools
 import json
 import os
@@ -10,13 +11,21 @@ from pathlib import Path
 from typing import IO, Any
 
 from benchmarks.evaluation import outputs
-from hetenv import cache, files
+from hetenv import cache, files, packages
 
-FORMAT_VERSION, SEVERAL_VERSION = 1, 2  # of a run over one ground, and of one over several recordings
+FORMAT_VERSION, SEVERAL_VERSION = 1, 2  # of a run over one recording or map, and of one over several recordings
 RUN_FILE, JOURNAL_FILE, TABLE_FILE, REPORT_FILE = "run.json", "episodes.jsonl", "episodes.csv", "report.html"
 FIGURE_FILE = "report-{name}.{kind}"
 FIGURE_NAMES = ("comparison", "time", "worst", "separation", "lengths")  # of all kinds of report
 _FIGURE = re.compile(rf"report-({'|'.join(FIGURE_NAMES)})(-\d+)?\.(pdf|svg|png)")
+
+
+@functools.cache
+def project_checksum() -> str:
+    """Of every source file and shipped model of the three packages, so that no run resumes across an edit."""
+    patterns = (f"{package}/**/{pattern}" for package in packages.NAMES for pattern in ("*.py", "data/*.*"))
+    paths = sorted({path.relative_to(packages.ROOT) for pattern in patterns for path in packages.ROOT.glob(pattern)})
+    return cache.digest([(path.as_posix(), cache.file_digest(packages.ROOT / path)) for path in paths])
 
 
 def read_run(folder: Path) -> tuple[dict[str, Any], list[dict[str, Any]]]:
@@ -40,10 +49,13 @@ def read_run(folder: Path) -> tuple[dict[str, Any], list[dict[str, Any]]]:
 
 
 class Journal:
+    """The finished episodes of a run, as `rows`, and in its file if it has one."""
+
     def __init__(self, file: IO[str] | None, rows: list[dict[str, Any]]) -> None:
         self._file, self.rows = file, rows
 
     def add(self, row: dict[str, Any]) -> None:
+        """Keep an episode's row, and write it out at once."""
         self.rows.append(row)
         if self._file:
             self._file.write(f"\n{json.dumps(row)}")  # the line break first ends any line that was cut short
@@ -79,10 +91,10 @@ def open_journal(folder: Path | None, facts: dict[str, Any], overwrite: bool) ->
 
 
 def _resumable(folder: Path, facts: dict[str, Any]) -> bool:
-    """A user's agent may read files that no checksum covers, so its finished run is never passed off as a new one."""
+    """A user's code may read files that no checksum covers, so its finished run is never passed off as a new one."""
     if (folder / TABLE_FILE).exists():
-        return all(agent["built_in"] for agent in facts["agents"])
-    return all(agent["checksum"] for agent in facts["agents"])
+        return "plugins" not in facts and all(agent["built_in"] for agent in facts["agents"])
+    return all(code["checksum"] for code in (*facts["agents"], *facts.get("plugins", {}).values()))
 
 
 def folder_for(place: Callable[[str], Path], facts: dict[str, Any]) -> Path:
@@ -96,8 +108,8 @@ def _resumed(folder: Path, facts: dict[str, Any]) -> list[dict[str, Any]]:
     earlier, rows = read_run(folder) if (folder / RUN_FILE).exists() else ({}, [])
     if earlier and not rows and not (folder / TABLE_FILE).exists():
         return []
-    differences = [name for name, value in facts.items() if earlier.get(name) != value]
+    differences = [name for name in facts | earlier if earlier.get(name) != facts.get(name)]
     if not differences and _resumable(folder, facts):
         return rows
-    why = f"it differs in {', '.join(differences[:4])}" if differences else "your agent may have changed since"
+    why = f"it differs in {', '.join(differences[:4])}" if differences else "your code may have changed since"
     raise FileExistsError(f"{folder} holds the results of another run: {why}. Choose another folder, or --overwrite.")

@@ -9,11 +9,18 @@ from typing import Any
 
 from benchmarks.evaluation import outputs
 from benchmarks.evaluation.agents import agent_specs
-from benchmarks.evaluation.checksums import project_checksum
-from benchmarks.evaluation.journal import FORMAT_VERSION, SEVERAL_VERSION, folder_for, key_of, open_journal
+from benchmarks.evaluation.journal import (
+    FORMAT_VERSION,
+    SEVERAL_VERSION,
+    folder_for,
+    key_of,
+    open_journal,
+    project_checksum,
+)
 from benchmarks.evaluation.task import Task, named_apart, suite
 from benchmarks.evaluation.time_limit import DEFAULT_TIMEOUT, AgentTimeoutError
 from benchmarks.evaluation.workers import EpisodeRunner, run_all
+from benchmarks.evaluation.wrapping import Wrapper
 from benchmarks.results import Results
 from hetenv.traffic.recording import Selection
 from hetenv.traffic.sources import Source, load_traffic
@@ -27,10 +34,11 @@ class ResultsWarning(UserWarning):
 
 def evaluate(
     agents: Any,
-    env: str | None = None,
+    env: Any = None,
     *,
     traffic: Source | Sequence[Source] | None = None,
     select: Selection = None,
+    wrappers: Sequence[Wrapper] = (),
     episodes: int = 100,
     seed: int = 0,
     out: str | os.PathLike[str] | Callable[[str], Path] | None = None,
@@ -43,34 +51,52 @@ def evaluate(
 ) -> Results:
     """Fly every agent through the same `episodes` scenarios.
 
-    `agents` is a list or a dict of names (`"risk-adaptive"`, `"my_module:MyAgent"`), agents and agent classes.
-    `traffic` may be a list of recordings; then the results' `by_traffic` holds those over each.
-    `out` is a folder for the results, where an interrupted run resumes, or a function of the run's checksum.
-    `jobs` is a number of local processes, and `scheduler` the address of a Dask cluster. `timeout` is the seconds that
-    one call of your own agent may take before its episode fails. `progress` is told the episodes done and their total.
-    `settings`, such as `split`, `terrain` or `uavs`, are the environment's. `split` is by default `test` wherever that
-    holds a mission, and else `all`, with a warning. `env` is by default Inspection, or Terrain if `terrain` is given.
+    Args:
+        agents: A list or a dict of names (`"risk-adaptive"`, `"path/to/file.py:Class"`, `"module:Class"`), policy
+            files, agents, agent classes and Stable-Baselines3 models.
+        env: An id, which without `-vN` means the newest version; a subclass of `hetenv.Mission`; or your own as
+            `"file.py:Class"`, `"module:Class"` or `"module:id"`. By default Inspection, or Terrain with `terrain`.
+        traffic: A recording, or a list of them; then the results' `by_traffic` holds those over each.
+        select: The parts of the recording to fly over; None: all.
+        wrappers: Classes or functions that each wrap an environment, the innermost first. Your agents act through
+            them, and every agent's `return` is the wrapped one. Exposure is measured beneath them.
+        episodes: Scenarios per agent.
+        seed: Chooses the scenarios.
+        out: A folder for the results, where an interrupted run resumes, or a function of the run's checksum.
+        overwrite: Replace another run in `out`.
+        jobs: The number of local processes.
+        scheduler: The address of a Dask cluster.
+        timeout: Seconds that one call of your own agent may take before its episode fails.
+        progress: Is told the episodes done and their total.
+        settings: Those of the environment, such as `terrain` or `uavs`. `split` is by default `test` wherever that
+            holds a mission, and else `all`, with a warning.
     """
     if not 1 <= jobs <= MAX_JOBS:
         raise ValueError(f"jobs must be from 1 to {MAX_JOBS}, not {jobs}.")
     with outputs.recording_inputs():
-        scenarios, tasks = suite(episodes, seed), _tasks(env, traffic, select, settings)
-        field = agent_specs(agents, tasks[0].kind == "terrain", timeout)
+        scenarios, tasks = suite(episodes, seed), _tasks(env, traffic, select, settings, wrappers)
+        specs = agent_specs(agents, tasks[0].kind == "terrain", timeout)
+        forms = {spec.observation for spec in specs if not spec.built_in} - {None}
+        if len(forms) == 1:  # wrappers that need this form get it in the flights of built-in agents too
+            tasks = [task.wrapped_around(*forms) for task in tasks]
+        code = {f"{spec.name}: {role}": facts for spec in specs for role, facts in spec.plugins.items()}
+        code |= tasks[0].plugins
         facts = {
             "format": "hetenv-results",
             **_facts_of(tasks),
             "episodes": episodes,
             "seed": seed,
             "agents": [
-                {"name": entry.name, "label": entry.label, "checksum": entry.checksum, "built_in": entry.built_in}
-                for entry in field
+                {"name": spec.name, "label": spec.label, "checksum": spec.checksum, "built_in": spec.built_in}
+                for spec in specs
             ],
+            **({"plugins": code} if code else {}),
             "timeout_s": f"{timeout:g}",
             "code_checksum": project_checksum(),
             "libraries": {name: version(name) for name in ("gymnasium", "numba", "numpy")},
         }
         # What is wrong with an agent shows here, before any file changes.
-        runners = [EpisodeRunner(task, entry, timeout) for task in tasks for entry in field]
+        runners = [EpisodeRunner(task, spec, timeout) for task in tasks for spec in specs]
         folder = folder_for(out, facts) if callable(out) else None if out is None else Path(out)
         with open_journal(folder, facts, overwrite) as journal:
             done = set(map(key_of, journal.rows))
@@ -88,16 +114,17 @@ def evaluate(
     return results
 
 
-def _tasks(env: str | None, traffic: Any, select: Selection, settings: dict[str, Any]) -> list[Task]:
+def _tasks(env: Any, traffic: Any, select: Selection, settings: dict[str, Any], wrappers: Any) -> list[Task]:
+    wrappers = wrappers if isinstance(wrappers, list | tuple) else [wrappers] if wrappers else []
     if isinstance(traffic, list | tuple):
         if not traffic:
             raise ValueError("traffic is an empty list. Name at least one recording.")
         recordings = named_apart([load_traffic(source, select) for source in traffic], traffic)
-        tasks = [Task.of(env, recording, None, settings) for recording in recordings]
+        tasks = [Task.of(env, recording, None, settings, wrappers) for recording in recordings]
     else:
-        tasks = [Task.of(env, traffic, select, settings)]
+        tasks = [Task.of(env, traffic, select, settings, wrappers)]
     for task in tasks:  # it may have been loaded before this call
-        outputs.note_inputs(task.ground.notes.get("files", ()))
+        outputs.note_inputs(task.source.notes.get("files", ()))
     return [task.held_out() for task in tasks]
 
 

@@ -1,4 +1,4 @@
-"""Tune `fixed-offset` on a task's training split: fly every manner through the same scenarios, and fit its exposure."""
+"""Tune `fixed-offset` on a task's training split: fly each profile through the same scenarios, and fit its exposure."""
 
 from typing import Any
 
@@ -40,18 +40,20 @@ def tuned_profiles(task: Task) -> list[Any] | None:
     """The setting `tuned`; None if the training split is too short for the mission."""
     settings = {**task.settings, "split": "train", "observation": "scene", "scene_vehicles": 1}
     try:
-        envs: Any = gymnasium.make_vec(task.env_id, _SCENARIOS, traffic=task.ground, **settings)
+        envs: Any = gymnasium.make_vec(task.spec, _SCENARIOS, traffic=task.source, **settings)
     except TrafficError:
         return None
 
     def build() -> cache.Entry:
         fits = []
-        for profile in profiles(envs.settings.goal(0, envs.settings.road_in(task.ground.parts[0]))):
+        for profile in profiles(envs.settings.goal(0, envs.settings.road_in(task.source.parts[0]))):
             exposures, scenes = _exposures(envs, profile)
             if np.isfinite(exposures).all():
                 coefficients = np.linalg.lstsq(np.array(list(map(circumstances, scenes))), exposures, rcond=1e-6)[0]
                 fits.append([profile, coefficients.round(6).tolist()])
         return cache.Entry({}, fits)
 
-    sources = (task.env_id, task.ground.key, task.ground.parts, envs.settings)
+    if not task.is_known:
+        return list(build().facts) or None
+    sources = (task.env_id, task.source.key, task.source.parts, envs.settings.model_dump_json(), task.plugins)
     return list(cache.fetch(cache.digest(cache.code_digest(__name__), *sources), build).facts) or None

@@ -4,18 +4,19 @@ import contextlib
 import math
 import threading
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import CancelledError
 from typing import Any, NoReturn
 
-import cloudpickle
 from threadpoolctl import threadpool_limits
 
 from benchmarks.evaluation.agents import AgentSpec
-from benchmarks.evaluation.checksums import project_checksum
-from benchmarks.evaluation.episodes import fly
+from benchmarks.evaluation.episodes import FlightRecord, fly
+from benchmarks.evaluation.journal import project_checksum
 from benchmarks.evaluation.task import Task
 from benchmarks.evaluation.time_limit import DEFAULT_TIMEOUT, AgentTimeoutError, TimeLimit
+from benchmarks.evaluation.wrapping import Watch
+from hetenv import plugins
 from hetenv.extras import needs
 
 Row = dict[str, Any]
@@ -36,39 +37,59 @@ class EpisodeRunner:
     """One agent in one environment, ready to fly scenarios.
 
     A user's agent has `timeout` seconds for each call. Ours end by themselves, but may first have to be compiled.
+    `env` is a plain hetenv environment, to measure and draw with. `wrapped` is the user's own, or None.
     """
 
     def __init__(self, task: Task, agent_spec: AgentSpec, timeout: float = DEFAULT_TIMEOUT) -> None:
-        self.name, self.label, self.env = agent_spec.name, agent_spec.label, task.make(agent_spec.observation)
+        self.name, self.label, self._built_in = agent_spec.name, agent_spec.label, agent_spec.built_in
         self.task, self.recipe = task, (task, agent_spec, timeout)
         self.timeout = math.inf if agent_spec.built_in else timeout
-        self.agent = self._built(agent_spec)
-        if (wanted := getattr(self.agent, "observation", None)) not in (None, self.env.settings.observation):
-            self.env = task.make(wanted)
-            self.agent = self._built(agent_spec)
+        self._prepare(agent_spec, agent_spec.observation)
+        wanted = getattr(self.agent, "observation", None)
+        if wanted not in (None, agent_spec.observation, self.env.settings.observation):
+            self._prepare(agent_spec, wanted)
         if agent_spec.built_in:  # so that loading kernels is not counted as deciding
             with contextlib.suppress(ValueError):  # the episode itself will tell of it
                 self.agent.act(self.env.reset(options={"scenario": 0})[0])
 
-    def _built(self, agent_spec: AgentSpec) -> Any:
+    def _prepare(self, agent_spec: AgentSpec, observation: str | None) -> None:
+        self.env = self.task.make(observation)
+        self.wrapped = self.task.make_wrapped(None if self._built_in else observation)
+        self._agents_env = self.env if self._built_in or not self.wrapped else self.wrapped
         limit = TimeLimit(self.timeout)
         try:
-            return limit.run(lambda: limit.call(self.task.agent, agent_spec, self.env))
+            self.agent = limit.run(lambda: limit.call(self.task.agent, agent_spec, self._agents_env))
         except AgentTimeoutError as error:
-            return _Unbuilt(error)
+            self.agent = _Unbuilt(error)
+
+    @property
+    def flying(self) -> Any:
+        """The hetenv environment in which the agent's flight takes place."""
+        return self.wrapped.base if self.wrapped and not self._built_in else self.env
+
+    def fly(self, options: Mapping[str, Any], watch: Watch = None) -> FlightRecord:
+        """Fly the episode that the reset `options` name, and call `watch` after each step."""
+        if self.wrapped is None:
+            return fly(self.env, self.agent, options, watch, self.timeout)
+        if self._built_in:
+            return self.wrapped.fly_beside(self.env, self.agent, options, watch)
+        self.env.reset(options=dict(options))  # so that figures show this scenario
+        return self.wrapped.fly(self.agent, options, watch, self.timeout)
 
     def run(self, scenario: int) -> Row:
         """Fly a scenario, and return its row of the results."""
-        for space in getattr(self.env, "action_spaces", {"": self.env.action_space}).values():
+        env = self.wrapped or self.env
+        for space in getattr(env, "action_spaces", {"": env.action_space}).values():
             space.seed(scenario)
-        flown = fly(self.env, self.agent, {"scenario": scenario}, timeout=self.timeout)
+        flown = self.fly({"scenario": scenario})
         row = {"agent": self.name, **self.task.measure(self.env, flown), **self.task.place_of(flown)}
+        row |= {} if flown.wrapped_return is None else {"return": flown.wrapped_return}
         return row | {"traceback": flown.traceback} if flown.error else row
 
 
 def _run_shipped(shipped: bytes, scenario: int) -> Row:
     if getattr(_this_thread, "shipped", None) != shipped:
-        _this_thread.runner, _this_thread.shipped = EpisodeRunner(*cloudpickle.loads(shipped)), shipped
+        _this_thread.runner, _this_thread.shipped = EpisodeRunner(*plugins.unpack(shipped)), shipped
     return _this_thread.runner.run(scenario)
 
 
@@ -79,7 +100,7 @@ def run_all(work: Sequence[tuple[EpisodeRunner, Sequence[int]]], jobs: int, sche
             for runner, scenarios in work:
                 yield from map(runner.run, scenarios)
         return
-    shipments = [(cloudpickle.dumps(runner.recipe), scenarios) for runner, scenarios in work]
+    shipments = [(plugins.pack(runner.recipe), scenarios) for runner, scenarios in work]
     if scheduler is None:
         import joblib
 
@@ -97,10 +118,16 @@ def _run_on_cluster(shipments: Sequence[tuple[bytes, Sequence[int]]], scheduler:
     def episode(shipped: bytes, scenario: int) -> Any:
         """A local function travels by value, so the scheduler, which unpacks it, needs no hetenv."""
         try:
-            from benchmarks.evaluation import checksums, workers
+            from hetenv import packages
+
+            hidden = packages.hidden()
+            if not hidden:
+                from benchmarks.evaluation import journal, workers
         except ImportError as error:
             raise ImportError(f"{error}. Install the same hetenv on every worker.") from None
-        if checksums.project_checksum() != code:
+        if hidden:
+            raise ImportError(hidden.partition(" Rename")[0] + " Start the worker in another folder.")
+        if journal.project_checksum() != code:
             raise ImportError("Its hetenv differs from this one. Install the same, and restart the worker.")
         return workers._run_shipped(shipped, scenario)
 

@@ -12,20 +12,25 @@ if TYPE_CHECKING:
 
 
 class FleetResults(RoadResults):
+    """The results of a run of fleets."""
+
     completion = "completed_share"
 
     @property
     def title(self) -> str:
+        """The fleet, then what and where it flew."""
         missions = self.facts["missions"]
         return f"{len(missions)} UAVs ({', '.join(dict.fromkeys(missions))}) in {super().title}"
 
     @property
     def caveat(self) -> str:
+        """What to know before reading the table."""
         return (
             f"{super().caveat} Success, exposure and time are per UAV; losses and collisions are shares of scenarios."
         )
 
     def summary(self, agent: str) -> Any:
+        """The means of `RoadResults`, and the shares of scenarios with lost separation and with collisions."""
         return SimpleNamespace(
             **super().summary(agent)._asdict(),
             separation_lost=float(np.mean(self.column(agent, "separation_losses") > 0)),
@@ -33,19 +38,21 @@ class FleetResults(RoadResults):
         )
 
     def columns(self, full: bool) -> dict[str, tuple[str, str]]:
+        """Those of `RoadResults`, with lost separation and collisions."""
         first, *rest = super().columns(full).items()
         return dict(
             [first, ("Separation lost", ("separation_lost", ".1%")), ("Collisions", ("collided", ".1%")), *rest]
         )
 
     def pictures(self) -> dict[str, "Picture"]:
-        from benchmarks.reports.pages import Picture, look, panels
+        """Those of `RoadResults`, and the closest approaches."""
+        from benchmarks.reports.pages import LABEL_LENGTH, Picture, look, panels
 
         with look():
             figure, (axis,) = panels(1, 1)
             for name in self.labels:
                 axis.ecdf(self.column(name, "closest_m"))
-            axis.legend(axis.lines[:], [label[:40] for label in self.labels.values()])
+            axis.legend(axis.lines[:], [label[:LABEL_LENGTH] for label in self.labels.values()])
             for limit in ("collision_distance", "separation"):
                 axis.axvline(self.facts["settings"][limit], color="#999999", linestyle=":")
             axis.set(
@@ -57,6 +64,7 @@ class FleetResults(RoadResults):
         return super().pictures() | {"separation": Picture(figure, caption)}
 
     def blocks(self, pictures: dict[str, "Picture"]) -> list["Block"]:
+        """The report of `RoadResults`, with a section on separation."""
         from benchmarks.reports.pages import Heading
 
         return [*super().blocks(pictures), Heading("Separation"), pictures["separation"]]

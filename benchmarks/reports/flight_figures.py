@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from benchmarks.evaluation.episodes import FlightRecord
-from benchmarks.reports.pages import colour, look, panels
+from benchmarks.reports.pages import LABEL_LENGTH, colour, look, panels
 from hetenv.overflight.env import RoadEnv
 from hetenv.overflight.viewer import STYLE_COLOURS
 from hetenv.traffic.car_following import STYLES
@@ -15,9 +15,13 @@ from hetenv.traffic.recording import DT
 WEIGHTS = ("safe", "efficiency", "altitude")
 _INKS = ("black", "#7b3294", "#b2182b", "#005a8c")  # that show on a green map
 _DASHES = ("-", "--", ":", "-.")
+_MARGIN = 50  # m of traffic drawn before and after a flight
+_MAP_PIXELS, _RELIEF_PIXELS, _PROFILE_POINTS = 1500, 700, 800  # along the longer side
 
 
 class Logged(NamedTuple):
+    """One agent's flight, with what a figure shows beyond its record."""
+
     name: str
     flown: FlightRecord
     weights: np.ndarray  # (steps, 3) of a sampling planner; otherwise empty
@@ -59,7 +63,7 @@ def flight_figure(env: RoadEnv, flights: list[Logged]) -> Figure:
 
 def _draw_traffic(axis: Any, env: RoadEnv, states: np.ndarray) -> None:
     seen = env.seen_in(states["frame"][::2])
-    near = (seen["x"] > states["x"].min() - 50) & (seen["x"] < states["x"].max() + 50)
+    near = (seen["x"] > states["x"].min() - _MARGIN) & (seen["x"] < states["x"].max() + _MARGIN)
     axis.axhspan(*env.road_of(states[0])[:2], color="#eeeeee")
     for style, (name, shade) in enumerate(zip(STYLES, STYLE_COLOURS, strict=True)):
         mine = near & (seen["style"] == style)
@@ -71,6 +75,7 @@ def _draw_traffic(axis: Any, env: RoadEnv, states: np.ndarray) -> None:
 
 @look()
 def fleet_figure(env: Any, flights: list[Logged]) -> Figure:
+    """One flight of a fleet: tracks from above, heights, and each UAV's closest approach so far."""
     ((_, flown, _),) = flights
     figure, (above, heights, apart) = panels(3, 1, 2.6)
     _draw_traffic(above, env, flown.states[:, 0])
@@ -98,17 +103,19 @@ def terrain_figure(env: Any, flights: list[Logged]) -> Figure:
     figure = Figure(figsize=(10, max(4.6, 1.6 * len(flights))), layout="constrained")
     axes = figure.subplot_mosaic([["map", str(row)] for row in range(len(flights))])
     above, area = axes.pop("map"), flights[0].flown.states[["x_min", "x_max", "y_min", "y_max"]][0].item()
-    above.imshow(viewer.relief(env.airspace, area, 700 / max(area[1] - area[0], area[3] - area[2])), extent=area)
+    above.imshow(
+        viewer.relief(env.airspace, area, _RELIEF_PIXELS / max(area[1] - area[0], area[3] - area[2])), extent=area
+    )
     for index, (side, (name, flown, _)) in enumerate(zip(axes.values(), flights, strict=True)):
         track = np.column_stack([flown.states[axis] for axis in "xyz"])
         ink = _INKS[index % len(_INKS)]
         above.plot(*track[:, :2].T, color=ink, marker="s", markevery=[0])
-        along, z, surface, floor, ceiling = viewer.profile(env.airspace, track, 800)
+        along, z, surface, floor, ceiling = viewer.profile(env.airspace, track, _PROFILE_POINTS)
         for values, shade, label in ((floor, viewer.CLEARANCE, "clearance"), (surface, viewer.GROUND, "surface")):
             side.fill_between(along, surface.min() - env.settings.scale, values, color=shade, label=label)
         side.plot(along, ceiling, color=viewer.CEILING, linewidth=1, label="ceiling")
         side.plot(along, z, color=ink)
-        side.set_title(f"{name[:40]}: {flown.outcome}, {flown.states['path'][-1]:.0f} m", color=ink)
+        side.set_title(f"{name[:LABEL_LENGTH]}: {flown.outcome}, {flown.states['path'][-1]:.0f} m", color=ink)
         side.set(xlabel="Along the track, m" if index == len(flights) - 1 else "", ylabel="Altitude, m")
     above.plot(*env.places[1:, :2].T, "o", color=viewer.POINT, markeredgecolor="black")
     above.set(title=env.terrain.label, xlabel="East, m", ylabel="North, m")
@@ -118,8 +125,9 @@ def terrain_figure(env: Any, flights: list[Logged]) -> Figure:
 
 @look()
 def map_figure(terrain: Any) -> Figure:
+    """A `Terrain`'s surface heights from above."""
     figure, (axis,) = panels(1, 1, 7)
-    every = max(terrain.surface.shape) // 1500 + 1
+    every = max(terrain.surface.shape) // _MAP_PIXELS + 1
     image = axis.imshow(
         terrain.surface[::every, ::every],
         origin="lower",

@@ -24,6 +24,8 @@ _LOOK: Any = {
     "legend.frameon": False,
     "pdf.fonttype": 42,  # publishers refuse the default, Type 3
 }
+ROAD_COLOUR = "#e3e4e6"
+LABEL_LENGTH = 40  # characters of a name that a figure shows
 
 
 class Heading(NamedTuple):

@@ -19,6 +19,8 @@ _DETAILS = ("energy_exposure_js", "strikes_per_million", "acceleration_rms", "me
 
 
 class Summary(NamedTuple):
+    """One agent's means over all scenarios. `success` is a share, and `acceleration_rms` in m/s²."""
+
     success: float
     exposure_s: Interval
     worst_tenth_s: float
@@ -31,9 +33,12 @@ class Summary(NamedTuple):
 
 
 class RoadResults(Results):
+    """The results of a run of single UAVs over one recording."""
+
     main_measure, completion = "exposure_s", "success"
 
     def summary(self, agent: str) -> Any:
+        """The agent's `Summary`."""
         mean = functools.partial(self.mean, agent)
         exposure = self.column(agent, "exposure_s")
         interval = by_blocks(exposure, self.column(agent, "block"))
@@ -51,12 +56,14 @@ class RoadResults(Results):
 
     @property
     def title(self) -> str:
+        """The environment, the traffic and the split."""
         facts = self.facts
         parts = f", part {facts['parts'][0]}" if len(facts["parts"]) == 1 and facts["parts"] != ["1"] else ""
         return f"{facts['environment']} over {facts['traffic']}{parts}, split {facts['settings']['split']}"
 
     @property
     def caveat(self) -> str:
+        """How many independent missions stand behind the figures, and what traffic is missing."""
         return (
             f"{self.facts['episodes']} scenarios; "
             f"the traffic holds {self.facts['independent_missions']} independent missions. "
@@ -64,6 +71,7 @@ class RoadResults(Results):
         ).rstrip()
 
     def columns(self, full: bool) -> dict[str, tuple[str, str]]:
+        """Per heading of the table, the summary's field and its format. `full` adds the details."""
         every = {
             "Success": ("success", ".1%"),
             "Exposure, s [95%]": ("exposure_s", ".3f"),
@@ -78,6 +86,7 @@ class RoadResults(Results):
         return {title: column for title, column in every.items() if full or column[0] not in _DETAILS}
 
     def crosswind_table(self) -> Table:
+        """Each agent's mean exposure, s, in each band of `CROSSWINDS` that has scenarios."""
         crosswind = np.abs(self.column(next(iter(self.labels)), "wind_y"))
         bands = {name: (low <= crosswind) & (crosswind < high) for name, (low, high) in CROSSWINDS.items()}
         bands = {name: band for name, band in bands.items() if band.any()}
@@ -88,6 +97,7 @@ class RoadResults(Results):
         return Table(["Agent", *(f"{name} ({band.sum()} scenarios)" for name, band in bands.items())], rows)
 
     def pictures(self) -> dict[str, "Picture"]:
+        """The comparison of the agents, exposure against time, and the worst flights."""
         from benchmarks.reports.comparison import side_by_side
         from benchmarks.reports.road_figures import against_time, worst_flights
 
@@ -99,6 +109,7 @@ class RoadResults(Results):
         return {"comparison": comparison, "time": against_time(self), "worst": worst_flights(self)}
 
     def blocks(self, pictures: dict[str, "Picture"]) -> list["Block"]:
+        """The body of the report."""
         from benchmarks.reports.pages import Heading
 
         return [

@@ -4,21 +4,23 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks.reports.pages import Picture, colour, look, panels
+from benchmarks.reports.pages import LABEL_LENGTH, ROAD_COLOUR, Picture, colour, look, panels
 from benchmarks.results import Results
 
 _WORST = 3  # episodes drawn per agent
+_MOST_DOTS = 500  # per agent, in the figure of exposure against time
 
 
 @look()
 def against_time(results: Results) -> Picture:
+    """Each agent's mean exposure as its flights go on, and its episodes' exposure against their duration."""
     figure, (growth, trade) = panels(1, 2, 3.6)
     for index, name in enumerate(results.labels):
         durations, exposures = results.column(name, "duration_s"), results.column(name, "exposure_s")
         times = np.linspace(0, durations.max(), 60)
         so_far = [np.interp(times, track[0], track[-1]) for row in results.by_agent[name] for track in _tracks(row)]
         growth.plot(times, np.mean(so_far, axis=0), color=colour(index))
-        trade.plot(durations[:500], exposures[:500], ".", color=colour(index), alpha=0.25, markersize=4)
+        trade.plot(durations[:_MOST_DOTS], exposures[:_MOST_DOTS], ".", color=colour(index), alpha=0.25, markersize=4)
         trade.plot(
             durations.mean(),
             exposures.mean(),
@@ -28,7 +30,7 @@ def against_time(results: Results) -> Picture:
             markersize=8,
             zorder=3,
         )
-    growth.legend(growth.lines, [label[:40] for label in results.labels.values()])
+    growth.legend(growth.lines, [label[:LABEL_LENGTH] for label in results.labels.values()])
     growth.set(xlabel="Time into the flight, s", ylabel="Mean exposure so far, s")
     trade.set(xlabel="Mission time, s", ylabel="Exposure, s")
     return Picture(
@@ -38,6 +40,7 @@ def against_time(results: Results) -> Picture:
 
 @look()
 def worst_flights(results: Results) -> Picture:
+    """Each agent's flights with the most exposure, from above."""
     count = min(_WORST, results.facts["episodes"])
     figure, axes = panels(len(results.labels), count, 1.7)
     worst = [
@@ -50,7 +53,7 @@ def worst_flights(results: Results) -> Picture:
         for _, row in worst
     ]
     for axis, (label, row), chance in zip(axes, worst, chances, strict=True):
-        axis.axhspan(-row["road_width_m"] / 2, row["road_width_m"] / 2, color="#e3e4e6")
+        axis.axhspan(-row["road_width_m"] / 2, row["road_width_m"] / 2, color=ROAD_COLOUR)
         for track in _tracks(row):
             axis.plot(track[1], track[2], color="#666666", linewidth=0.7)
         x, y = (np.concatenate([track[column] for track in _tracks(row)]) for column in (1, 2))

@@ -8,7 +8,7 @@ from typing import Any
 
 from threadpoolctl import threadpool_limits
 
-from benchmarks.evaluation.checksums import project_checksum
+from benchmarks.evaluation.journal import project_checksum
 from benchmarks.reports.tables import Table
 from hetenv import cache
 from hetenv.forecasting import models

@@ -1,4 +1,4 @@
-"""What a policy trains on: one task over several grounds, each divided into a part to fit and a part to validate."""
+"""What a policy trains on: one task over several recordings or maps, each divided to fit and to validate."""
 
 import dataclasses
 import warnings
@@ -21,8 +21,10 @@ _SHAPING_DECAY, _ROAD_TRACE = 0.95, 0.6
 # Over roads. With these, a policy recognises the few minutes that it trains on, and does worse on any others.
 _IGNORED = ("density", "style", "distance", "relative_speed", "conflict_angle", "risk", "field", "present", "vehicle_")
 _IGNORED_OVER_TERRAIN = ("position", "heading")  # likewise
-_FAILURE = 3.0  # straight flights
+_FAILURE = 3.0  # what a failed mission is charged, in straight flights
 _LEAST_SPREAD = (0.2, 0.11, 0.5)  # of exploration: along a road, across it and up
+_MOST_SPREAD = 0.5
+_STRAIGHT_FLIGHTS, _LEAST_EXPOSURE = 40, 1e-3  # that set the cost scale, and its floor in s
 _SEED = 2**31  # far from those of training
 
 
@@ -36,13 +38,15 @@ class Score(NamedTuple):
 
 @dataclasses.dataclass(frozen=True)
 class TrainingSetup:
+    """The tasks that a policy is fitted and validated on, what it observes, and how cost is priced."""
+
     fit: list[Task]
     validation: list[Task]
     repeat: int  # steps per decision
-    cost_scales: list[float]  # per ground, the cost that a price of 1 charges one unit of reward for
+    cost_scales: list[float]  # per task, the cost that a price of 1 charges one unit of reward for
     inputs: np.ndarray  # the columns of the observation that a policy reads
     price: float = 0.0  # the full price, unless a limit on cost sets it
-    shaping_decay: float = 0.0  # the full `TrainingVecEnv.weaned`
+    shaping_decay: float = 0.0  # the full `TrainingVecEnv.shaping_withheld`
     trace: float = 0.85  # λ of the advantages: low where the reward is noisy
     usual_action: Sequence[float] = (0.4, 0.0, 0.0)  # where exploration starts
     action_spread: Sequence[float] = (0.5, 0.5, 0.5)
@@ -51,10 +55,15 @@ class TrainingSetup:
     def of(cls, tasks: Sequence[Task], limited: bool = False) -> "TrainingSetup":
         """Exposure differs fiftyfold between missions and roads, so each is priced against flying straight over it.
 
-        A `cost_weight` among the settings replaces that price, and `limited` gives all grounds the same stake.
+        A `cost_weight` among the settings replaces that price, and `limited` gives all tasks the same cost scale.
         """
         if any(task.settings.get("observation", "vector") != "vector" or "split" in task.settings for task in tasks):
             raise ValueError("Training uses the `vector` observation and the training split; neither can be set.")
+        if tasks[0].wrapping:
+            raise ValueError(
+                f"{tasks[0].env_id} has its own reward or observation, which `hetenv train` cannot use. "
+                "Train it as examples/stable_baselines.py does."
+            )
         ignored = _IGNORED_OVER_TERRAIN if tasks[0].kind == "terrain" else _IGNORED
         entries = tasks[0].make().settings.entries()
         inputs = np.flatnonzero([not entry.name.startswith(ignored) for entry in entries for _ in range(entry.size)])
@@ -77,7 +86,7 @@ class TrainingSetup:
             _SHAPING_DECAY if price else 0.0,
             _ROAD_TRACE,
             flown.mean(axis=0).tolist(),
-            flown.std(axis=0).clip(_LEAST_SPREAD, 0.5).tolist(),
+            flown.std(axis=0).clip(_LEAST_SPREAD, _MOST_SPREAD).tolist(),
         )
 
     def without(self, entry: str) -> "TrainingSetup":
@@ -94,12 +103,12 @@ def charge(cost: Any, failed: Any, cost_scale: Any) -> Any:
 def _flown_straight(task: Task) -> tuple[float, np.ndarray]:
     """The mean exposure, and the velocities as actions."""
     env = task.make()
-    flown = [fly(env, planners.make("straight", env), {"scenario": number}) for number in range(40)]
+    flown = [fly(env, planners.make("straight", env), {"scenario": number}) for number in range(_STRAIGHT_FLIGHTS)]
     fleet = range(flown[0].states.shape[1]) if flown[0].states.ndim > 1 else ()
     flights = [each.of_uav(uav) for each in flown for uav in fleet] or [each.states for each in flown]
     velocities = np.concatenate([np.c_[states["vx"], states["vy"], states["vz"]] for states in flights])
     exposure = float(np.mean([states["exposure"][-1] for states in flights]))
-    return max(exposure, 1e-3), to_action(velocities, env.settings.aircraft)
+    return max(exposure, _LEAST_EXPOSURE), to_action(velocities, env.settings.aircraft)
 
 
 def _divided(task: Task) -> tuple[Task, Task]:
@@ -108,7 +117,7 @@ def _divided(task: Task) -> tuple[Task, Task]:
     try:
         fit.make(), validation.make()
     except ValueError:
-        warnings.warn(f"{task.ground.label} is too small to hold out a validation part, so it has none.", stacklevel=1)
+        warnings.warn(f"{task.source.label} is too small to hold out a validation part, so it has none.", stacklevel=1)
         return whole, whole
     return fit, validation
 
@@ -119,7 +128,7 @@ class Validator:
     def __init__(self, tasks: Sequence[Task], setup: TrainingSetup, price: float, scenarios: int) -> None:
         self._cost_scales, self._price, repeat = setup.cost_scales, price, setup.repeat
         self._batches: list[Any] = [
-            gymnasium.make_vec(task.vector_id, task.batch(scenarios // len(tasks)), repeat=repeat, **task.keywords)
+            gymnasium.make_vec(task.spec, task.batch(scenarios // len(tasks)), repeat=repeat, **task.keywords)
             for task in tasks
         ]
 
@@ -132,7 +141,7 @@ class Validator:
 
 
 def first_episodes(envs: Any, policy: Batched) -> np.ndarray:
-    """(the fields of Score, environments)."""
+    """Fly one episode in each of `envs`. Returns return, success and cost, shape (3, environments)."""
     observations, _ = envs.reset(seed=_SEED)
     totals, flying, actions = np.zeros((3, envs.num_envs)), np.ones(envs.num_envs, bool), np.zeros((envs.num_envs, 3))
     while flying.any():

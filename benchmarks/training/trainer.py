@@ -23,11 +23,17 @@ from planners.learned import KIND, layout_of
 with needs("learn"):
     import torch
 
-_EXAMS, _FEWEST_EXAMS, _EXAMS_UNDER_LIMIT, _EXAMS_A_MINUTE = 20, 4, 80, 2
-_BETWEEN_EXAMS, _BETWEEN_PPO_EXAMS = 150_000, 1_000_000  # steps, at the least: else they take longer than the learning
-_SCENARIOS = 384  # of an exam; a quarter of that on the training part, unless a limit on cost is judged there
+_MOST_VALIDATIONS, _FEWEST_VALIDATIONS, _VALIDATIONS_UNDER_LIMIT = 20, 4, 80
+_VALIDATIONS_A_MINUTE, _FEWEST_TIMED_VALIDATIONS = 2, 6
+_INTERVAL, _PPO_INTERVAL = (
+    150_000,
+    1_000_000,
+)  # least steps between validations, which else outlast the learning
+_SCENARIOS = 384  # of a validation; a quarter of that on the training part, unless a limit on cost is judged there
 _RAMP = 0.1  # of the budget, over which the price on cost rises: the mission is learned first
 _TOLERANCE = 1.03  # of the limit on cost: a policy above it is kept only for want of a better one
+_ENOUGH_SUCCESS = 0.98  # under a limit on cost, more success than this does not make a policy better
+_PRICE_STEP, _PRICE_RANGE = 0.3, (0.01, 300)  # the most that the log of the price moves at once, and its bounds
 
 
 class Learner(Protocol):
@@ -57,14 +63,14 @@ class Plan:
     options: dict[str, Any] = dataclasses.field(default_factory=dict)  # the learner's own
 
     @property
-    def exams(self) -> int:
+    def validations(self) -> int:
         """How often the policy is measured, and a checkpoint written."""
         if self.cost_limit:
-            return _EXAMS_UNDER_LIMIT
+            return _VALIDATIONS_UNDER_LIMIT
         if self.minutes:
-            return max(round(_EXAMS_A_MINUTE * self.minutes), 6)
-        between = _BETWEEN_PPO_EXAMS if self.algorithm == "ppo" else _BETWEEN_EXAMS
-        return min(max((self.steps or 0) // between, _FEWEST_EXAMS), _EXAMS)
+            return max(round(_VALIDATIONS_A_MINUTE * self.minutes), _FEWEST_TIMED_VALIDATIONS)
+        between = _PPO_INTERVAL if self.algorithm == "ppo" else _INTERVAL
+        return min(max((self.steps or 0) // between, _FEWEST_VALIDATIONS), _MOST_VALIDATIONS)
 
     def share(self, steps: int, seconds: float) -> float:
         return max(steps / (self.steps or math.inf), seconds / 60 / (self.minutes or math.inf))
@@ -111,12 +117,12 @@ def _merit(point: Point, limit: float | None) -> tuple[float, ...]:
     if limit is None:
         return (point.validation.mean_return,)
     excess = max(point.training.cost / limit, _TOLERANCE)
-    return (min(point.training.success, 0.98), -excess, point.training.mean_return)
+    return (min(point.training.success, _ENOUGH_SUCCESS), -excess, point.training.mean_return)
 
 
 def _repriced(price: float, score: Score, limit: float) -> float:
     """The Lagrangian weight moves by factors, since the right one spans decades."""
-    return float(np.clip(price * math.exp(np.clip(score.cost / limit - 1, -0.3, 0.3)), 0.01, 300))
+    return float(np.clip(price * math.exp(np.clip(score.cost / limit - 1, -_PRICE_STEP, _PRICE_STEP)), *_PRICE_RANGE))
 
 
 def train(
@@ -131,13 +137,14 @@ def train(
 ) -> Trained:
     """Write the policy that validates best to `out`. The same call resumes after an interruption."""
     env, folder, processor = setup.fit[0].make(), out.with_suffix(".training"), device_of(device)
-    grounds = [task.facts() for task in setup.fit]
-    identity, checkpoint = cache.digest(plan, setup.repeat, grounds), folder / "checkpoint.npz"
+    tasks = [task.facts() for task in setup.fit]
+    code = [setup.fit[0].plugins] if setup.fit[0].plugins else []
+    identity, checkpoint = cache.digest(plan, setup.repeat, tasks, *code), folder / "checkpoint.npz"
     curves = [folder / name for name in CURVE_FILES]
     fresh, resumed = ([out], [checkpoint, *curves]) if checkpoint.exists() else ([out, *curves], [checkpoint])
     with outputs.claim(fresh, overwrite, folder, resumed), _quick_arithmetic():
         saved = checkpoints.load(checkpoint) if checkpoint.exists() and not overwrite else None
-        if saved and saved["identity"] != identity:
+        if saved and (saved["identity"] != identity or not setup.fit[0].is_known):
             raise FileExistsError(f"{folder} holds another, unfinished training. Choose another --out, or --overwrite.")
         curve = [Point.of(values) for values in saved["curve"]] if saved else []
         learner = _learner(plan, setup, plan.seed + 1000 * len(curve), processor)
@@ -156,8 +163,8 @@ def train(
         facts = {
             "algorithm": plan.algorithm,
             "hetenv": hetenv.__version__,
-            "environment": grounds[0]["environment"],
-            "settings": grounds[0]["settings"],
+            "environment": tasks[0]["environment"],
+            "settings": tasks[0]["settings"],
             "layout": layout_of(env.settings.entries()),
             "repeat": setup.repeat,
             "command": command,
@@ -183,7 +190,7 @@ def _rounds(
 ) -> Any:
     """Learn, and now and then yield how the policy does, and the policy."""
     steps, seconds = (last.steps, last.seconds) if last else (0, 0.0)
-    began, exams, price = time.process_time() - seconds, plan.exams, 0 if plan.cost_limit else setup.price
+    began, validations, price = time.process_time() - seconds, plan.validations, 0 if plan.cost_limit else setup.price
     on_fit = Validator(setup.fit, setup, price, _SCENARIOS if plan.cost_limit else _SCENARIOS // 4)
     on_validation = Validator(setup.validation, setup, price, _SCENARIOS)
     while (done := plan.share(steps, seconds)) < 1:
@@ -195,7 +202,7 @@ def _rounds(
         now = min(plan.share(steps, seconds), 1)
         if progress:
             progress(int(100 * now), 100)
-        if int(now * exams) > int(done * exams):
+        if int(now * validations) > int(done * validations):
             policy = learner.policy()
             training = on_fit(batched(policy))
             if plan.cost_limit:

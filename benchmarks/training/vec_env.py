@@ -20,7 +20,7 @@ class TrainingVecEnv(NativeVecEnv):
 
     def __init__(self, setup: TrainingSetup, count: int) -> None:
         self.parts = [
-            NativeVecEnv(task.vector_id, task.batch(share), repeat=setup.repeat, **task.keywords)
+            NativeVecEnv(task.spec, task.batch(share), repeat=setup.repeat, **task.keywords)
             for task, share in zip(setup.fit, map(len, np.array_split(range(count), len(setup.fit))), strict=True)
         ]
         ends = list(itertools.accumulate(part.num_envs for part in self.parts))
@@ -35,12 +35,14 @@ class TrainingVecEnv(NativeVecEnv):
         return [part.seed(((seed or 0) << 32) + span.start) for part, span in zip(self.parts, self._spans, strict=True)]
 
     def reset(self) -> np.ndarray:
+        """Start all flights. Returns observations of the shape (environments, inputs)."""
         return np.concatenate([part.reset() for part in self.parts]).take(self._inputs, axis=1)
 
     def _progress(self) -> np.ndarray:
         return np.concatenate([part.envs.flight_states["progress"] for part in self.parts])
 
     def step_wait(self) -> Any:
+        """Stable-Baselines3's observations, rewards, ends and infos, with cost charged to the rewards."""
         before = self._progress() if self.shaping_withheld else None
         steps = [part.step(self._actions[span]) for part, span in zip(self.parts, self._spans, strict=True)]
         observations, rewards, ended = (np.concatenate([step[column] for step in steps]) for column in range(3))

@@ -4,6 +4,8 @@ from typing import Any
 
 import gymnasium
 
+ROAD_ENTRY_POINTS = ("hetenv.overflight.env:RoadEnv", "hetenv.overflight.env:RoadVectorEnv")  # they take `mission`
+
 
 def register_env(env_id: str, single: str, vector: str, **settings: Any) -> None:
     """Register a single and a vector environment, each named as `module:Class`, with `settings` as their defaults."""
@@ -23,5 +25,4 @@ def register(env_id: str, mission: type, **settings: Any) -> None:
     """
     if not (isinstance(mission, type) and hasattr(mission, "routes_over")):
         raise ValueError(f"A mission must be a subclass of hetenv.Mission, not {mission!r:.60}.")
-    single, vector = "hetenv.overflight.env:RoadEnv", "hetenv.overflight.env:RoadVectorEnv"
-    register_env(env_id, single, vector, mission=mission, **settings)
+    register_env(env_id, *ROAD_ENTRY_POINTS, mission=mission, **settings)

@@ -143,5 +143,5 @@ def test_tuning_reads_only_the_training_split_and_helps_there(tmp_path):
     ]
     first, second = map(tuned_profiles, tasks)
     np.testing.assert_allclose([fit for _, fit in first], [fit for _, fit in second], atol=1e-3)
-    results = benchmarks.evaluate(["fixed-offset", "fixed-offset+tuned=null"], traffic=tasks[0].ground, split="train")
+    results = benchmarks.evaluate(["fixed-offset", "fixed-offset+tuned=null"], traffic=tasks[0].source, split="train")
     assert results.difference("fixed-offset", "fixed-offset+tuned=null").mean < 0

@@ -28,14 +28,14 @@ def _flown_straight(env: Any, flown: FlightRecord) -> np.ndarray:
 
 
 def measure(env: Any, flown: FlightRecord) -> dict[str, Any]:
-    """With a coarse `track` for pictures."""
+    """A flight's row of the results, with a coarse `track` for pictures. docs/benchmark.md explains the columns."""
     again = None if flown.outcome == "success" else _flown_straight(env, flown)
     return _row(env, flown, flown.states, again, flown.states[0]["x"])
 
 
-def measure_fleet(env: Any, flown: FlightRecord, ghosts: Callable[[], Any]) -> dict[str, Any]:
-    """Means per UAV; `success` is the whole fleet's. `ghosts` makes the same fleet without collisions."""
-    last, again = flown.states[-1], None if flown.outcome == "success" else _flown_straight(ghosts(), flown)
+def measure_fleet(env: Any, flown: FlightRecord, no_collisions: Callable[[], Any]) -> dict[str, Any]:
+    """Means per UAV; `success` is the whole fleet's. `no_collisions` makes the fleet with collisions off."""
+    last, again = flown.states[-1], None if flown.outcome == "success" else _flown_straight(no_collisions(), flown)
     done = last["outcome"] == SUCCESS
     rows = [
         _row(env, flown, flown.of_uav(uav), None if again is None or done[uav] else again[uav], last["origin"][0])
@@ -59,7 +59,7 @@ def measure_fleet(env: Any, flown: FlightRecord, ghosts: Callable[[], Any]) -> d
 def _row(env: Any, flown: FlightRecord, states: np.ndarray, again: Any, origin: float) -> dict[str, Any]:
     first, last = states[0], states[-1]
     charged = [last] if again is None else [last, again]
-    pushes = [states[axis] for axis in ("ax", "ay", "az")]
+    accelerations = [states[axis] for axis in ("ax", "ay", "az")]
     coarse = states[sorted({*range(0, len(states), _TRACK_EVERY), len(states) - 1})]
     road = env.road_of(first)
     track = (
@@ -80,8 +80,8 @@ def _row(env: Any, flown: FlightRecord, states: np.ndarray, again: Any, origin: 
         "energy_exposure_js": float(sum(state["energy_exposure"] for state in charged)),
         "mean_risk": float(states["risk"].mean()),
         "mean_height_m": float(states["z"].mean()),
-        "acceleration_rms": _rms(*pushes),
-        "jerk_rms": _rms(*(np.diff(push) / DT for push in pushes)),
+        "acceleration_rms": _rms(*accelerations),
+        "jerk_rms": _rms(*(np.diff(axis) / DT for axis in accelerations)),
         "start_time_s": env.placement.start_time(int(first["frame"])),
         "start_x_m": float(first["x"]),
         "wind_x": float(first["wind_x"]),

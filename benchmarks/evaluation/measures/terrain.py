@@ -11,6 +11,7 @@ _TRACK_EVERY = 2  # steps
 
 
 def measure(env: Any, flown: FlightRecord, reference: References) -> dict[str, Any]:
+    """A flight's row of the results, with a coarse `track` for pictures. docs/terrain.md explains the columns."""
     states, first, last, airspace = flown.states, flown.states[0], flown.states[-1], env.airspace
     coarse, block = states[sorted({*range(0, len(states), _TRACK_EVERY), len(states) - 1})], _BLOCK * env.settings.scale
     heights = states["z"] - heights_at(airspace.surface, airspace.per_metre, states["x"], states["y"])

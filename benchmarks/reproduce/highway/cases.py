@@ -24,7 +24,7 @@ def section() -> Section:
         "freezes the risk in sampling and waypoint raising.",
     ]
     for number, (case, printed) in enumerate(_PAPER.items(), start=11):
-        runners = [EpisodeRunner(Task.of("Inspection", case, None, {}), agent_spec(name)) for name in _AGENTS]
+        runners = [EpisodeRunner(Task.of("Inspection-v0", case, None, {}), agent_spec(name)) for name in _AGENTS]
         flights, rows = [log_flight(runner, {"scenario": 0}) for runner in runners], []
         for (name, flown, _), paper in zip(flights, (*printed, printed[1]), strict=True):
             height, risk = flown.states["z"], flown.states["risk"]

@@ -16,8 +16,9 @@ from benchmarks.reproduce.terrain.claims import RULE, claims
 from benchmarks.reproduce.terrain.runs import (
     ABLATIONS,
     ENCODERS,
+    ENV,
     EPISODES,
-    GROUNDS,
+    MAPS,
     MINUTES,
     PLANNERS,
     RL,
@@ -74,21 +75,23 @@ def _cell(values: np.ndarray, spec: str) -> str:
     return "" if np.isnan(interval.mean) else f"{interval.mean:{spec}}{margin}"
 
 
-def _table(study: Study, names: tuple[str, ...], ground: str) -> Table:
+def _table(study: Study, names: tuple[str, ...], map_name: str) -> Table:
     rows = []
     for name in names:
-        cells = (_cell(factor * per_seed(study, name, key, (ground,)), spec) for key, factor, spec in _COLUMNS.values())
+        cells = (
+            _cell(factor * per_seed(study, name, key, (map_name,)), spec) for key, factor, spec in _COLUMNS.values()
+        )
         steps = "" if name in PLANNERS else f"{per_seed(study, name, 'steps').mean() / 1e6:.1f}"
         rows.append([name, steps, *cells])
-        if printed := _PRINTED[ground].get(name):
+        if printed := _PRINTED[map_name].get(name):
             values = printed.split("|")
             rows.append(["↳ the paper's IHSSAO" if name == "swarm" else "↳ the paper", "", *values])
             rows[-1] += [""] * (len(_COLUMNS) - len(values))
-    return Table([ground.title(), "Million steps", *_COLUMNS], rows)
+    return Table([map_name.title(), "Million steps", *_COLUMNS], rows)
 
 
 def _tables(study: Study, names: tuple[str, ...]) -> list[Block]:
-    return [_table(study, names, ground) for ground in GROUNDS]
+    return [_table(study, names, map_name) for map_name in MAPS]
 
 
 @look()
@@ -109,8 +112,9 @@ def _curves(study: Study) -> Picture:
 @look()
 def _height_and_nearness() -> Picture:
     figure, axes = panels(1, 2, 3.4)
-    for axis, ground in zip(axes, GROUNDS, strict=True):
-        rows, terrain = evaluate("pgd", terrain=ground, split="test", episodes=30).episodes, hetenv.load_terrain(ground)
+    for axis, map_name in zip(axes, MAPS, strict=True):
+        terrain = hetenv.load_terrain(map_name)
+        rows = evaluate("pgd", ENV, terrain=terrain, split="test", episodes=30).episodes
         x, y, z, _ = np.concatenate([row["track"] for row in rows], axis=1)
         dx, dy = _SOUGHT * terrain.scale * np.mgrid[-1:1:25j, -1:1:25j].reshape(2, -1, 1)
         below = z - heights_at(terrain.surface, 1 / terrain.cell, x + dx, y + dy)
@@ -120,7 +124,7 @@ def _height_and_nearness() -> Picture:
         height, order = z - heights_at(terrain.ground, 1 / terrain.cell, x, y), np.argsort(nearness)
         dots = axis.scatter(along[order], height[order], c=nearness[order], s=7, cmap="YlOrRd", vmin=0, vmax=1)
         axis.set(
-            title=f"{ground}: correlation {np.corrcoef(height, nearness)[0, 1]:+.2f}",
+            title=f"{map_name}: correlation {np.corrcoef(height, nearness)[0, 1]:+.2f}",
             xlabel="Share of the flight",
             ylabel="Height above ground, m",
         )

@@ -15,7 +15,8 @@ from planners.networks import Network
 
 STORED = Path(__file__).parents[2] / "data" / "terrain_study.json"
 FORMAT_VERSION = 1
-MINUTES, EPISODES, GROUNDS = 8.0, 300, ("canyon", "suburb")
+ENV = "hetenv/Terrain-v0"
+MINUTES, EPISODES, MAPS = 8.0, 300, ("canyon", "suburb")
 PLANNERS = {"astar": EPISODES, "rrt-star": 60, "swarm": 60}  # with their scenarios: the last two take a second each
 RL, ENCODERS = ("ddpg", "td3", "sac", "ppo"), ("pca", "autoencoder", "cnn", "vit")
 ABLATIONS = ("no-transformer", "no-gan", "no-ddpg")
@@ -27,7 +28,7 @@ class Run(NamedTuple):
     algorithm: str = "pgd"
     seeds: int = 1
     options: dict[str, Any] = {}  # noqa: RUF012
-    grounds: tuple[str, ...] = GROUNDS
+    maps: tuple[str, ...] = MAPS
 
 
 RUNS = {
@@ -37,7 +38,7 @@ RUNS = {
     "no-gan": Run(options={"gan": False}),
     "no-ddpg": Run(options={"ddpg": False}),
     **{encoder: Run(options={"encoder": encoder}) for encoder in ENCODERS},
-    "canyon-only": Run(grounds=("canyon",)),
+    "canyon-only": Run(maps=("canyon",)),
 }
 
 
@@ -48,17 +49,19 @@ def train_missing(folder: Path, name: str, seed: int) -> Path:
 
     run, path = RUNS[name], folder / f"{name}-{seed}.onnx"
     if not path.exists():
-        setup = TrainingSetup.of([Task.of(None, None, None, {"terrain": ground}) for ground in run.grounds])
+        setup = TrainingSetup.of([Task.of(ENV, None, None, {"terrain": map_name}) for map_name in run.maps])
         trainer.train(setup, trainer.Plan(run.algorithm, None, MINUTES, seed, options=run.options), path)
     return path
 
 
 def _measures(agent: Any, episodes: int) -> dict[str, dict[str, float | None]]:
     measured = {}
-    for ground in GROUNDS:
-        summary = evaluate({"agent": agent}, terrain=ground, split="test", episodes=episodes).summary("agent")
+    for map_name in MAPS:
+        summary = evaluate({"agent": agent}, ENV, terrain=map_name, split="test", episodes=episodes).summary("agent")
         values = summary._replace(over_reference=summary.over_reference.mean)._asdict()
-        measured[ground] = {name: None if np.isnan(value) else float(f"{value:.5g}") for name, value in values.items()}
+        measured[map_name] = {
+            name: None if np.isnan(value) else float(f"{value:.5g}") for name, value in values.items()
+        }
     return measured
 
 
@@ -82,9 +85,9 @@ def study(policies: dict[str, list[Path]], progress: Callable[[int, int], None])
     return rows
 
 
-def per_seed(rows: Study, name: str, measure: str, grounds: tuple[str, ...] = GROUNDS) -> np.ndarray:
-    """A measure's mean over `grounds`, or a fact of each policy; NaN where there is none."""
-    values = [[(row | row[ground]).get(measure) for ground in grounds] for row in rows[name]]
+def per_seed(rows: Study, name: str, measure: str, maps: tuple[str, ...] = MAPS) -> np.ndarray:
+    """A measure's mean over `maps`, or a fact of each policy; NaN where there is none."""
+    values = [[(row | row[map_name]).get(measure) for map_name in maps] for row in rows[name]]
     return np.array(values, float).mean(axis=1)
 
 

@@ -14,9 +14,10 @@ import numpy as np
 import pytest
 
 import benchmarks
-from benchmarks.evaluation import checksums
+from benchmarks.evaluation import journal
 from benchmarks.evaluation.run import ResultsWarning
 from benchmarks.results import Results
+from hetenv import packages, plugins
 from planners.networks import SHIPPED
 from tests.benchmarks.evaluation.test_evaluation import Forward, untimed
 from tests.traffic_files import SHORT
@@ -196,15 +197,15 @@ def test_without_a_split_bench_and_fly_use_the_test_split_or_say_why_not(command
 
 def test_the_checksum_reads_the_installed_packages(monkeypatch):
     read = []
-    monkeypatch.setattr(checksums.cache, "file_digest", read.append)
-    checksums.project_checksum.__wrapped__()
+    monkeypatch.setattr(journal.cache, "file_digest", read.append)
+    journal.project_checksum.__wrapped__()
     assert {"hetenv/terrain/env.py", "planners/__init__.py", "benchmarks/results.py"} <= {
-        path.relative_to(checksums._ROOT).as_posix() for path in read
+        path.relative_to(packages.ROOT).as_posix() for path in read
     }
 
 
 def test_an_edit_to_any_code_changes_the_checksum(tmp_path, monkeypatch):
-    monkeypatch.setattr(checksums, "_ROOT", tmp_path)
+    monkeypatch.setattr(packages, "ROOT", tmp_path)
     sources = {
         "hetenv/terrain/env.py": "",
         "planners/__init__.py": "",
@@ -219,9 +220,7 @@ def test_an_edit_to_any_code_changes_the_checksum(tmp_path, monkeypatch):
         (tmp_path / name).write_text(text)
 
     def both():
-        return checksums.project_checksum.__wrapped__(), checksums.module_checksum(
-            "mine.agent", tmp_path / "mine/agent.py"
-        )
+        return journal.project_checksum.__wrapped__(), plugins.source_checksum("mine.agent", tmp_path / "mine/agent.py")
 
     for name, text in sources.items():
         before = both()

@@ -184,6 +184,9 @@ def test_policies_fly_without_torch():
     [
         ("step_loop", "", "Episode 2: success"),
         ("own_agent", "", "Downwind less straight: -"),
+        ("own_mission", "", "mine/Patrol-v0 over light"),
+        ("own_risk_model", "", "| risk-blind "),
+        ("own_observation", "", "| Dodger "),
         ("stable_baselines", "8192", "| PPO "),
         ("single_file_ppo", "10", "Round 10: success"),
         ("minari_demonstrations", "2", "Recorded 2 episodes"),

@@ -1,0 +1,104 @@
+"""From the ways that users name an environment to its Gymnasium spec."""
+
+import dataclasses
+import inspect
+import re
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import gymnasium
+import pettingzoo
+from gymnasium.envs.registration import EnvSpec, get_env_id, load_env_creator, parse_env_id
+
+import hetenv
+from hetenv import plugins
+from hetenv.core.registry import ROAD_ENTRY_POINTS
+from hetenv.settings import unknown
+
+_OURS = "hetenv/"
+_VERSION = re.compile(r"-v(\d+)$", re.IGNORECASE)
+_FLEET_NAMES = ("fleet", "mixed")
+
+
+def registered_id(name: str, ids: Iterable[str]) -> str:
+    """The one of `ids` that `name` means. Letter case and `hetenv/` are optional; without `-vN` it is the newest."""
+    known, wanted = {}, name.strip().lower()
+    for each in sorted(ids, key=lambda each: (each.startswith(_OURS), parse_env_id(each)[2] or 0)):  # the last wins
+        namespace, short, version = parse_env_id(each)
+        forms = ((space, short, number) for space in (namespace, None) for number in (version, None))
+        known |= {get_env_id(*form).lower(): each for form in forms}
+    if wanted not in known:
+        ours = [key for key, each in known.items() if each.startswith(_OURS) and "/" not in key]
+        raise ValueError(unknown("environment", name, ours) + " Name your own as path/to/file.py:Class or module:id.")
+    return known[wanted]
+
+
+def spec_of(env: Any) -> EnvSpec:
+    """From an id, a spec, a mission's or environment's class, or `file.py:Class`, `module:Class` or `module:id`."""
+    if isinstance(env, str):
+        source, _, name = env.rpartition(":")
+        if source and hasattr(module := plugins.module(source), name):
+            return spec_of(getattr(module, name))
+        return gymnasium.spec(name if name in gymnasium.registry else registered_id(name, gymnasium.registry))
+    if isinstance(env, EnvSpec):
+        return env
+    if inspect.isclass(env) and issubclass(env, hetenv.Mission):
+        return mission_spec(env.__name__, env)
+    if not callable(env):
+        raise ValueError(f"env must be an id, or the class of a mission or an environment, not {env!r:.60}.")
+    return EnvSpec(re.sub(r"\W", "", plugins.name_of(env)), env)
+
+
+def mission_spec(env_id: str, mission: type) -> EnvSpec:
+    """The spec that `hetenv.register` would give a subclass of `hetenv.Mission`."""
+    if missing := sorted(getattr(mission, "__abstractmethods__", ())):
+        raise ValueError(f"The mission {mission.__name__} must define {' and '.join(missing)}.")
+    single, vector = ROAD_ENTRY_POINTS
+    return EnvSpec(env_id, single, vector_entry_point=vector, kwargs={"mission": mission})
+
+
+def is_built_in(spec: EnvSpec) -> bool:
+    """Whether the spec is one of hetenv's own, with no code of a user's in it."""
+    homes = [spec.entry_point, *(value.__module__ for value in spec.kwargs.values() if callable(value))]
+    plain = spec.namespace == "hetenv" and not (spec.additional_wrappers or spec.max_episode_steps)
+    return plain and all(isinstance(home, str) and home.startswith("hetenv.") for home in homes)
+
+
+def bare(spec: EnvSpec) -> EnvSpec:
+    """`spec` without Gymnasium's own wrappers, and with its entry point as an object, which can go to workers."""
+    entry_point = load_env_creator(spec.entry_point) if isinstance(spec.entry_point, str) else spec.entry_point
+    return dataclasses.replace(
+        spec, entry_point=entry_point, order_enforce=False, disable_env_checker=True, additional_wrappers=()
+    )
+
+
+def is_over_terrain(env: Any) -> bool:
+    """Whether the environment that `env` names flies over terrain."""
+    if env is None or names_fleet(env):
+        return False
+    spec = bare(spec_of(env))
+    is_ours = inspect.isclass(spec.entry_point) and issubclass(spec.entry_point, gymnasium.Env)
+    return hasattr(spec.entry_point if is_ours else gymnasium.make(spec).unwrapped, "airspace")
+
+
+def _short(name: str) -> str:
+    return _VERSION.sub("", name.strip().lower().removeprefix(_OURS))
+
+
+def names_fleet(env: Any) -> bool:
+    """Whether `env` can only mean a fleet: `Fleet`, `mixed`, or several missions between commas."""
+    return isinstance(env, str) and ":" not in env and ("," in env or _short(env) in _FLEET_NAMES)
+
+
+def fleet_of(env: Any, settings: Mapping[str, Any]) -> tuple[str, dict[str, Any]]:
+    """The id of the fleet that `env` names, and the settings that this name stands for."""
+    if not isinstance(env, str) or ":" in env:
+        raise ValueError("A fleet flies the built-in missions only. Leave out uavs to fly your own.")
+    names, ids = env.split(","), [each for each in pettingzoo.parallel_registry if each.startswith(f"{_OURS}Fleet-")]
+    versions = {found[1] for name in names if (found := _VERSION.search(name.strip()))}
+    versions |= {str(settings["version"])} if "version" in settings else set()
+    if len(versions) > 1:
+        raise ValueError(f"A fleet has one version, but {' and '.join(sorted(versions))} were asked for.")
+    env_id = registered_id("Fleet" + "".join(f"-v{version}" for version in versions), ids)
+    missions = {} if _short(env) == "fleet" else {"mission": ",".join(map(_short, names))}
+    return env_id, missions | ({"version": parse_env_id(env_id)[2]} if len(ids) > 1 else {})
