@@ -19,7 +19,7 @@ class FlightRecord(NamedTuple):
     """All that is kept of one episode, from which it is measured and drawn."""
 
     states: np.ndarray  # the flight's records, from the start on; of a fleet, (steps, UAVs)
-    outcome: str  # the environment's, or "error"; of a fleet, the worst
+    outcome: str  # the environment's, "truncated" or "error"; of a fleet, the worst
     error: str
     deciding: float  # s that the agent took
     traceback: str = ""  # of the error
@@ -72,10 +72,15 @@ def fly(
         problem = late
     flown = np.frombuffer(b"".join(states), record.dtype).reshape((-1, len(record)) if fleet else -1)
     if problem is None:
-        return FlightRecord(flown, OUTCOMES[int(record["outcome"].max())], "", deciding)
+        return FlightRecord(flown, outcome_of(record), "", deciding)
     return FlightRecord(
         flown, "error", f"{type(problem).__name__}: {problem}"[:_ERROR_LENGTH], deciding, _traceback(problem)
     )
+
+
+def outcome_of(states: np.ndarray) -> str:
+    """The worst outcome among these last states of flights. One that has not ended was `truncated` by a wrapper."""
+    return OUTCOMES.get(int(states["outcome"].max()), "truncated")
 
 
 def _traceback(problem: BaseException) -> str:

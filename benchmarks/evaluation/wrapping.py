@@ -14,9 +14,8 @@ import numpy as np
 from gymnasium.envs.registration import EnvSpec, load_env_creator
 
 from benchmarks.evaluation.environments import bare
-from benchmarks.evaluation.episodes import FlightRecord, fly
+from benchmarks.evaluation.episodes import FlightRecord, fly, outcome_of
 from hetenv import plugins
-from hetenv.core.episodes import FLYING, OUTCOMES
 from hetenv.core.single import SingleEnv
 
 Wrapper = Callable[[Any], Any]  # environment → environment
@@ -152,8 +151,8 @@ class WrappedEnv:
         finally:
             self.base.watch = None
         states = np.frombuffer(b"".join(self.base.log), self.flight_states.dtype)
-        ended = "truncated" if (last := int(states["outcome"][-1])) == FLYING else OUTCOMES[last]
-        return flown._replace(states=states, outcome="error" if flown.error else ended, wrapped_return=self._return)
+        outcome = "error" if flown.error else outcome_of(states[-1:])
+        return flown._replace(states=states, outcome=outcome, wrapped_return=self._return)
 
     def fly_beside(self, env: Any, agent: Any, options: Mapping[str, Any], watch: Watch) -> FlightRecord:
         """Fly a built-in agent in the plain `env`, and replay its actions beneath the wrappers, for their return."""
