@@ -56,7 +56,7 @@ def commands_of(page):
 @pytest.mark.parametrize("page", list(filter(commands_of, PAGES)), ids=lambda page: page.name)
 def test_commands_run(page, command, data):
     """Those that take long or need a server are only parsed: they have tests of their own, and stand-ins here."""
-    for file in (*data.glob("t*/*"), ROOT / "examples/own_agent.py"):
+    for file in (*data.glob("t*/*"), *ROOT.glob("examples/own_*.py")):
         Path(file.name).symlink_to(file)
     table = traffic_files.plain({"duration": 200, "lanes": 2})
     table.select(trackId="id", frame=table["time"] * 25, s="x", d="y").write_csv("mine.csv")
