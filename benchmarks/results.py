@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from benchmarks.reports.pages import Block, Picture
 
 _KINDS = {"road": "road:RoadResults", "fleet": "fleet:FleetResults", "terrain": "terrain:TerrainResults"}
+_MOST_REASONS = 30  # rows in the report's table of failed missions
 _NOT_IN_TABLE = ("track", "tracks", "road_width_m", "traceback")
 
 
@@ -61,6 +62,7 @@ class Results(abc.ABC):
 
     @classmethod
     def load(cls, folder: str | os.PathLike[str]) -> "Results":
+        """The results that `hetenv bench` or `evaluate` wrote to `folder`. An unfinished run raises ValueError."""
         facts, episodes = journal.read_run(Path(folder))
         if len(episodes) < facts["episodes"] * len(facts["agents"]) * len(facts.get("recordings", [None])):
             raise ValueError(f"The run in {folder} was interrupted. Repeat its command to finish it.")
@@ -91,6 +93,7 @@ class Results(abc.ABC):
         return np.array([row[name] for row in self.by_agent[agent]])
 
     def mean(self, agent: str, name: str) -> float:
+        """One agent's mean of the column `name` of `episodes.csv`."""
         return float(self.column(agent, name).mean())
 
     def difference(self, agent: str, other: str, name: str | None = None) -> Interval:
@@ -100,11 +103,13 @@ class Results(abc.ABC):
 
     @property
     @abc.abstractmethod
-    def title(self) -> str: ...
+    def title(self) -> str:
+        """What was flown, and where."""
 
     @property
     @abc.abstractmethod
-    def caveat(self) -> str: ...
+    def caveat(self) -> str:
+        """What to know before reading the table."""
 
     @abc.abstractmethod
     def summary(self, agent: str) -> Any:
@@ -115,7 +120,8 @@ class Results(abc.ABC):
         """Per heading of the table, the summary's field and its format."""
 
     @abc.abstractmethod
-    def pictures(self) -> dict[str, "Picture"]: ...
+    def pictures(self) -> dict[str, "Picture"]:
+        """The report's figures with their captions, by name."""
 
     @abc.abstractmethod
     def blocks(self, pictures: dict[str, "Picture"]) -> list["Block"]:
@@ -126,6 +132,7 @@ class Results(abc.ABC):
         return {name: picture.figure for name, picture in self.pictures().items()}
 
     def table(self, full: bool = False) -> Table:
+        """A row of means per agent. `full` adds the columns that otherwise only the report shows."""
         columns, summaries = self.columns(full), {label: self.summary(name) for name, label in self.labels.items()}
         rows = [
             [label, *(_cell(getattr(s, field), spec) for field, spec in columns.values())]
@@ -147,7 +154,7 @@ class Results(abc.ABC):
             (self.labels[row["agent"]], row["error"] or row["outcome"]) for row in self.episodes if not row["success"]
         )
         failures = Table(
-            ["Agent", "Reason", "Episodes"], [[*key, str(count)] for key, count in reasons.most_common(30)]
+            ["Agent", "Reason", "Episodes"], [[*key, str(count)] for key, count in reasons.most_common(_MOST_REASONS)]
         )
         facts = [
             [name, value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)]

@@ -20,6 +20,7 @@ app = typer.Typer(
 
 
 def describe(recording: "Recording") -> dict[str, Any]:
+    """What `hetenv data info` tells of a recording, as JSON."""
     from hetenv.traffic.recording import DT
 
     frames = recording.truth_frames

@@ -61,11 +61,12 @@ Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace outputs th
 
 
 def parts_of(select: str | None) -> list[str | int] | None:
+    """The parts that `--select` names; None: all."""
     return None if select is None else list(select.split(","))
 
 
 def reading_of(columns: list[str] | None, units: list[str] | None, options: list[str] | None) -> dict[str, Any]:
-    """As keywords of `load_traffic`."""
+    """`--column`, `--unit` and `--option` as keywords of `load_traffic`."""
     from hetenv.settings import assignments, merged
 
     named: dict[str, Any] = {"columns": assignments(columns, as_text=True), "units": assignments(units, as_text=True)}
@@ -73,7 +74,7 @@ def reading_of(columns: list[str] | None, units: list[str] | None, options: list
 
 
 def recording_of(traffic: str, select: str | None, *reading: list[str] | None) -> "Recording":
-    """`reading` is the columns, units and options."""
+    """The recording that `--traffic` and `--select` name. `reading` is the columns, units and options."""
     from hetenv.traffic.sources import load_traffic
 
     return load_traffic(traffic, parts_of(select), **reading_of(*reading))
@@ -97,12 +98,14 @@ def recordings_of(
 
 
 def is_over_terrain(env: str | None, terrain: object) -> bool:
+    """Whether `--env` or `--terrain` asks for a flight over terrain."""
     from benchmarks.evaluation import environments
 
     return bool(terrain) or environments.is_over_terrain(env)
 
 
 def terrain_of(terrain: str | None, options: list[str] | None, **more: Any) -> Any:
+    """The `Terrain` that `--terrain` and `--option` name. `more` are further keywords of `load_terrain`."""
     from hetenv.settings import assignments
     from hetenv.terrain.sources import DEFAULT, load_terrain
 
@@ -121,7 +124,7 @@ def default_traffic(env: str | None) -> Any:
 def source_of(
     env: str | None, traffic: str | None, terrain: str | None, select: str | None, *reading: Any
 ) -> dict[str, Any]:
-    """As keywords of `evaluate`. `reading` is the columns, units and options."""
+    """The traffic or terrain to fly over, as keywords of `evaluate`. `reading` is the columns, units and options."""
     if is_over_terrain(env, terrain):
         refuse_for_terrain(column=reading[0], unit=reading[1])
         named = terrain_of(terrain, reading[-1]) if terrain or reading[-1] else None

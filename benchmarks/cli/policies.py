@@ -10,6 +10,7 @@ from benchmarks.cli import options as shared
 
 # With their default steps.
 ALGORITHMS = {"ppo": 20_000_000, "sac": 3_000_000, "td3": 3_000_000, "ddpg": 3_000_000, "pgd": 8_000_000}
+_NEAR_ENOUGH = 1.1  # times the limit on cost, up to which it counts as reached
 
 
 def _own_settings(algorithm: str, pairs: list[str]) -> dict[str, Any]:
@@ -24,6 +25,8 @@ def _own_settings(algorithm: str, pairs: list[str]) -> dict[str, Any]:
 
 
 def command(algorithm: str) -> Callable[..., None]:
+    """The command `hetenv train ALGORITHM`, for one of `ALGORITHMS`."""
+
     def train(
         env: shared.Env = "Terrain" if algorithm == "pgd" else None,
         traffic: shared.Recordings = None,
@@ -97,7 +100,7 @@ def command(algorithm: str) -> Callable[..., None]:
         )
         for part, score in (("Training", best.training), ("Validation", best.validation)):
             print(f"{part}: success {score.success:.1%}, cost {score.cost:.3f}, return {score.mean_return:.2f}.")
-        if cost_limit and best.training.cost > 1.1 * cost_limit:
+        if cost_limit and best.training.cost > _NEAR_ENOUGH * cost_limit:
             print(f"The limit of {cost_limit:g} was not reached. Train for longer, or raise it.")
         print(f"Wrote {out}, and its curves to {trained.folder}. Use it as --agents {out}")
 

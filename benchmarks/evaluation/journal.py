@@ -15,6 +15,7 @@ from hetenv import cache, files, packages
 
 FORMAT_VERSION, SEVERAL_VERSION = 1, 2  # of a run over one recording or map, and of one over several recordings
 RUN_FILE, JOURNAL_FILE, TABLE_FILE, REPORT_FILE = "run.json", "episodes.jsonl", "episodes.csv", "report.html"
+_NAME_LENGTH = 8  # characters of a run's checksum in the name of its folder
 FIGURE_FILE = "report-{name}.{kind}"
 FIGURE_NAMES = ("comparison", "time", "worst", "separation", "lengths")  # of all kinds of report
 _FIGURE = re.compile(rf"report-({'|'.join(FIGURE_NAMES)})(-\d+)?\.(pdf|svg|png)")
@@ -99,7 +100,7 @@ def _resumable(folder: Path, facts: dict[str, Any]) -> bool:
 
 def folder_for(place: Callable[[str], Path], facts: dict[str, Any]) -> Path:
     """The first folder named after this run that is new, or can be resumed."""
-    name = cache.digest(facts)[:8]
+    name = cache.digest(facts)[:_NAME_LENGTH]
     folders = (place(f"{name}-{number}" if number > 1 else name) for number in itertools.count(1))
     return next(folder for folder in folders if not folder.exists() or _resumable(folder, facts))
 

@@ -3,6 +3,7 @@
 import base64
 import io
 import os
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,6 +12,7 @@ import matplotlib as mpl
 from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
 
+from benchmarks.reports.statistics import Interval
 from benchmarks.reports.tables import Table
 from hetenv import files
 
@@ -24,15 +26,20 @@ _LOOK: Any = {
     "legend.frameon": False,
     "pdf.fonttype": 42,  # publishers refuse the default, Type 3
 }
+_FILE_DPI, _PAGE_DPI = 130, 110
 ROAD_COLOUR = "#e3e4e6"
 LABEL_LENGTH = 40  # characters of a name that a figure shows
 
 
 class Heading(NamedTuple):
+    """The title of a section of a page."""
+
     text: str
 
 
 class Picture(NamedTuple):
+    """A figure with its caption."""
+
     figure: Figure
     caption: str
 
@@ -52,22 +59,40 @@ def panels(rows: int, columns: int, height: float = 3.0, width: float = 10.0, **
 
 
 def colour(index: int) -> str:
+    """The colour of an agent or series, by its place in the list."""
     return COLOURS[index % len(COLOURS)]
 
 
+@look()
+def side_by_side(labels: Iterable[str], measures: Mapping[str, Sequence[Interval]]) -> Picture:
+    """The agents' means, at a printed page's width. `measures` gives each panel a title and an interval per agent."""
+    names = [label if len(label) <= 32 else f"{label[:15]}…{label[-16:]}" for label in labels]
+    figure, axes = panels(1, len(measures), 0.8 + 0.26 * len(names), width=7, sharey=True)
+    for axis, (title, intervals) in zip(axes, measures.items(), strict=True):
+        for row, (mean, low, high) in enumerate(intervals):
+            axis.plot([low, high], [row, row], color=colour(row))
+            axis.plot(mean, row, "o", color=colour(row), markersize=4.5)
+        axis.set_xlabel(title, wrap=True)
+        axis.grid(axis="x", color="#e4e4e4")
+    axes[0].set(yticks=range(len(names)), yticklabels=names, ylim=(len(names) - 0.5, -0.5))
+    return Picture(figure, "Means, with 95% intervals where the scenarios allow one.")
+
+
 def save_figure(figure: Figure, path: str | os.PathLike[str]) -> None:
+    """Write a figure atomically, in the format that the ending of `path` names."""
     with files.atomic(path) as scratch, look():
-        figure.savefig(scratch, format=Path(path).suffix[1:], dpi=130)
+        figure.savefig(scratch, format=Path(path).suffix[1:], dpi=_FILE_DPI)
 
 
 def _embedded(figure: Figure) -> str:
     image = io.BytesIO()
     with look():
-        figure.savefig(image, format="png", dpi=110)
+        figure.savefig(image, format="png", dpi=_PAGE_DPI)
     return "data:image/png;base64," + base64.b64encode(image.getvalue()).decode()
 
 
 def write_page(path: str | os.PathLike[str], title: str, blocks: list[Block]) -> None:
+    """Write one HTML file with its figures inside. A block that is text becomes a paragraph, and is escaped."""
     templates = jinja2.Environment(loader=jinja2.PackageLoader("benchmarks.reports"), autoescape=True, trim_blocks=True)
     templates.filters["embedded"] = _embedded
     page = templates.get_template("page.html").render(title=title, blocks=[(type(b).__name__, b) for b in blocks])

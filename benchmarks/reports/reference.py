@@ -64,6 +64,7 @@ def _entries(entries: list[Entry], indexed: bool) -> Table:
 
 
 def reference() -> str:
+    """The text of docs/reference.md, from the observations' and settings' own declarations."""
     defaults = RoadSettings()
     parts = [
         "# Reference",

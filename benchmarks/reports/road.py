@@ -98,7 +98,7 @@ class RoadResults(Results):
 
     def pictures(self) -> dict[str, "Picture"]:
         """The comparison of the agents, exposure against time, and the worst flights."""
-        from benchmarks.reports.comparison import side_by_side
+        from benchmarks.reports.pages import side_by_side
         from benchmarks.reports.road_figures import against_time, worst_flights
 
         first, *others = self.labels

@@ -28,14 +28,17 @@ class SeveralResults(Results):
 
     @property
     def each(self) -> list[Results]:
+        """The results over each recording, in the order that they were given."""
         return list(self.by_traffic.values())
 
     @property
     def title(self) -> str:
+        """The environment and the number of recordings."""
         return f"{self.each[0].facts['environment']} over {len(self.each)} recordings"
 
     @property
     def caveat(self) -> str:
+        """That of each recording, after its name."""
         return " ".join(f"{name}: {results.caveat}" for name, results in self.by_traffic.items())
 
     def summary(self, *_: Any, **__: Any) -> NoReturn:
@@ -45,9 +48,11 @@ class SeveralResults(Results):
     difference = summary
 
     def columns(self, full: bool) -> dict[str, tuple[str, str]]:
+        """Those of one recording's table."""
         return self.each[0].columns(full)
 
     def table(self, full: bool = False) -> Table:
+        """A row per recording and agent. `full` adds the details."""
         rows = [[name, *row] for name, results in self.by_traffic.items() for row in results.table(full).rows]
         return Table(["Traffic", "Agent", *self.columns(full)], rows)
 
@@ -60,6 +65,7 @@ class SeveralResults(Results):
         }
 
     def blocks(self, pictures: dict[str, "Picture"]) -> list["Block"]:
+        """The joint table, then each recording's own report."""
         from benchmarks.reports.pages import Heading
 
         blocks: list[Block] = [self.table()]

@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 
 class Table(NamedTuple):
+    """A header and rows of text cells. Printing it gives Markdown."""
+
     header: Sequence[str]
     rows: Sequence[Sequence[str]]
 

@@ -16,6 +16,8 @@ _NOTHING = Interval(np.nan, np.nan, np.nan)
 
 
 class Summary(NamedTuple):
+    """One agent's means over all scenarios. The first three are shares of them."""
+
     success: float
     collisions: float
     feasible: float
@@ -27,14 +29,18 @@ class Summary(NamedTuple):
 
 
 class TerrainResults(Results):
+    """The results of a run over one map."""
+
     main_measure = "return"
 
     @property
     def title(self) -> str:
+        """The environment, the map and the split."""
         return f"{self.facts['environment']} over {self.facts['terrain']}, split {self.facts['settings']['split']}"
 
     @property
     def caveat(self) -> str:
+        """How many separate areas stand behind the figures."""
         areas = len(set(self.column(next(iter(self.labels)), "block")))
         return (
             f"{self.facts['episodes']} scenarios, starting in {areas} separate areas. "
@@ -51,6 +57,7 @@ class TerrainResults(Results):
         return by_blocks(values[known], blocks[known]) if known.any() else _NOTHING
 
     def summary(self, agent: str) -> Summary:
+        """The agent's `Summary`."""
         paths = self.column(agent, "path_m")[self.column(agent, "success") == 1]
         return Summary(
             success=self.mean(agent, "success"),
@@ -64,6 +71,7 @@ class TerrainResults(Results):
         )
 
     def columns(self, full: bool) -> dict[str, tuple[str, str]]:
+        """Per heading of the table, the summary's field and its format."""
         return {
             "Success": ("success", ".1%"),
             "Collisions": ("collisions", ".1%"),
@@ -78,7 +86,8 @@ class TerrainResults(Results):
         )
 
     def pictures(self) -> dict[str, "Picture"]:
-        from benchmarks.reports.comparison import side_by_side
+        """The report's figures, by name."""
+        from benchmarks.reports.pages import side_by_side
 
         def share(name: str, column: str) -> Interval:
             return Interval(*np.clip(self._interval(100.0 * self.column(name, column)), 0, 100))
@@ -91,6 +100,7 @@ class TerrainResults(Results):
         return {"comparison": side_by_side(self.labels.values(), measures), "lengths": self._lengths()}
 
     def blocks(self, pictures: dict[str, "Picture"]) -> list["Block"]:
+        """The body of the report."""
         from benchmarks.reports.pages import Heading
 
         pairs = [

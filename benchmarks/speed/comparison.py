@@ -22,6 +22,8 @@ _ONE_THREAD = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", 
 
 
 class Line(NamedTuple):
+    """One row of the table of speeds: a workload, its unit, and what it is compared with."""
+
     name: str
     unit: str  # of the rate; or of the time that one takes: s, ms or µs
     workload: Workload
@@ -145,6 +147,7 @@ def _number(value: float) -> str:
 
 
 def as_text(figures: dict[str, Any]) -> str:
+    """Measured figures as tables for the terminal."""
     own = [
         [
             line["name"],

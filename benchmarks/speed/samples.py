@@ -32,6 +32,7 @@ def _tiled(name: str, side: int) -> np.ndarray:
 
 
 def write_raster(path: Path, cells: int) -> None:
+    """Write a square GeoTIFF of about `cells` cells of 15 m, tiled from the built-in canyon."""
     side, corner = round(cells**0.5), rasterio.Affine(15, 0, _EAST, 0, -15, _NORTH)
     with rasterio.open(path, "w", "GTiff", side, side, 1, _CRS, corner, "float32") as raster:
         raster.write(_tiled("canyon", side), 1)

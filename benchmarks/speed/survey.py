@@ -106,6 +106,7 @@ def _timed(case: str, size: int, folder: Path) -> str:
 
 
 def survey(words: list[str]) -> Table:
+    """Time and memory of the `CASES` that `words` choose, each in a process of its own."""
     rows = []
     with tempfile.TemporaryDirectory(prefix="hetenv-") as name:
         folder, kernels = Path(name), cache.folder() / "kernels"

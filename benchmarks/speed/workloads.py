@@ -36,15 +36,16 @@ class Workloads:
     def __init__(self, recording: Recording, seconds: float, terrain: str = "canyon") -> None:
         self.recording, self.seconds, self.terrain = recording, seconds, terrain
 
-    def _ground(self, mission: str) -> dict[str, Any]:
+    def _source(self, mission: str) -> dict[str, Any]:
         return {"terrain": self.terrain} if mission == "Terrain" else {"traffic": self.recording}
 
     def _env(self, mission: str = "Inspection", **settings: Any) -> Any:
-        env = gymnasium.make(f"hetenv/{mission}-v0", **self._ground(mission) | settings)
+        env = gymnasium.make(f"hetenv/{mission}-v0", **self._source(mission) | settings)
         env.reset(seed=0)
         return env
 
     def single(self, mission: str = "Inspection", **settings: Any) -> float:
+        """Steps per second of one environment."""
         env, actions = self._env(mission, **settings), list(_actions(_ACTIONS))
 
         def steps() -> None:
@@ -68,11 +69,13 @@ class Workloads:
         return measured
 
     def vector(self, count: int, mission: str = "Inspection", **settings: Any) -> float:
-        envs = gymnasium.make_vec(f"hetenv/{mission}-v0", count, **self._ground(mission) | settings)
+        """Steps per second of `count` environments in one vector environment."""
+        envs = gymnasium.make_vec(f"hetenv/{mission}-v0", count, **self._source(mission) | settings)
         envs.reset(seed=0)
         return self._batches(envs, count)
 
     def stable_baselines(self, count: int) -> float | None:
+        """Steps per second of `count` environments as a `VecEnv`; None without Stable-Baselines3."""
         if importlib.util.find_spec("stable_baselines3") is None:
             return None
         from hetenv.sb3 import NativeVecEnv
@@ -83,6 +86,7 @@ class Workloads:
         return self._batches(envs, count)
 
     def fleet(self, uavs: int) -> float:
+        """Steps of single UAVs per second in a mixed fleet of `uavs`, through PettingZoo's parallel interface."""
         env = hetenv.parallel_env(uavs, "mixed", self.recording)
         actions = [dict(zip(env.possible_agents, batch, strict=True)) for batch in _actions(100, uavs)]
 
@@ -97,21 +101,25 @@ class Workloads:
         return rate(episode, episode(), self.seconds)
 
     def routes(self) -> float:
+        """Routes per second that `astar` plans."""
         env = self._env("Terrain", observation="scene")
         planner: Any = planners.make("astar", env)
         scenes = [env.reset(options={"scenario": number})[0] for number in range(50)]
         return rate(lambda: [planner.route(*planner.problem(scene)) for scene in scenes], len(scenes), self.seconds)
 
     def resets(self, by_option: bool = False) -> float:
+        """Resets per second, by seed or by the option `scenario`."""
         env = self._env()
         calls = [{"options": {"scenario": number}} if by_option else {"seed": number} for number in range(100)]
         return rate(lambda: [env.reset(**call) for call in calls], len(calls), self.seconds)
 
     def frames(self) -> float:
+        """Steps per second when each is rendered."""
         env, action = self._env(render_mode="rgb_array"), _actions()
         return rate(lambda: (env.step(action)[2] and env.reset(), env.render()), 1, self.seconds)
 
     def long_road(self) -> float:
+        """Steps per second over a road of ten times the usual length."""
         return self.single(traffic={"length": 10 * SimulatedTraffic().length, "duration": 300})
 
     def _scenes(self, **settings: Any) -> tuple[Any, list[Scene]]:
@@ -119,6 +127,7 @@ class Workloads:
         return env, [Scene.of(env.reset(seed=seed)[0]) for seed in range(20)]
 
     def replans(self, agent: str) -> float:
+        """Plans per second that the planner `agent` makes from scratch."""
         env, scenes = self._scenes()
         planner: Any = planners.make(agent, env)
         return rate(lambda: [(planner.reset(), planner.replan(scene)) for scene in scenes], len(scenes), self.seconds)
@@ -133,20 +142,24 @@ class Workloads:
         return rate(lambda: [planner.replan(scene) for scene in scenes], 800 * len(scenes), self.seconds)
 
     def forecasts(self) -> float:
+        """Scenes of a hundred vehicles that are forecast per second."""
         forecaster, scenes = load_forecaster(), self._hundred_vehicles()[1]
         return rate(lambda: [forecaster(scene.cars) for scene in scenes], len(scenes), self.seconds)
 
     def inferences(self) -> float:
+        """Fuzzy risk scores per second."""
         rules = principled()
         engine = rules.engine()
         features = np.random.default_rng(0).uniform(rules.peaks[:, 0], rules.peaks[:, 2], (10_000, 6))
         return rate(lambda: fuzzy.scores(engine, features), len(features), self.seconds)
 
     def vehicle_updates(self) -> float:
+        """Steps of single vehicles per second in the traffic simulation."""
         traffic = SimulatedTraffic()
         return rate(lambda: simulate(traffic), simulate(traffic)[1], self.seconds)
 
     def starts(self, traffic: str, select: Selection) -> float:
+        """New processes per second that import hetenv, make an environment and take a step."""
         code = (
             "import json, sys, gymnasium, hetenv; env = gymnasium.make('hetenv/Inspection-v0', traffic=sys.argv[1], "
             "select=json.loads(sys.argv[2])); env.reset(); env.step(env.action_space.sample())"

@@ -16,6 +16,7 @@ FORMAT_VERSION = 1
 
 
 def save(path: Path, tree: Any) -> None:
+    """Write nested containers of tensors and plain values to an .npz file, without pickle."""
     arrays: dict[str, Any] = {}
 
     def packed(node: Any) -> Any:
@@ -32,6 +33,8 @@ def save(path: Path, tree: Any) -> None:
 
 
 def load(path: Path) -> Any:
+    """Read what `save` wrote."""
+
     def unpacked(node: Any) -> Any:
         if isinstance(node, dict):
             if "tensor" in node:

@@ -11,6 +11,8 @@ _PARTS = ("training", "validation")
 
 
 class Point(NamedTuple):
+    """How a policy did at one validation during its training."""
+
     steps: int
     seconds: float  # of processor time
     price: float  # the Lagrangian weight
@@ -19,11 +21,13 @@ class Point(NamedTuple):
 
     @classmethod
     def of(cls, values: list[Any]) -> "Point":
+        """From its values as a checkpoint stores them."""
         steps, seconds, price, training, validation = values
         return cls(steps, seconds, price, Score(*training), Score(*validation))
 
 
 def write_curves(curve: list[Point], folder: Path, draw: bool) -> None:
+    """Write the learning curves into `folder` as CSV, and with `draw` as a figure too."""
     header = [*Point._fields[:3], *(f"{part}_{name}" for part in _PARTS for name in Score._fields)]
     rows = [[str(p.steps), *(f"{value:.5g}" for value in (*p[1:3], *p.training, *p.validation))] for p in curve]
     files.write_text(folder / _TABLE, "".join(",".join(row) + "\n" for row in (header, *rows)))

@@ -16,6 +16,7 @@ with needs("learn"):
 
 
 def device_of(name: str) -> Any:
+    """The torch device of this name. Raises ValueError if it cannot be used."""
     try:
         return torch.zeros(1, device=name).device
     except (RuntimeError, AssertionError, ImportError) as error:

@@ -48,6 +48,7 @@ def fit_models(
 
 
 def described_drivers(folder: Path) -> str:
+    """The drivers that were fitted into `folder`, as text for the terminal."""
     stored = json.loads((folder / models.DRIVERS_FILE).read_bytes())
     shares, bic = stored["about"]["shares"], stored["about"]["bic"]
     rows = [

@@ -45,6 +45,7 @@ class TrainingSetup(NamedTuple):
 def setup(
     recordings: Sequence[Recording], count: int, epochs: int, seed: int, device: str, progress: Progress
 ) -> TrainingSetup:
+    """Draw `count` samples to train on, and others to validate with, from the recordings' training splits."""
     place = device_of(device)
     validation = draw_samples(recordings, "train", max(count // 20, 50), 2 * seed + 3, lambda *_: None)
     return TrainingSetup(

@@ -16,6 +16,8 @@ _WIDTH, _HEADS, _DECODER = 48, 4, 256
 
 
 class Design(NamedTuple):
+    """Which parts the manoeuvre network has; the paper's ablations leave some out."""
+
     encoder: Literal["LSTM", "Transformer"] = "LSTM"
     layers: int = 5
     road: bool = True
@@ -93,9 +95,11 @@ class ManeuverNet(nn.Module):
         self.output = _Standardise(self.targets(samples))
 
     def targets(self, samples: ManeuverSamples) -> np.ndarray:
+        """What it learns, (samples, 4): with the road's branch, the correction to the geometric manoeuvre."""
         return samples.taught - samples.geometric if self.design.road else samples.taught.copy()
 
     def forward(self, history: Any, nodes: Any) -> Any:
+        """The outputs for a batch of histories and road nodes, as `ManeuverSamples` holds them."""
         scene = self.history(history)
         if self.design.road:
             vertices = torch.cat([scene[:, None], self.road(nodes)], dim=1)

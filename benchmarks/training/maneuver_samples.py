@@ -19,6 +19,8 @@ _EPISODES_PER_ROUTE = 4
 
 
 class ManeuverSamples(NamedTuple):
+    """The network's inputs in many situations, and the manoeuvres that it should give."""
+
     history: np.ndarray
     nodes: np.ndarray
     geometric: np.ndarray  # (samples, 4): ΔT, ΔX, ΔY, ΔZ
@@ -73,6 +75,8 @@ def situations(
 def draw_samples(
     recordings: Sequence[Recording], split: Split, count: int, seed: int, progress: Callable[[int, int], None]
 ) -> ManeuverSamples:
+    """`count` situations from a split of the recordings, each solved by a wide search. They are cached."""
+
     def build() -> cache.Entry:
         rows = []
         for pilot, situation in situations(recordings, split, seed):

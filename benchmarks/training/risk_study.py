@@ -20,6 +20,8 @@ _MISSIONS = ("Inspection", "Inspection", "Inspection", "Delivery", "Emergency")
 
 
 class States(NamedTuple):
+    """States of flight: the risk model's features, and the true chance of a strike there."""
+
     features: np.ndarray  # (states, 6)
     chance: np.ndarray  # of a strike
 

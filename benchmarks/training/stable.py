@@ -45,6 +45,8 @@ def _keep_unsaturated(layer: Any, inputs: Any, output: Any) -> None:
 
 
 class StableLearner:
+    """The `Learner` for Stable-Baselines3's PPO, SAC, TD3 and DDPG."""
+
     def __init__(self, algorithm: str, setup: TrainingSetup, seed: int, device: Any) -> None:
         setup = setup.without("obstacles")  # a perceptron learns faster from the terrain's fan of rays alone
         self._algorithm, self._inputs, self._done = algorithm, setup.inputs, 0.0
@@ -90,12 +92,14 @@ class StableLearner:
         return (1.5e-3 if self._algorithm == "ppo" else 1e-3) * (1.02 - self._done)
 
     def advance(self, done: float) -> int:
+        """Fly and learn briefly, with the share `done` of the budget spent. Returns the decisions taken."""
         self._set_progress(done)
         before = self.model.num_timesteps
         self.model.learn(self.vec_env.num_envs * 32, log_interval=None, reset_num_timesteps=False)
         return int(self.model.num_timesteps - before)
 
     def policy(self) -> Any:
+        """A copy of the policy without exploration, as a torch module on the CPU."""
         policy = self.model.policy
         if self._algorithm == "ppo":
             layers = [policy.mlp_extractor.policy_net, policy.action_net]
@@ -106,6 +110,7 @@ class StableLearner:
         return _Normalised(copy.deepcopy(torch.nn.Sequential(*layers)).cpu(), self._normaliser.obs_rms, self._inputs)
 
     def state(self) -> dict[str, Any]:
+        """The parameters and the normalising statistics, for a checkpoint."""
         moments = [[np.asarray(value).tolist() for value in (s.mean, s.var, s.count)] for s in self._statistics()]
         entropy = getattr(self.model, "log_ent_coef", None)
         return {"model": self.model.get_parameters(), "moments": moments, "entropy": entropy}
@@ -129,6 +134,7 @@ class StableLearner:
             self.model.gradient_steps = updates
 
     def facts(self, policy: Any) -> dict[str, Any]:
+        """The version of Stable-Baselines3."""
         return {"stable_baselines3": sb3.__version__}
 
     def _statistics(self) -> list[Any]:

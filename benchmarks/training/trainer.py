@@ -37,6 +37,8 @@ _PRICE_STEP, _PRICE_RANGE = 0.3, (0.01, 300)  # the most that the log of the pri
 
 
 class Learner(Protocol):
+    """An algorithm as `train` drives it. `vec_env` is its `TrainingVecEnv`."""
+
     vec_env: Any
 
     def advance(self, done: float) -> int:
@@ -45,9 +47,11 @@ class Learner(Protocol):
     def policy(self) -> Any:
         """A copy of the policy on the CPU: a torch module from a batch of observations to actions."""
 
-    def state(self) -> dict[str, Any]: ...
+    def state(self) -> dict[str, Any]:
+        """All that a checkpoint must hold."""
 
-    def restore(self, state: dict[str, Any]) -> None: ...
+    def restore(self, state: dict[str, Any]) -> None:
+        """Continue from what `state` gave."""
 
     def facts(self, policy: Any) -> dict[str, Any]:
         """What else the policy's file should tell."""
@@ -55,6 +59,8 @@ class Learner(Protocol):
 
 @dataclasses.dataclass(frozen=True)
 class Plan:
+    """What to train, and for how long. `cost_limit` is the mean cost per episode to stay under."""
+
     algorithm: str
     steps: int | None  # of the environments. Training ends at whichever of the two comes first.
     minutes: float | None  # of processor time
@@ -73,10 +79,13 @@ class Plan:
         return min(max((self.steps or 0) // between, _FEWEST_VALIDATIONS), _MOST_VALIDATIONS)
 
     def share(self, steps: int, seconds: float) -> float:
+        """How much of the budget these steps and seconds of processor time use; 1 is all."""
         return max(steps / (self.steps or math.inf), seconds / 60 / (self.minutes or math.inf))
 
 
 class Trained(NamedTuple):
+    """The outcome of `train`: the point of the curve whose policy was kept, and the whole curve."""
+
     best: Point
     curve: list[Point]
     resumed_at: int  # steps
@@ -84,6 +93,7 @@ class Trained(NamedTuple):
 
 
 def batched(policy: Any) -> Batched:
+    """A torch policy as a function of NumPy arrays, (batch, entries) → (batch, 3)."""
     policy.eval()
     return torch.no_grad()(lambda observations: policy(torch.from_numpy(observations)).numpy())
 

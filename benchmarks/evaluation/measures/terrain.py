@@ -7,6 +7,7 @@ from benchmarks.evaluation.measures.references import References
 from hetenv.terrain.heights import heights_at
 
 _BLOCK = 70.0  # scales along a side of the areas whose scenarios count as alike
+_BLOCKS_PER_COLUMN = 100_000  # more than any map has, so that each area gets its own number
 _TRACK_EVERY = 2  # steps
 
 
@@ -30,7 +31,7 @@ def measure(env: Any, flown: FlightRecord, reference: References) -> dict[str, A
         "least_height_m": max(float(heights.min()), 0.0),
         "start_x_m": float(first["x"]),
         "start_y_m": float(first["y"]),
-        "block": int(first["x"] // block) * 100_000 + int(first["y"] // block),
+        "block": int(first["x"] // block) * _BLOCKS_PER_COLUMN + int(first["y"] // block),
         "outcome": flown.outcome,
         "error": flown.error,
         "track": [coarse[name].round(2).tolist() for name in ("x", "y", "z", "risk")],

@@ -17,6 +17,7 @@ _PAPER = {
 
 
 def section() -> Section:
+    """Fly the paper's two case studies, and compare the flights with its own."""
     blocks: list[Block] = [
         Heading("Case studies"),
         "The planner's unprinted settings were fixed on these two flights, so risk-adaptive's heights are "

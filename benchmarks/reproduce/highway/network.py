@@ -81,6 +81,7 @@ def _guidance(recording: Recording) -> tuple[list[Block], list[Claim]]:
 
 
 def section(recording: Recording, retrain_into: Path | None) -> Section:
+    """Compare the manoeuvre network's designs: by stored results, or trained anew into the folder `retrain_into`."""
     stored = _retrained(recording, retrain_into) if retrain_into else json.loads(STORED.read_bytes())
     designs = stored["designs"]
     rows = [

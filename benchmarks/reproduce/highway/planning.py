@@ -52,6 +52,7 @@ def _measure(recording: Recording, scenarios: Scenarios) -> tuple[np.ndarray, np
 
 
 def section(recording: Recording, scenarios: Scenarios) -> Section:
+    """Compare the planners on `scenarios`, by level of risk."""
     values, blocks = _measure(recording, scenarios)
     groups = {name: scenarios.levels == level for level, name in enumerate(LEVELS)} | {"all": scenarios.levels >= 0}
     rows, differences = [], {}

@@ -31,6 +31,7 @@ def _picture(scenarios: Scenarios, inverse_ttc: np.ndarray, chance: np.ndarray) 
 
 
 def section(recording: Recording, scenarios: Scenarios) -> Section:
+    """Test the paper's claims about the risk score, on flights through `scenarios`."""
     env, rows = inspection(recording, "vector"), []
     cruise = np.array([env.settings.aircraft.cruise_speed / env.settings.aircraft.max_speed, 0, 0])
     for number in scenarios.numbers.tolist():

@@ -14,20 +14,25 @@ _POOL = 30_000
 
 
 class Scenarios(NamedTuple):
+    """The numbers of the chosen scenarios, and the risk score of each."""
+
     numbers: np.ndarray
     risks: np.ndarray
     pool: np.ndarray  # the risk scores of all that they were picked from
 
     @property
     def levels(self) -> np.ndarray:
+        """Each scenario's level of risk, as `level_of` gives it."""
         return level_of(self.risks)
 
 
 def level_of(risks: np.ndarray) -> np.ndarray:
+    """0, 1 or 2 for each risk score: low, medium or high."""
     return np.digitize(risks, (LOW_RISK, HIGH_RISK))
 
 
 def inspection(recording: Recording, observation: str) -> Any:
+    """The paper's mission over the test split, with this form of the observation."""
     return gymnasium.make("hetenv/Inspection-v0", traffic=recording, split="test", observation=observation)
 
 

@@ -64,6 +64,7 @@ def _picture(found: clusters.Clusters, projected: np.ndarray, confusion: np.ndar
 
 
 def section(recording: Recording) -> Section:
+    """Cluster the driving styles of the training split, and test how well they differ."""
     features, vehicle = clusters.style_data([recording], "train")
     found = clusters.cluster(features, 0)
     groups, pairs = [features[found.labels == label] for label in _LABELS], list(itertools.combinations(_LABELS, 2))

@@ -21,6 +21,8 @@ def is_best(study: Study, measure: str, others: tuple[str, ...]) -> tuple[str, b
 
 
 def claims(study: Study) -> list[Claim]:
+    """The terrain paper's claims, each tested against the study's measures."""
+
     def best(statement: str, paper: str, measure: str, spec: str, *others: str) -> Claim:
         rival, held = is_best(study, measure, others)
         own, theirs = (format(per_seed(study, name, measure).mean(), spec) for name in ("pgd", rival))

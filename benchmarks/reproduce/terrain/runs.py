@@ -25,6 +25,8 @@ Study = dict[str, list[dict[str, Any]]]  # per run, a row for each of its seeds
 
 
 class Run(NamedTuple):
+    """One configuration of the study: an algorithm with its options, trained with `seeds` seeds on `maps`."""
+
     algorithm: str = "pgd"
     seeds: int = 1
     options: dict[str, Any] = {}  # noqa: RUF012
@@ -66,6 +68,7 @@ def _measures(agent: Any, episodes: int) -> dict[str, dict[str, float | None]]:
 
 
 def measure_policy(path: Path) -> dict[str, Any]:
+    """A trained policy's facts, and its measures on the test split of each map."""
     facts = Network(path, KIND).facts
     curve = np.genfromtxt(path.with_suffix(".training") / "curves.csv", delimiter=",", names=True)
     return {
@@ -76,6 +79,7 @@ def measure_policy(path: Path) -> dict[str, Any]:
 
 
 def study(policies: dict[str, list[Path]], progress: Callable[[int, int], None]) -> Study:
+    """Measure the policies, given per run as a file for each seed, and the planners."""
     rows: Study = {}
     for name in (*policies, *PLANNERS):
         rows[name] = (
@@ -92,9 +96,11 @@ def per_seed(rows: Study, name: str, measure: str, maps: tuple[str, ...] = MAPS)
 
 
 def save_study(rows: Study, path: Path) -> None:
+    """Write a study as JSON, a line per run."""
     lines = ",\n".join(f"{json.dumps(name)}: {json.dumps(seeds)}" for name, seeds in rows.items())
     files.write_text(path, f'{{"version": {FORMAT_VERSION}, "runs": {{\n{lines}\n}}}}\n')
 
 
 def load_study(path: Path = STORED) -> Study:
+    """Read what `save_study` wrote; by default the shipped study."""
     return dict(json.loads(path.read_bytes())["runs"])

@@ -14,6 +14,7 @@ _PATCH, _VIT_WIDTH, _CHANNELS = 24, 48, 24
 
 
 def perceptron(*widths: int) -> Any:
+    """Linear layers of these widths, the input's first, with SiLU between them."""
     layers = [part for pair in itertools.pairwise(widths) for part in (nn.Linear(*pair), nn.SiLU())]
     return nn.Sequential(*layers[:-1])
 
@@ -30,19 +31,24 @@ class Encoder(nn.Module):
         self.register_buffer("factor", torch.ones(width))
 
     def calibrate(self, observations: Any) -> None:
+        """Take the mean and spread for standardising from `observations`, (samples, inputs)."""
         self.mean.copy_(observations.mean(0))
         self.factor.copy_(1 / observations.std(0).clamp(min=0.1))
 
     def standardised(self, observations: Any) -> Any:
+        """`observations` less their calibrated mean, over their spread."""
         return (observations - self.mean) * self.factor
 
     def compress(self, state: Any) -> Any:
+        """The code of standardised states, (batch, inputs) → (batch, code). This base leaves them as they are."""
         return state
 
     def own_loss(self, observations: Any) -> Any:
+        """What the encoder minimises by itself, beside the losses of actor and critic."""
         return 0.0
 
     def forward(self, observations: Any) -> Any:
+        """The code of raw observations. Gradients pass back only if it `learns_from_heads`."""
         code = self.compress(self.standardised(observations))
         return code if self.learns_from_heads else code.detach()
 
@@ -71,6 +77,7 @@ class OneQuery(_OverTokens):
         self.norm = nn.LayerNorm(CODE)
 
     def compress(self, state: Any) -> Any:
+        """Attend from the UAV to the points and obstacles."""
         own, points, obstacles = self.split(state)
         uav = nn.functional.silu(self.uav(own))
         tokens = torch.cat([self.point(points), self.obstacle(obstacles)], 1).relu()
@@ -92,6 +99,7 @@ class SelfAttention(_OverTokens):
         )
 
     def compress(self, state: Any) -> Any:
+        """Attend between the UAV, the points and the obstacles."""
         own, points, obstacles = self.split(state)
         tokens = torch.cat(
             [embed(part) for embed, part in zip(self.embed, (own[:, None], points, obstacles), strict=True)], 1
@@ -100,6 +108,8 @@ class SelfAttention(_OverTokens):
 
 
 class Convolutional(_OverTokens):
+    """Convolutions over the obstacles, mixed with the UAV's own state."""
+
     def __init__(self, settings: PgdSettings, width: int, tokens: list[slice]) -> None:
         super().__init__(settings, width, tokens)
         self.convolve = nn.Sequential(
@@ -117,6 +127,7 @@ class Convolutional(_OverTokens):
         )
 
     def compress(self, state: Any) -> Any:
+        """Convolve the obstacles, and mix in the UAV's state."""
         own, _, obstacles = self.split(state)
         return self.mix(torch.cat([own, self.convolve(obstacles.transpose(1, 2))], 1))
 
@@ -133,6 +144,7 @@ class SmallVit(Encoder):
         self.out = nn.Sequential(nn.Flatten(), nn.Linear(patches * _VIT_WIDTH, CODE), nn.LayerNorm(CODE))
 
     def compress(self, state: Any) -> Any:
+        """Cut the state into patches, and attend between them."""
         patches = nn.functional.pad(state, (0, self.padding)).reshape(len(state), -1, _PATCH)
         return self.out(self.layer(self.embed(patches) + self.places))
 
@@ -146,14 +158,18 @@ class Principal(Encoder):
         self.register_buffer("axes", torch.zeros(width, self.width))
 
     def calibrate(self, observations: Any) -> None:
+        """Also find the principal axes of the standardised observations."""
         super().calibrate(observations)
         self.axes.copy_(torch.linalg.eigh(self.standardised(observations).T.cov())[1][:, -self.width :])
 
     def compress(self, state: Any) -> Any:
+        """Project onto the principal axes."""
         return state @ self.axes
 
 
 class Autoencoder(Encoder):
+    """A code that is trained only to reconstruct the state."""
+
     learns_from_heads = False
 
     def __init__(self, settings: PgdSettings, width: int, tokens: list[slice]) -> None:
@@ -162,9 +178,11 @@ class Autoencoder(Encoder):
         self.expand, self.width = perceptron(CODE, settings.feed_forward, width), CODE
 
     def compress(self, state: Any) -> Any:
+        """The code at the bottleneck."""
         return self.squeeze(state)
 
     def own_loss(self, observations: Any) -> Any:
+        """The mean squared error of the reconstruction."""
         state = self.standardised(observations)
         return nn.functional.mse_loss(self.expand(self.squeeze(state)), state)
 

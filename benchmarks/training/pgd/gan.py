@@ -66,6 +66,8 @@ class _Conditioned(nn.Module):
 
 
 class Gan(nn.Module):
+    """A generator of short sequences of actions, and their discriminator, both conditioned on the state's code."""
+
     def __init__(self, code: int, body: Body) -> None:
         super().__init__()
         self.body = body
@@ -73,6 +75,7 @@ class Gan(nn.Module):
         self.register_buffer("seeds", torch.randn(1, CANDIDATES, NOISE))  # for flying without chance
 
     def propose(self, code: Any, noise: Any) -> Any:
+        """A segment of actions in [−1, 1] per code and noise vector: (batch, candidates, SEGMENT, 3)."""
         return self.generator(code, noise).tanh().reshape(len(code), -1, SEGMENT, 3)
 
     def merits(self, observations: Any, code: Any, segments: Any) -> Any:

@@ -56,9 +56,11 @@ class Networks(nn.Module):
         self.register_buffer("inputs", torch.tensor(inputs))
 
     def value(self, code: Any, action: Any) -> Any:
+        """The critic's value of each action in the state with this code."""
         return self.critic(torch.cat([code, 3 * action], -1))[..., 0]
 
     def decide(self, observations: Any, code: Any) -> Any:
+        """The actions, (batch, 3): the actor's, or those of the generator's candidates if it flies them."""
         if not self.flies_candidates:
             return self.actor(code)
         segments = self.gan.propose(code, self.gan.seeds)
@@ -67,11 +69,14 @@ class Networks(nn.Module):
         return segments[:, :, 0].gather(1, better[..., None].expand(-1, -1, 3)).mean(1)
 
     def forward(self, observation: Any) -> Any:
+        """The actions for a batch of whole observations; this is what is exported."""
         observations = observation[:, self.inputs]
         return self.decide(observations, self.encoder(observations))
 
 
 class PgdLearner:
+    """The `Learner` for PGD. `settings` are those of `PgdSettings`."""
+
     def __init__(self, setup: TrainingSetup, seed: int, device: Any, **settings: Any) -> None:
         torch.manual_seed(seed)
         self.settings = own = PgdSettings(**settings)
@@ -106,8 +111,8 @@ class PgdLearner:
             actions = nets.gan.propose(code, torch.randn(len(code), 1, NOISE, device=self._device))[:, 0, 0]
         else:
             actions = nets.actor(code)
-        lesson = self._tensor(segments[:, 0])
-        actions = torch.where((torch.rand_like(lesson[:, :1]) < taught) & ~lesson.isnan(), lesson, actions)
+        teachers = self._tensor(segments[:, 0])
+        actions = torch.where((torch.rand_like(teachers[:, :1]) < taught) & ~teachers.isnan(), teachers, actions)
         spread = math.sqrt(own.first_noise + done * (own.last_noise - own.first_noise))
         actions += spread * self._boldness * torch.randn_like(actions)
         if own.gan and own.ddpg and done > own.pretraining:
@@ -160,6 +165,7 @@ class PgdLearner:
             polyak_update(nets.parameters(), self._targets.parameters(), own.target_rate)
 
     def advance(self, done: float) -> int:
+        """Fly and learn briefly, with the share `done` of the budget spent. Returns the decisions taken."""
         own = self.settings
         for group, rate in zip(
             self._optimiser.param_groups, (own.actor_rate, own.critic_rate, own.critic_rate), strict=True
@@ -172,9 +178,11 @@ class PgdLearner:
         return _ROUND * _FLIGHTS
 
     def policy(self) -> Any:
+        """A copy of the networks on the CPU."""
         return copy.deepcopy(self._nets).cpu()
 
     def state(self) -> dict[str, Any]:
+        """The weights and the optimisers' state, for a checkpoint."""
         return {name: part.state_dict() for name, part in self._parts().items()}
 
     def restore(self, state: dict[str, Any]) -> None:
@@ -186,6 +194,7 @@ class PgdLearner:
         return {"networks": self._nets, "targets": self._targets, "optimiser": self._optimiser}
 
     def facts(self, policy: Any) -> dict[str, Any]:
+        """Its settings, and how well its encoder compresses."""
         rows = slice(min(self._replay.added, len(self._replay.segments)))
         probed = compression(policy.encoder, self._replay.observations[rows], self._replay.segments[rows, 0])
         return {"learner": self.settings.model_dump(), **probed}

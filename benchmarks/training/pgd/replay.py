@@ -7,6 +7,8 @@ import numpy as np
 from benchmarks.training.pgd.settings import SEGMENT
 
 _PRIORITY, _CORRECTION = 0.5, 0.5  # the exponents α and β
+_LEAST_ERROR = 0.05  # added to each error, so that every row is drawn now and then
+_NEW_QUANTILE = 0.9  # of the last batch's priorities, which new rows get
 
 
 class Batch(NamedTuple):
@@ -40,6 +42,7 @@ class Replay:
         rewards: np.ndarray,
         ended: np.ndarray,
     ) -> None:
+        """Store one decision of every flight, in place of the oldest."""
         rows, ripe = self._step(self.added), self.added - self._lookahead * self._flights
         self.observations[rows], self.segments[rows], self._actions[rows] = observations, segments, actions
         self._rewards[rows], self._going_on[rows], self._priorities[rows] = rewards, ~ended, 0
@@ -59,6 +62,7 @@ class Replay:
         return self._chance.permutation(rows).reshape(batches, size)
 
     def batch(self, rows: np.ndarray) -> Batch:
+        """The transitions in `rows`, with returns over several steps."""
         returns, onward, later = np.zeros(len(rows), np.float32), np.ones(len(rows), np.float32), rows
         for _ in range(self._lookahead):
             returns += onward * self._rewards[later]
@@ -69,5 +73,6 @@ class Replay:
         return Batch(*own, returns, onward, self.observations[later], weights / weights.mean())
 
     def reprioritise(self, rows: np.ndarray, errors: np.ndarray) -> None:
-        self._priorities[rows] = priorities = (np.abs(errors) + 0.05) ** _PRIORITY
-        self._highest = float(np.quantile(priorities, 0.9))
+        """Set how often `rows` are drawn, from the critic's `errors` on them."""
+        self._priorities[rows] = priorities = (np.abs(errors) + _LEAST_ERROR) ** _PRIORITY
+        self._highest = float(np.quantile(priorities, _NEW_QUANTILE))

@@ -9,6 +9,8 @@ SEGMENT = 4  # steps
 
 
 class PgdSettings(Settings):
+    """The settings of `hetenv train pgd`, which `--learner` changes."""
+
     encoder: Literal["transformer", "self-attention", "none", "pca", "autoencoder", "cnn", "vit"] = setting(
         "transformer", "`transformer` has one query, the UAV's; `self-attention` is the paper's whole layer"
     )

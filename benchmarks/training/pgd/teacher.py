@@ -99,6 +99,8 @@ def _is_safe(space: FreeSpace, here: Vector, aim: Vector) -> bool:
 
 
 class Teacher:
+    """Tells what `astar` would do in each flight of the vector environment `envs`."""
+
     def __init__(self, envs: Any) -> None:
         self._limits, margin, self._flights = (
             envs.limits,
