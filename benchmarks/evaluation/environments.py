@@ -22,12 +22,12 @@ _FLEET_NAMES = ("fleet", "mixed")
 
 def registered_id(name: str, ids: Iterable[str]) -> str:
     """The one of `ids` that `name` means. Letter case and `hetenv/` are optional; without `-vN` it is the newest."""
-    known, wanted = {}, name.strip().lower()
+    known: dict[str, str] = {}
     for each in sorted(ids, key=lambda each: (each.startswith(_OURS), parse_env_id(each)[2] or 0)):  # the last wins
         namespace, short, version = parse_env_id(each)
         forms = ((space, short, number) for space in (namespace, None) for number in (version, None))
         known |= {get_env_id(*form).lower(): each for form in forms}
-    if wanted not in known:
+    if (wanted := name.strip().lower()) not in known:
         ours = [key for key, each in known.items() if each.startswith(_OURS) and "/" not in key]
         raise ValueError(unknown("environment", name, ours) + " Name your own as path/to/file.py:Class or module:id.")
     return known[wanted]
@@ -66,7 +66,8 @@ def is_built_in(spec: EnvSpec) -> bool:
 
 def bare(spec: EnvSpec) -> EnvSpec:
     """`spec` without Gymnasium's own wrappers, and with its entry point as an object, which can go to workers."""
-    entry_point = load_env_creator(spec.entry_point) if isinstance(spec.entry_point, str) else spec.entry_point
+    named = spec.entry_point
+    entry_point: Any = load_env_creator(named) if isinstance(named, str) else named
     return dataclasses.replace(
         spec, entry_point=entry_point, order_enforce=False, disable_env_checker=True, additional_wrappers=()
     )
@@ -77,8 +78,8 @@ def is_over_terrain(env: Any) -> bool:
     if env is None or names_fleet(env):
         return False
     spec = bare(spec_of(env))
-    is_ours = inspect.isclass(spec.entry_point) and issubclass(spec.entry_point, gymnasium.Env)
-    return hasattr(spec.entry_point if is_ours else gymnasium.make(spec).unwrapped, "airspace")
+    is_class = inspect.isclass(spec.entry_point) and issubclass(spec.entry_point, gymnasium.Env)
+    return hasattr(spec.entry_point if is_class else gymnasium.make(spec).unwrapped, "airspace")
 
 
 def _short(name: str) -> str:

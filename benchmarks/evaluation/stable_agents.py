@@ -21,7 +21,8 @@ class StableAgent:
     def __init__(self, policy: Any, normaliser: Any = None) -> None:
         self._policy, self._statistics = policy, normaliser.obs_rms if normaliser and normaliser.norm_obs else None
         self._limits = normaliser and (normaliser.epsilon, normaliser.clip_obs)
-        self._space, self._frames = getattr(policy, "observation_space", None), None
+        self._space = getattr(policy, "observation_space", None)
+        self._frames: Any = None  # the stack of recent observations
         keys = self._space.keys() if isinstance(self._space, spaces.Dict) else ()
         guess = "grid" if "grid" in keys else "scene" if "uav" in keys else "vector" if self._space else None
         self.observation = getattr(policy, "observation", guess)
@@ -47,7 +48,7 @@ class StableAgent:
         policy.load_state_dict(parameters["policy"])
         return cls(policy, pickle.loads(Path(normalize).read_bytes()) if normalize else None)
 
-    def fitted_to(self, space: spaces.Space) -> "StableAgent":
+    def fitted_to(self, space: Any) -> "StableAgent":
         """Prepare for an environment's observation space. A model that observes several of it had `VecFrameStack`."""
         own, given = spaces.flatdim(self._space or space), spaces.flatdim(space)
         if own == given:

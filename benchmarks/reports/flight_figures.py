@@ -15,6 +15,7 @@ from hetenv.traffic.recording import DT
 WEIGHTS = ("safe", "efficiency", "altitude")
 _INKS = ("black", "#7b3294", "#b2182b", "#005a8c")  # that show on a green map
 _DASHES = ("-", "--", ":", "-.")
+_LEGEND_ROOM = 0.25  # of a panel's range, added above the tracks
 _MARGIN = 50  # m of traffic drawn before and after a flight
 _MAP_PIXELS, _RELIEF_PIXELS, _PROFILE_POINTS = 1500, 700, 800  # along the longer side
 
@@ -43,6 +44,8 @@ def flight_figure(env: RoadEnv, flights: list[Logged]) -> Figure:
         if not weighing:
             last.plot(time, states["cost"] / DT, dashes, color="black", label=name)
     above.set(title=f"(a) From above: {env.recording.label}", xlabel="x, m", ylabel="y, m")
+    low, high = above.get_ylim()
+    above.set_ylim(low, high + _LEGEND_ROOM * (high - low))
     above.legend(ncols=6, loc="upper center", fontsize=8)
     heights.set(
         title="(b) Height and risk score",
@@ -69,8 +72,6 @@ def _draw_traffic(axis: Any, env: RoadEnv, states: np.ndarray) -> None:
         mine = near & (seen["style"] == style)
         axis.plot(seen["x"][mine], seen["y"][mine], ".", color=shade, markersize=1.5, rasterized=True)
         axis.plot([], [], color=shade, label=name)
-    low, high = axis.get_ylim()
-    axis.set_ylim(low, high + 0.25 * (high - low))
 
 
 @look()

@@ -16,7 +16,11 @@ from gymnasium import wrappers
 import benchmarks
 import hetenv
 from benchmarks.evaluation import environments
+from benchmarks.evaluation.agents import agent_spec
+from benchmarks.evaluation.flying import log_flight
 from benchmarks.evaluation.task import Task
+from benchmarks.evaluation.workers import EpisodeRunner
+from benchmarks.reports.flight_figures import flight_figure
 from hetenv import packages, plugins
 from hetenv.highway.env import InspectionEnv
 from tests.benchmarks.evaluation.test_evaluation import Forward, untimed
@@ -89,6 +93,13 @@ def test_a_mission_trains_and_its_policy_flies(command):
     command("train", "ppo", *same, "--steps", 1)
     assert "ppo.onnx over" in command("fly", *same, "--agent", "ppo.onnx", "--out", "flight.png")
     assert len(np.loadtxt("flight.csv", delimiter=",", skiprows=1)) > 100
+
+
+def test_a_flights_figure_shows_its_start_beside_the_road():
+    runner = EpisodeRunner(Task.of(f"{EXAMPLES}/own_mission.py:Patrol", SHORT, None, {}), agent_spec("straight"))
+    flight = log_flight(runner, {"scenario": 0})
+    low, high = flight_figure(runner.env, [flight]).axes[0].get_ylim()
+    assert low < flight.flown.states["y"].min() and flight.flown.states["y"].max() < high
 
 
 def test_all_examples_give_the_same_rows_on_workers_in_another_folder(tmp_path, monkeypatch):
