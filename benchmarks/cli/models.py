@@ -50,24 +50,30 @@ def forecast(
     model: Annotated[
         Path | None, typer.Option(help="A folder that `hetenv fit` wrote; by default the shipped models.")
     ] = None,
+    forecaster: Annotated[
+        list[str] | None, typer.Option(help="Score your own too: path/to/file.py:name or module:name. May repeat.")
+    ] = None,
     as_json: shared.AsJson = False,
+    coverage: Annotated[bool, typer.Option(help="With --json, print the coverage in place of the errors.")] = False,
     columns: shared.Columns = None,
     units: shared.Units = None,
     options: shared.Options = None,
 ) -> None:
-    """Score the forecasters: position RMSE at 1 to 5 s, beside a Kalman filter tuned on the training split."""
+    """Score forecasters: the RMSE of positions at 1 to 5 s, and how often their 90% intervals hold."""
     from benchmarks.evaluation.forecasting import score_forecasts
 
     recording = shared.recording_of(traffic, select, columns, units, options)
-    scores = score_forecasts(recording, split, model)  # type: ignore[arg-type]
+    scores = score_forecasts(recording, split, model, forecaster or ())  # type: ignore[arg-type]
     if as_json:
-        print(json.dumps(scores.rmse))
+        print(json.dumps(scores.coverage if coverage else scores.rmse))
         return
     base = scores.rmse["constant-velocity"][-1]
     rows = [
         [name, *(f"{value:.2f}" for value in rmse), f"{rmse[-1] / base - 1:+.1%}" if base else ""]
         for name, rmse in scores.rmse.items()
     ]
-    rows.append(["learned: inside its 90% interval", *(f"{share:.1%}" for share in scores.coverage), ""])
+    covered = [[name, *(f"{share:.1%}" for share in shares)] for name, shares in scores.coverage.items()]
     print(f"{recording.label}, split {split}: RMSE along the road in metres, over {scores.samples:,} forecasts.\n")
     print(Table(["Predictor", "1 s", "2 s", "3 s", "4 s", "5 s", "At 5 s"], rows))
+    print("\nCalibration: the share of true positions inside each one's 90% interval.\n")
+    print(Table(["Predictor", "1 s", "2 s", "3 s", "4 s", "5 s"], covered))

@@ -9,12 +9,15 @@ from hetenv.forecasting.learned import HORIZONS
 from hetenv.traffic.recording import Recording, Split, Vehicles
 from hetenv.traffic.samples import TrafficError
 
-_HISTORY = 10  # frames that a vehicle must have been tracked for
+_TRACKED = 10  # frames that a vehicle must have been tracked for
 
 
 class Examples(NamedTuple):
+    """Vehicles as they were seen, and what they then did. Horizons are 1 to 5 s."""
+
     cars: Vehicles  # whole frames, so that platoons stay together
-    frame_start: np.ndarray
+    frame_start: np.ndarray  # the first car of each frame, and the end of the last
+    frames: np.ndarray  # their numbers in the recording
     rows: np.ndarray  # of `Recording.seen`
     scored: np.ndarray  # indices of the cars that were tracked 1 s before and 5 s after
     x: np.ndarray  # (horizons, scored): where they really were, m
@@ -24,7 +27,7 @@ class Examples(NamedTuple):
 
 def examples(recording: Recording, split: Split, at_most: int, every: int = 1) -> Examples:
     """About `at_most` rows or fewer, from evenly spaced frames whose next 5 s lie inside the split."""
-    offsets = np.r_[-_HISTORY, 0, steps_of(HORIZONS)]
+    offsets = np.r_[-_TRACKED, 0, steps_of(HORIZONS)]
     seen, truth = recording.seen_frames, recording.truth_frames
     frames = recording.frames(split, every, after=offsets[-1])
     frames = frames[:: int(np.diff(seen.start)[frames].sum()) // at_most + 1]
@@ -42,5 +45,5 @@ def examples(recording: Recording, split: Split, at_most: int, every: int = 1) -
         )
     x, vx = recording.truth.x[found[2:, scored]], recording.truth.vx[found[1:, scored]]
     return Examples(
-        cars, np.r_[0, np.cumsum(counts)], rows, scored, x, vx[1:], (vx[1] - vx[0]) * cars.direction[scored]
+        cars, np.r_[0, np.cumsum(counts)], frames, rows, scored, x, vx[1:], (vx[1] - vx[0]) * cars.direction[scored]
     )

@@ -25,7 +25,12 @@ _STEPS = steps_of(HORIZONS)
 _BEHIND, _AHEAD = 40.0, 150.0  # m
 _MOST_NEIGHBOURS = 120  # rows to either side
 _ZONES = 7  # own lane: near, middle, far ahead; other lanes: the same; behind
-_OWN = 27
+_OWN = 27  # features of the vehicle and its leaders
+_OWN_LANE_BORDERS, _OTHER_LANE_BORDERS = (45, 90), (25, 75)  # m ahead, between near, middle and far
+_HALF_FULL, _SHRINKAGE = 2, 0.3  # vehicles at which a zone counts as half full; added to the count in its means
+_MOST_DEVIATIONS = 5  # of a standardised input
+_LEAST_JITTER = 0.05  # m/s², added before the logarithm
+_CRAWL, _LONGEST_HEADWAY = 2, 5  # m/s added to the speed in a headway, and its limit, s
 FEATURES = _OWN + 3 * _ZONES
 Layer = tuple[np.ndarray, np.ndarray]  # weights (..., inputs, outputs) and biases (..., 1, outputs)
 
@@ -38,6 +43,7 @@ class Network(NamedTuple):
     layers: tuple[Layer, ...]
 
     def __call__(self, inputs: np.ndarray) -> np.ndarray:
+        """(rows, outputs) for `inputs` of the shape (rows, inputs)."""
         values = standardised(inputs, self.mean, self.scale)
         for depth, (weights, biases) in enumerate(self.layers, start=1):
             values = values @ weights
@@ -48,7 +54,7 @@ class Network(NamedTuple):
 
 
 class Prediction(NamedTuple):
-    """(horizons, vehicles) float32, m."""
+    """Where along the road vehicles will be after 1 to 5 s: (horizons, vehicles) float32, m."""
 
     x: np.ndarray
     spread: np.ndarray  # the standard deviation of the normal that has the same 90% interval
@@ -127,7 +133,7 @@ def unsteadiness(cars: Vehicles, frame_start: np.ndarray) -> np.ndarray:
 
 def standardised(inputs: np.ndarray, mean: np.ndarray, scale: np.ndarray) -> np.ndarray:
     """Clipped, so that traffic unlike any in training gets a bounded answer."""
-    return np.asarray(np.clip((inputs - mean) / scale, -5, 5))
+    return np.asarray(np.clip((inputs - mean) / scale, -_MOST_DEVIATIONS, _MOST_DEVIATIONS))
 
 
 def describe(cars: Vehicles, frame_start: np.ndarray, driver: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -143,7 +149,7 @@ def _leader(cars: Vehicles, row: int, start: int, stop: int) -> int:
 
 
 @inline
-def _own(cars: Vehicles, fvd_x: np.ndarray, row: int, start: int, stop: int) -> tuple[float, ...]:
+def _own_features(cars: Vehicles, fvd_x: np.ndarray, row: int, start: int, stop: int) -> tuple[float, ...]:
     way, spacing = cars.direction[row], cars.spacing[row]
     speed, log_spacing = cars.vx[row] * way, np.log(spacing + f32(1))
     first = _leader(cars, row, start, stop)
@@ -156,10 +162,10 @@ def _own(cars: Vehicles, fvd_x: np.ndarray, row: int, start: int, stop: int) -> 
         cars.speed_4s[row] - speed,
         abs(cars.vy[row]),
         cars.length[row],
-        np.log(cars.jitter[row] + f32(0.05)),
+        np.log(cars.jitter[row] + f32(_LEAST_JITTER)),
         log_spacing,
         f32(spacing >= NO_LEADER),
-        fmin(spacing / (fmax(speed, f32(0)) + f32(2)), f32(5)),
+        fmin(spacing / (fmax(speed, f32(0)) + f32(_CRAWL)), f32(_LONGEST_HEADWAY)),
         np.log(cars.usual_spacing[row] + f32(1)) - log_spacing,
         cars.leader_speed[row] - speed,
         cars.usual_leader_speed[row] - cars.leader_speed[row],
@@ -182,12 +188,13 @@ def _own(cars: Vehicles, fvd_x: np.ndarray, row: int, start: int, stop: int) -> 
 @inline
 def _zone(ahead: float, aside: float) -> int:
     if ahead < 0:
-        return 6
-    return (ahead > 45) + (ahead > 90) if aside < SAME_LANE else 3 + (ahead > 25) + (ahead > 75)
+        return _ZONES - 1
+    first, (near, far) = (0, _OWN_LANE_BORDERS) if aside < SAME_LANE else (_ZONES // 2, _OTHER_LANE_BORDERS)
+    return first + (ahead > near) + (ahead > far)
 
 
 @inline
-def _survey(cars: Vehicles, row: int, start: int, stop: int, out: np.ndarray) -> None:
+def _zone_features(cars: Vehicles, row: int, start: int, stop: int, out: np.ndarray) -> None:
     """Per zone: how full it is, how much faster its vehicles are, and how much they have sped up."""
     way = cars.direction[row]
     for step in (-1, 1):
@@ -204,9 +211,9 @@ def _survey(cars: Vehicles, row: int, start: int, stop: int, out: np.ndarray) ->
     for zone in range(_OWN, FEATURES, 3):
         count = out[zone]
         out[zone], out[zone + 1], out[zone + 2] = (
-            count / (count + 2),
-            out[zone + 1] / (count + 0.3),
-            out[zone + 2] / (count + 0.3),
+            count / (count + _HALF_FULL),
+            out[zone + 1] / (count + _SHRINKAGE),
+            out[zone + 2] / (count + _SHRINKAGE),
         )
 
 
@@ -216,7 +223,7 @@ def _features(cars: Vehicles, frame_start: np.ndarray, fvd_x: np.ndarray) -> np.
     for frame in range(len(frame_start) - 1):
         start, stop = frame_start[frame], frame_start[frame + 1]
         for row in range(start, stop):
-            for column, value in enumerate(_own(cars, fvd_x, row, start, stop)):
+            for column, value in enumerate(_own_features(cars, fvd_x, row, start, stop)):
                 features[row, column] = value
-            _survey(cars, row, start, stop, features[row])
+            _zone_features(cars, row, start, stop, features[row])
     return features

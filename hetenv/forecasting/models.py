@@ -20,6 +20,7 @@ SHIPPED = Path(__file__).parent / "data"
 DRIVERS_FILE, FORECASTER_FILE = "drivers.json", "forecaster.json"
 FORMAT_VERSIONS = {DRIVERS_FILE: 1, FORECASTER_FILE: 2}  # the newest; all earlier ones are read too
 _MAX_BYTES = 2**26
+_STABLE = 10  # 1/s: drivers who react faster overshoot in a step of 0.1 s
 Folder = str | os.PathLike[str] | None
 Model = TypeVar("Model")
 
@@ -34,12 +35,16 @@ class DriverModel:
 
     @property
     def checksum(self) -> str:
+        """Of all its numbers."""
         return cache.digest(*self.forest, self.personalized, self.unified)
 
 
 def driver_table(*drivers: Driver) -> np.ndarray:
+    """(drivers, Driver) float32, as `fvd.roll_out` takes it. Raises ValueError for parameters that it cannot run."""
     table = np.array(drivers, np.float32)
-    if not (np.isfinite(table).all() and all(min(d) >= 0 and d.reach > 0 and d.alpha + d.kappa < 10 for d in drivers)):
+    if not (
+        np.isfinite(table).all() and all(min(d) >= 0 and d.reach > 0 and d.alpha + d.kappa < _STABLE for d in drivers)
+    ):
         raise ValueError("an FVD parameter is out of range")
     return cache.frozen(table)
 
@@ -53,18 +58,22 @@ def _paths(folder: Folder) -> list[Path]:
 
 
 def checksum(folder: Folder) -> str:
+    """Of the two models that `folder` gives; None: the shipped ones."""
     return cache.digest(*map(cache.file_digest, _paths(folder)))
 
 
 def load_drivers(folder: Folder = None) -> DriverModel:
+    """The driver model of a folder that `hetenv fit` wrote; None: the shipped one."""
     return _load(_paths(folder)[0], _drivers)
 
 
 def load_forecaster(folder: Folder = None) -> Forecaster:
+    """The learned forecaster of a folder that `hetenv fit` wrote; None: the shipped one."""
     return _load(_paths(folder)[1], _forecaster)
 
 
 def save_drivers(folder: Path, model: DriverModel, about: dict[str, Any]) -> None:
+    """Write `drivers.json` into `folder`. `about` holds facts about the fit, for readers."""
     rows = zip((*STYLES, "unified"), (*model.personalized, model.unified[0]), strict=True)
     fvd = {name: dict(zip(Driver._fields, _plain(row), strict=True)) for name, row in rows}
     forest = {name: array.tolist() for name, array in model.forest._asdict().items()}
@@ -72,6 +81,7 @@ def save_drivers(folder: Path, model: DriverModel, about: dict[str, Any]) -> Non
 
 
 def save_forecaster(folder: Path, model: Forecaster, about: dict[str, Any]) -> None:
+    """Write `forecaster.json` into `folder`. `about` holds facts about the fit, for readers."""
     fvd = dict(zip(Driver._fields, _plain(model.driver[0]), strict=True))
 
     def network(net: Network) -> dict[str, Any]:

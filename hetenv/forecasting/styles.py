@@ -13,10 +13,13 @@ FEATURES = ("speed_sd", "acceleration_sd", "lateral_acceleration", "jerk", "spac
 WINDOW = 30  # frames
 EVERY = 10  # frames between identifications
 _LAG = 5  # frames over which jerk and lateral acceleration are taken
+_LEAST_SPACING, _MOST_CLOSING = 1.0, 2.0  # m and 1/s: they bound the inverse time to collision
 _STYLE_COUNT = len(STYLES)
 
 
 class Windows(NamedTuple):
+    """Stretches of 3 s of single vehicles, with the features of each."""
+
     row: np.ndarray  # of `Recording.seen` at which each window ends
     features: np.ndarray  # (windows, 6): m/s, m/s², m/s², m/s³, m, 1/s
     led: np.ndarray  # whether the vehicle had a leader throughout
@@ -34,26 +37,33 @@ class Forest(NamedTuple):
 
 
 @inline
-def _spread(total: float, squares: float) -> float:
+def _deviation(total: float, squares: float) -> float:
     return np.sqrt(fmax(squares / WINDOW - (total / WINDOW) ** 2, 0.0))
 
 
 @inline
 def _describe(cars: Vehicles, rows: np.ndarray, end: int, features: np.ndarray) -> bool:
-    speed = speed_squares = push = push_squares = sideways = jerk = spacing = closing = 0.0
+    speed = speed_squares = accelerations = squares = sideways = jerk = spacing = closing = 0.0
     led = True
     for k in range(end - WINDOW + 1, end + 1):
         row = rows[k]
         v, a = np.float64(cars.vx[row] * cars.direction[row]), np.float64(cars.acceleration[row])
-        speed, speed_squares, push, push_squares = speed + v, speed_squares + v * v, push + a, push_squares + a * a
+        speed, speed_squares, accelerations, squares = (
+            speed + v,
+            speed_squares + v * v,
+            accelerations + a,
+            squares + a * a,
+        )
         spacing += cars.spacing[row]
-        closing += clip((v - cars.leader_speed[row]) / fmax(cars.spacing[row], 1.0), -2.0, 2.0)
+        closing += clip(
+            (v - cars.leader_speed[row]) / fmax(cars.spacing[row], _LEAST_SPACING), -_MOST_CLOSING, _MOST_CLOSING
+        )
         led = led and cars.spacing[row] < NO_LEADER
         if k - _LAG > end - WINDOW:
             sideways += abs(cars.vy[row] - cars.vy[rows[k - _LAG]])
             jerk += abs(a - cars.acceleration[rows[k - _LAG]])
     changes = (WINDOW - _LAG) * _LAG * DT
-    features[0], features[1] = _spread(speed, speed_squares), _spread(push, push_squares)
+    features[0], features[1] = _deviation(speed, speed_squares), _deviation(accelerations, squares)
     features[2] = sideways / changes
     features[3] = jerk / changes
     features[4] = spacing / WINDOW

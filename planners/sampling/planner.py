@@ -5,23 +5,33 @@ from typing import Any
 
 import numpy as np
 
+from hetenv.forecasting.forecast import mean_positions
+from hetenv.forecasting.fvd import Rollout, roll_out, steps_of
+from hetenv.forecasting.interface import Forecasting
+from hetenv.forecasting.models import load_drivers
 from hetenv.overflight.mission import Mission
 from hetenv.traffic.recording import DT
 from planners.networks import SHIPPED, Network
-from planners.replanning import Replanner
+from planners.replanning import Replanner, chosen_forecaster
 from planners.sampling import adaptation
-from planners.sampling.adaptation import Maneuver
+from planners.sampling.adaptation import SHORTEST_MANEUVER, Maneuver
 from planners.sampling.guidance import HISTORY, HISTORY_EVERY, NODE_SHARES, Situation, network_inputs, wide_search
-from planners.sampling.legs import geometric_guess, next_leg
-from planners.sampling.outlook import Lookout
+from planners.sampling.legs import LONGEST, geometric_guess, next_leg
+from planners.sampling.risk import RiskEstimator
 from planners.sampling.search import Choice, Problem, search, trajectory
 from planners.sampling.settings import SamplingSettings
 from planners.scene import Observation, Scene
 from planners.steering import towards
 
+_FVD = ("personalized", "unified", "personalized-fvd", "unified-fvd")  # rolled out here, at every 0.1 s
+
 
 class SamplingPlanner(Replanner):
-    """After each replanning, `situation` and `choice` tell why. `fallbacks` counts those that admitted no candidate."""
+    """The highway paper's planner: it samples quintic manoeuvres around a guess, with weights that follow the risk.
+
+    `mission` is an environment's settings, and `settings` are those of `SamplingSettings`. After each replanning,
+    `situation` and `choice` tell why it flies as it does. `fallbacks` counts those that admitted no candidate.
+    """
 
     plans_to_the_end, evades_for = False, 80
 
@@ -29,13 +39,19 @@ class SamplingPlanner(Replanner):
         self.settings = SamplingSettings(**settings)
         if self.settings.freeze_all and self.settings.frozen_risk is None:
             raise ValueError("freeze_all needs frozen_risk.")
-        self._lookout = Lookout(mission, self.settings.forecast == "personalized")
+        self._estimator, forecaster = RiskEstimator(mission), chosen_forecaster(self.settings, mission)
+        self._steps = np.arange(steps_of(max(2 * LONGEST, LONGEST + mission.field_times[-1])) + 1)
+        if forecaster in _FVD:
+            self._drivers = getattr(load_drivers(mission.model), forecaster.removesuffix("-fvd"))
+        else:
+            self.forecasting = Forecasting(forecaster, mission.model, spread=False)
         self.cooperates = self.settings.cooperate
         guided = self.settings.guidance == "network"
         self._network = Network(self.settings.network or SHIPPED / "maneuver.onnx", "maneuver") if guided else None
         super().__init__(mission, self.settings.period)
 
     def reset(self) -> None:
+        """Forget the last episode."""
         super().reset()
         self.fallbacks = 0
         self.past: deque[np.ndarray] = deque(maxlen=HISTORY * HISTORY_EVERY)
@@ -43,17 +59,26 @@ class SamplingPlanner(Replanner):
         self.choice: Choice | None = None
 
     def act(self, observation: Observation) -> np.ndarray:
+        """The action for a `scene` observation."""
         action = super().act(observation)
         self.past.append(observation["uav"].copy())
         return action
 
+    def _rollout(self, scene: Scene) -> Rollout:
+        """The mean forecast at every 0.1 s, for longer than any manoeuvre."""
+        if self.forecasting is None:
+            return roll_out(scene.cars, scene.style, self._drivers, self._steps)
+        x, y = np.ascontiguousarray(mean_positions(self.forecast(scene, self._steps * DT)).transpose(2, 0, 1))
+        return Rollout(x, np.r_[scene.cars.vx[None], np.diff(x, axis=0) / np.float32(DT)], y)
+
     def assess(self, scene: Scene) -> Situation:
+        """Forecast the traffic, score the risk, raise the next waypoint and set the weights."""
         settings, aircraft, frozen = self.settings, self.mission.aircraft, self.settings.frozen_risk
-        leg, forecast = next_leg(scene, self.goals(scene), aircraft), self._lookout.forecast(scene)
+        leg, forecast = next_leg(scene, self.goals(scene), aircraft), self._rollout(scene)
         below = np.array([*scene.position[:2], leg.cruise_height])
         nodes = below + np.outer(NODE_SHARES, (*leg.to_road(leg.along, leg.aside), 0))
-        outlook = self._lookout.assess(scene, forecast, nodes, NODE_SHARES * (leg.along / aircraft.cruise_speed))
-        risk, waypoint_risk = outlook.risk, outlook.along_route.item(-1)
+        estimate = self._estimator.assess(scene, forecast, nodes, NODE_SHARES * (leg.along / aircraft.cruise_speed))
+        risk, waypoint_risk = estimate.risk, estimate.along_route.item(-1)
         if frozen is not None and settings.freeze_all:
             risk = waypoint_risk = frozen
         ceiling = max(self.ceiling(scene), leg.cruise_height)
@@ -62,17 +87,19 @@ class SamplingPlanner(Replanner):
         state = (scene.position, scene.velocity, scene.acceleration)
         radii = (settings.soft_radius, settings.hard_radius)
         problem = Problem(*state, leg, aircraft.limits, scene.fence, weights, *radii)
-        return Situation(scene, forecast, outlook, problem, risk, geometric_guess(scene, leg, aircraft))
+        return Situation(scene, forecast, estimate, problem, risk, geometric_guess(scene, leg, aircraft))
 
     def guess(self, situation: Situation) -> Maneuver:
+        """The manoeuvre to sample around: geometry's, with the network's correction if there is one."""
         if self._network is None:
             return situation.geometric
         history, nodes = network_inputs(situation, self.past)
         correction = self._network(history=history[None], nodes=nodes[None])[0]
         duration, *displacement = (situation.geometric + correction).tolist()
-        return Maneuver(max(min(duration, situation.problem.leg.latest), 1.0), *displacement)
+        return Maneuver(max(min(duration, situation.problem.leg.latest), SHORTEST_MANEUVER), *displacement)
 
     def choose(self, situation: Situation) -> Choice:
+        """The cheapest of the candidates that keep the limits and clear the traffic."""
         if self.settings.guidance == "wide":
             return wide_search(situation, self.mission.aircraft)
         choice = self._search_around(self.guess(situation), situation)
@@ -82,10 +109,11 @@ class SamplingPlanner(Replanner):
         return choice
 
     def _search_around(self, guess: Maneuver, situation: Situation) -> Choice:
-        samples = adaptation.samples(guess, situation.sampling_risk, situation.outlook.neighbour_offset, self.settings)
-        return search(situation.problem, samples, situation.forecast.x, situation.scene.cars.y)
+        samples = adaptation.samples(guess, situation.sampling_risk, situation.estimate.neighbour_offset, self.settings)
+        return search(situation.problem, samples, situation.forecast)
 
     def replan(self, scene: Scene) -> np.ndarray:
+        """Positions at 0.1 s, the present one first: (points, 3), m."""
         self.situation = self.assess(scene)
         self.choice = self.choose(self.situation)
         if self.choice.admitted:

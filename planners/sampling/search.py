@@ -6,17 +6,22 @@ import numpy as np
 
 from hetenv.aircraft.limits import Limits
 from hetenv.aircraft.motion import Vector
+from hetenv.forecasting.fvd import Rollout
 from hetenv.jit.decorators import inline, kernel
-from hetenv.jit.maths import f32, fmax, fmin, u32
+from hetenv.jit.maths import f32, fmax, fmin, u32, u64
 from hetenv.traffic.recording import DT
 from planners.sampling.adaptation import Maneuver, Samples, Weights
 from planners.sampling.legs import Leg
 from planners.scene import Fence
 
 _TOLERANCE = 1.02  # a flight at a limit may start its next candidate there
+_FENCE_SLACK = 0.01  # m: the same at the fence
+_HUGE_BITS = 0x7F000000  # of a float32 above every squared distance
 
 
 class Problem(NamedTuple):
+    """What a candidate starts from, where it should end, and what limits and prices it; SI units."""
+
     position: Vector  # in the road's frame
     velocity: Vector
     acceleration: Vector
@@ -24,11 +29,13 @@ class Problem(NamedTuple):
     limits: Limits
     fence: Fence
     weights: Weights
-    soft_radius: float
-    hard_radius: float
+    soft_radius: float  # m: a vehicle nearer than this costs
+    hard_radius: float  # m: and nearer than this, rules a candidate out
 
 
 class Costs(NamedTuple):
+    """The terms of Eq. 19 before their weights: Eq. 20–24, in that order."""
+
     task: float
     safe: float
     altitude: float
@@ -37,6 +44,8 @@ class Costs(NamedTuple):
 
 
 class Choice(NamedTuple):
+    """The best candidate of a search, and how many were tried and admitted."""
+
     maneuver: Maneuver
     costs: Costs
     total: float  # infinite if no candidate was admitted
@@ -71,6 +80,7 @@ def _quintic(
 
 @inline
 def steps_in(duration: float) -> int:
+    """The whole steps of 0.1 s in `duration` seconds, at least one."""
     return fmax(int(duration / DT + 1e-6), 1)
 
 
@@ -126,13 +136,13 @@ def _ground_track(
         y[step] = along.place[i, step] * sin + aside.place[j, step] * cos
         too_fast = along.speed[i, step] ** 2 + aside.speed[j, step] ** 2 > speed
         too_hard = along.acceleration[i, step] ** 2 + aside.acceleration[j, step] ** 2 > acceleration
-        outside_x = (x[step] < f32(fence.x_min - x0 - 0.01)) | (x[step] > f32(fence.x_max - x0 + 0.01))
+        outside_x = (x[step] < f32(fence.x_min - x0 - _FENCE_SLACK)) | (x[step] > f32(fence.x_max - x0 + _FENCE_SLACK))
         faults += (
             too_fast
             | too_hard
             | outside_x
-            | (y[step] < f32(fence.y_min - y0 - 0.01))
-            | (y[step] > f32(fence.y_max - y0 + 0.01))
+            | (y[step] < f32(fence.y_min - y0 - _FENCE_SLACK))
+            | (y[step] > f32(fence.y_max - y0 + _FENCE_SLACK))
         )
     return faults == 0
 
@@ -148,13 +158,13 @@ def _climb(problem: Problem, up: _Profiles, k: int, squared_height: np.ndarray) 
         beyond = (abs(up.speed[k, step]) > f32(limits.climb * _TOLERANCE)) | (
             abs(up.acceleration[k, step]) > f32(limits.acceleration * _TOLERANCE)
         )
-        faults += beyond | (z < f32(fence.z_min - 0.01)) | (z > f32(fence.z_max + 0.01))
+        faults += beyond | (z < f32(fence.z_min - _FENCE_SLACK)) | (z > f32(fence.z_max + _FENCE_SLACK))
     return np.inf if faults else deviation / up.place.shape[1]
 
 
 @inline
 def _least_sum(first: np.ndarray, second: np.ndarray, steps: int) -> float:
-    least = u32(0x7F000000)  # positive floats order as their bits do, and a minimum of integers vectorises
+    least = u32(_HUGE_BITS)  # positive floats order as their bits do, and a minimum of integers vectorises
     for step in range(steps):
         least = fmin(least, f32(first[step] + second[step]).view(np.uint32))
     return u32(least).view(np.float32)
@@ -167,10 +177,16 @@ def _within_reach(
     """Count the vehicles that come within √`reach`, and put their squared horizontal distances into rows of `out`."""
     count = 0
     for car in range(len(car_y)):
-        near, row, track = 0, out[count], car_x[car]
-        for step in range(steps):
-            row[step] = (track[step] - x[step]) ** 2 + (car_y[car] - y[step]) ** 2
-            near += row[step] < f32(reach)
+        near, row, track, aside = 0, out[count], car_x[car], car_y[car]
+        if len(aside) == 1:  # two loops, since only plain ones vectorise
+            kept = aside[0]
+            for step in range(steps):
+                row[step] = (track[step] - x[step]) ** 2 + (kept - y[step]) ** 2
+                near += row[step] < f32(reach)
+        else:
+            for step in range(steps):
+                row[step] = (track[step] - x[step]) ** 2 + (aside[step] - y[step]) ** 2
+                near += row[step] < f32(reach)
         count += near > 0
     return count
 
@@ -186,18 +202,25 @@ def _safety(problem: Problem, distances: np.ndarray, count: int, squared_height:
 
 
 @kernel
-def search(problem: Problem, samples: Samples, forecast_x: np.ndarray, car_y: np.ndarray) -> Choice:
-    """`forecast_x` is (steps + 1, vehicles) float32 from now on, and covers the longest duration."""
+def _by_vehicle(coordinate: np.ndarray, origin: float) -> np.ndarray:
+    """(vehicles, steps) from `origin`: the rows of a forecast after the present one, or its only row."""
+    first = min(len(coordinate) - 1, 1)
+    out = np.empty((coordinate.shape[1], len(coordinate) - first), np.float32)
+    for car in range(out.shape[0]):
+        for step in range(out.shape[1]):
+            out[car, step] = coordinate[u64(step + first), car] - origin
+    return out
+
+
+@kernel
+def search(problem: Problem, samples: Samples, forecast: Rollout) -> Choice:
+    """Try every combination of `samples`. `forecast` has a row for every 0.1 s from now; longer durations fail."""
     leg, weights, (x0, y0, z0) = problem.leg, problem.weights, problem.position
-    most = len(forecast_x) - 1
-    car_x, cars_aside = np.empty((len(car_y), most), np.float32), np.empty(len(car_y), np.float32)
-    for car in range(len(car_y)):
-        cars_aside[car] = car_y[car] - y0
-        for step in range(most):
-            car_x[car, step] = forecast_x[step + 1, car] - x0
+    most, cars = len(forecast.x) - 1, forecast.x.shape[1]
+    car_x, cars_aside = _by_vehicle(forecast.x, x0), _by_vehicle(forecast.y, y0)
     x = np.empty(most, np.float32)
     y = np.empty(most, np.float32)
-    distances = np.empty((len(car_y) + 1, most), np.float32)
+    distances = np.empty((cars + 1, most), np.float32)
     squared_heights, altitude = np.empty((len(samples.ups), most), np.float32), np.empty(len(samples.ups))
     best, best_costs, lowest, admitted = Maneuver(0.0, 0.0, 0.0, 0.0), Costs(0.0, 0.0, 0.0, 0.0, 0.0), np.inf, 0
 

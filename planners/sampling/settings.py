@@ -1,13 +1,18 @@
 """The sampling planner's settings. The paper prints few of them; docs/papers.md says where each comes from."""
 
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
+from hetenv.forecasting.interface import setting_type
 from hetenv.settings import Settings, setting
+
+Forecaster: Any = setting_type("personalized", "unified")
 
 
 class SamplingSettings(Settings):
-    forecast: Literal["personalized", "unified"] = setting("personalized", "Which FVD parameters forecast the traffic")
+    """What `risk-adaptive`, `risk-blind` and `unified-fvd` can be set to. Equations are the highway paper's."""
+
+    forecast: Forecaster = setting("personalized", "FVD's parameters, `personalized` or `unified`, or any forecaster")
     frozen_risk: float | None = setting(None, "If set, the risk score at which the weights stay", ge=0, le=1)
     freeze_all: bool = setting(False, "Use `frozen_risk` in sampling and waypoint raising too")
     guidance: Literal["network", "geometry", "wide"] = setting(

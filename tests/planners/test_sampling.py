@@ -39,13 +39,14 @@ def test_high_risk_narrows_the_durations_and_biases_the_climb():
     assert (low.asides[[0, -1]].tolist(), high.asides[[0, -1]].tolist()) == ([-1, 3], [0.5, 1.5])
 
 
+@pytest.mark.parametrize("forecaster", ["personalized", "learned"])  # the second moves vehicles sideways too
 @pytest.mark.parametrize("seed", range(4))
-def test_the_search_agrees_with_the_equations(seed):
+def test_the_search_agrees_with_the_equations(seed, forecaster):
     env = scene_env()
-    planner = planners.make("risk-adaptive", env, soft_radius=97, hard_radius=89.5)
+    planner = planners.make("risk-adaptive", env, soft_radius=97, hard_radius=89.5, forecast=forecaster)
     env.reset(seed=seed)
     planner.act([env.step([0.85, 0.05, 0.2]) for _ in range(15)][-1][0])
-    problem, forecast, car_y = planner.situation.problem, planner.situation.forecast.x, planner.situation.scene.cars.y
+    problem, forecast = planner.situation.problem, planner.situation.forecast
     along = problem.leg.along
     samples = Samples(
         along / np.array([15.9, 14, 12.5]),
@@ -53,7 +54,7 @@ def test_the_search_agrees_with_the_equations(seed):
         np.array([-11.0, -2, 1]),
         np.array([-3.0, 2, 7, 25]),
     )
-    choice, totals = search(problem, samples, forecast, car_y), reference.candidates(problem, samples, forecast, car_y)
+    choice, totals = search(problem, samples, forecast), reference.candidates(problem, samples, forecast)
     assert 0 < choice.admitted == len(totals) < choice.candidates == 72
     assert choice.maneuver == min(totals, key=totals.get) and choice.total == pytest.approx(
         min(totals.values()), rel=1e-3

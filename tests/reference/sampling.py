@@ -12,7 +12,7 @@ def quintic(place, speed, acceleration, end, end_speed, duration):
     return Polynomial(np.linalg.solve(conditions, [place, speed, acceleration, end, end_speed, 0]))
 
 
-def candidates(problem, samples, forecast_x, car_y):
+def candidates(problem, samples, forecast):
     """The total cost of each admitted manoeuvre."""
     leg, limits, fence, totals = problem.leg, problem.limits, problem.fence, {}
     for duration, *moves in itertools.product(*samples):
@@ -26,7 +26,9 @@ def candidates(problem, samples, forecast_x, car_y):
         used += (np.hypot(*acceleration[:2]) / limits.acceleration, abs(acceleration[2]) / limits.acceleration)
         inside = (np.array(fence[::2]) - 0.01 <= place.T) & (np.array(fence[1::2]) + 0.01 >= place.T)
         gaps = np.sqrt(
-            (forecast_x[1 : len(time) + 1].T - place[0]) ** 2 + (car_y[:, None] - place[1]) ** 2 + place[2] ** 2
+            (forecast.x[1 : len(time) + 1].T - place[0]) ** 2
+            + (np.broadcast_to(forecast.y, forecast.x.shape)[1 : len(time) + 1].T - place[1]) ** 2
+            + place[2] ** 2
         )
         if np.max(used) > 1.02 or not inside.all() or gaps.min() < problem.hard_radius or duration > leg.latest:
             continue

@@ -21,6 +21,8 @@ _PAPER = (
     ("near 0.394, 0.274", "similar"),
     ("0.53, 0.33", "−13.2%, −9.0%, −11.3%"),
 )
+_ROWS = 100_000
+_CLEAR_GAIN = 0.03  # the share by which an error must fall for the claim to hold
 _TITLES = {"acceleration": "Eq. 7, the error of the acceleration", "rollout": "the error of the whole rollout"}
 
 
@@ -35,9 +37,10 @@ def _errors(data: Examples, style: np.ndarray, drivers: np.ndarray, mine: np.nda
 
 
 def section(recording: Recording) -> Section:
+    """Fit styles and drivers to the recording's training split by both objectives, and score them on its test split."""
     features = clusters.style_data([recording], "train").features
     forest = clusters.as_forest(clusters.train_classifier(features, clusters.cluster(features, 0).labels, 0))
-    data = examples(recording, "test", 100_000)
+    data = examples(recording, "test", _ROWS)
     style = identify(recording, forest)[data.rows]
     blocks: list[Block] = [
         Heading("Forecasts"),
@@ -72,7 +75,7 @@ def section(recording: Recording) -> Section:
                 f"Personalizing cuts RMSEx for conservative and aggressive drivers ({objective} fit)",
                 "−6.8%, −11.3%",
                 ours,
-                bool(np.max(outer) < -0.03),
+                bool(np.max(outer) < -_CLEAR_GAIN),
             )
         )
     alphas, kappas = model.personalized[:, :2].T

@@ -26,12 +26,12 @@ _POPULATION, _GENERATIONS = 40, 40
 @kernel
 def accelerations(cars: Vehicles, style: np.ndarray, drivers: np.ndarray) -> np.ndarray:
     """Eq. 5 for every car, m/s²."""
-    pushes = np.empty(len(style), np.float32)
+    found = np.empty(len(style), np.float32)
     for row in range(len(style)):
         alpha, kappa, max_speed, midpoint, reach = drivers[int(style[row])]
         driver, speed = Driver(alpha, kappa, max_speed, midpoint, reach), cars.vx[row] * cars.direction[row]
-        pushes[row] = acceleration(driver, cars.spacing[row], speed, cars.leader_speed[row])
-    return pushes
+        found[row] = acceleration(driver, cars.spacing[row], speed, cars.leader_speed[row])
+    return found
 
 
 def squared_errors(data: Examples, style: np.ndarray, drivers: np.ndarray, objective: Objective) -> np.ndarray:
@@ -56,6 +56,8 @@ def _search(loss: Callable[[Driver], float], seed: int, start: Driver | None = N
 
 
 def calibrate_unified(data: Labelled, objective: Objective, seed: int) -> Driver:
+    """The one driver with the least error over all vehicles of `data`."""
+
     def loss(driver: Driver) -> float:
         table = driver_table(*[driver] * len(STYLES))
         return sum(float(squared_errors(*labelled, table, objective).mean()) for labelled in data)

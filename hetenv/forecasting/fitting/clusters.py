@@ -16,16 +16,22 @@ from hetenv.traffic.samples import TrafficError
 STRIDE = 15  # frames between windows, as in the paper
 CANDIDATES = range(2, 9)
 _FEWEST, _MOST = 60, 20_000  # windows
+_RESTARTS, _LEAST_VARIANCE = 5, 1e-3  # of the mixture with three styles; of any cluster, standardised
+_ROUNDS = 30  # of boosting
 # A cluster's aggressiveness is the mean of its standardised features, with spacing counted against it.
 _AGGRESSIVENESS = np.array([-1.0 if name == "spacing" else 1.0 for name in FEATURES]) / len(FEATURES)
 
 
 class StyleData(NamedTuple):
+    """Windows to cluster: their (windows, 6) features, and a number for the vehicle of each."""
+
     features: np.ndarray
     vehicle: np.ndarray
 
 
 class Clusters(NamedTuple):
+    """Each window's style and standardised features, the BIC by number of clusters, and each style's score."""
+
     labels: np.ndarray  # indices into STYLES
     standardised: np.ndarray
     bic: dict[int, float]
@@ -51,9 +57,9 @@ def cluster(features: np.ndarray, seed: int) -> Clusters:
     """Three styles, whatever K the BIC prefers: the rule base and the drivers are built on three."""
     standardised = (features - features.mean(axis=0)) / np.maximum(features.std(axis=0), 1e-6)
     mixtures = {
-        count: GaussianMixture(count, n_init=5 if count == len(STYLES) else 1, reg_covar=1e-3, random_state=seed).fit(
-            standardised
-        )
+        count: GaussianMixture(
+            count, n_init=_RESTARTS if count == len(STYLES) else 1, reg_covar=_LEAST_VARIANCE, random_state=seed
+        ).fit(standardised)
         for count in CANDIDATES
     }
     mixture = mixtures[len(STYLES)]
@@ -69,10 +75,11 @@ def train_classifier(features: np.ndarray, labels: np.ndarray, seed: int) -> lig
     settings = {"objective": "multiclass", "num_class": len(STYLES), "num_leaves": 12, "learning_rate": 0.3}
     quiet = {"num_threads": 1, "seed": seed, "deterministic": True, "verbosity": -1}  # threads would hang a later fork
     data = lightgbm.Dataset(features, labels, weight=weights)
-    return lightgbm.train({**settings, "lambda_l2": 1.0, **quiet}, data, num_boost_round=30)
+    return lightgbm.train({**settings, "lambda_l2": 1.0, **quiet}, data, num_boost_round=_ROUNDS)
 
 
 def as_forest(booster: lightgbm.Booster) -> Forest:
+    """The trees of a classifier as arrays, which need no LightGBM to be read."""
     splits: list[list[float]] = []
     leaves: list[float] = []
 

@@ -18,6 +18,7 @@ _ROWS = 25_000  # per recording
 def fit_fvd(
     recordings: Sequence[Recording], split: Split, forest: Forest, objective: calibration.Objective, seed: int
 ) -> DriverModel:
+    """Calibrate the unified driver, and one for each style that `forest` tells, on a split of the recordings."""
     chosen = [examples(recording, split, _ROWS) for recording in recordings]
     data = [(some, identify(recording, forest)[some.rows]) for recording, some in zip(recordings, chosen, strict=True)]
     unified = calibration.calibrate_unified(data, objective, seed)
@@ -28,7 +29,7 @@ def fit_fvd(
 def fit_drivers(
     recordings: Sequence[Recording], split: Split = "train", objective: calibration.Objective = "rollout", seed: int = 0
 ) -> tuple[DriverModel, dict[str, Any]]:
-    """The model, and facts about the fit."""
+    """Fit styles and FVD drivers to a split of the recordings. Returns the model, and facts about the fit."""
     features = clusters.style_data(recordings, split).features
     found = clusters.cluster(features, seed)
     forest = clusters.as_forest(clusters.train_classifier(features, found.labels, seed))

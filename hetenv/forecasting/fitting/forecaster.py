@@ -30,6 +30,12 @@ _ROWS = 150_000  # per recording, so that none outweighs the others
 _MEMBERS = 5
 _UPDATES = (10_000, 6_000)  # of one member of the first and of the second expert, each on `_BATCH` rows
 _BATCH = 256
+_CORRECTION_LAYERS, _SPREAD_LAYERS = (64, 64), (32,)  # hidden units
+_RATES, _MOST_EPOCHS = (2e-3, 7e-4, 1e-4), 15  # the learning rates in turn, and the epochs at each
+_WEIGHT_DECAY = 0.5
+_STRETCHES = 3  # of each recording's time that one member leaves out
+_LEAST_SCALE = 0.05  # of an input, so that one that hardly varies is not blown up
+_LEAST_ERROR, _ERROR_FLOOR = 1e-3, 0.02  # m, and a share of the mean: added to errors before their logarithm
 _STEADIER = 0.85  # a member that is this right needs no shrinking, since the mean of all scatters less
 _FEWEST = 0.05  # share of the rows that each of two experts needs
 _SENSORS = (  # each recording is also learned as these would have seen it
@@ -58,13 +64,15 @@ class _Rows(NamedTuple):
 def _train(
     inputs: np.ndarray, targets: np.ndarray, hidden: tuple[int, ...], updates: int, seed: int
 ) -> list[tuple[np.ndarray, np.ndarray]]:
-    size = np.maximum(targets.std(axis=0), 1e-3)
+    size = np.maximum(targets.std(axis=0), _LEAST_ERROR)
     batch = min(_BATCH, len(inputs))
-    net = MLPRegressor(hidden_layer_sizes=hidden, alpha=0.5, batch_size=batch, random_state=seed, warm_start=True)
-    epochs = int(np.clip(updates * batch / len(inputs) / 3, 1, 15))
+    net = MLPRegressor(
+        hidden_layer_sizes=hidden, alpha=_WEIGHT_DECAY, batch_size=batch, random_state=seed, warm_start=True
+    )
+    epochs = int(np.clip(updates * batch / len(inputs) / len(_RATES), 1, _MOST_EPOCHS))
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)  # the number of epochs is the regulariser
-        for rate in (2e-3, 7e-4, 1e-4):
+        for rate in _RATES:
             net.set_params(learning_rate_init=rate, max_iter=epochs).fit(
                 inputs, (targets - targets.mean(axis=0)) / size
             )
@@ -103,7 +111,7 @@ def _rows(some: Examples, driver: np.ndarray) -> _Rows:
     return _Rows(
         features[some.scored],
         ((some.x - x[:, some.scored]) * some.cars.direction[some.scored]).T,
-        np.arange(len(some.scored)) * 3 * _MEMBERS // len(some.scored) % _MEMBERS,
+        np.arange(len(some.scored)) * _STRETCHES * _MEMBERS // len(some.scored) % _MEMBERS,
         some.cars.jitter[some.scored],
     )
 
@@ -128,19 +136,21 @@ def _fit_expert(rows: _Rows, updates: int, seed: int) -> Expert:
     """Each member leaves out one fifth of the time. The spread is learned from its errors there."""
     raw, targets, fold, _ = rows
     mean = raw.mean(axis=0, dtype=float).astype(np.float32)
-    scale = np.maximum(raw.std(axis=0, dtype=float), 0.05).astype(np.float32)
+    scale = np.maximum(raw.std(axis=0, dtype=float), _LEAST_SCALE).astype(np.float32)
     inputs = standardised(raw, mean, scale)
 
     members, unseen = [], np.empty_like(targets)
     for member in range(_MEMBERS):
         held_out = fold == member
-        members.append(_train(inputs[~held_out], targets[~held_out], (64, 64), updates, seed * _MEMBERS + member))
+        members.append(
+            _train(inputs[~held_out], targets[~held_out], _CORRECTION_LAYERS, updates, seed * _MEMBERS + member)
+        )
         unseen[held_out] = _network(mean, scale, members[-1:])(raw[held_out])
     share = trusted_share(unseen, targets)
     members = [[*layers[:-1], (layers[-1][0] * share, layers[-1][1] * share)] for layers in members]
     errors = np.abs(share * unseen - targets)
-    log_errors = np.log(errors + 0.02 * errors.mean(axis=0) + 1e-3)
-    spread = _network(mean, scale, [_train(inputs, log_errors, (32,), updates, seed)])
-    needed = np.quantile((errors + 1e-3) / np.exp(spread(raw)), COVERAGE, axis=0)
+    log_errors = np.log(errors + _ERROR_FLOOR * errors.mean(axis=0) + _LEAST_ERROR)
+    spread = _network(mean, scale, [_train(inputs, log_errors, _SPREAD_LAYERS, updates, seed)])
+    needed = np.quantile((errors + _LEAST_ERROR) / np.exp(spread(raw)), COVERAGE, axis=0)
     spread.layers[-1][1][:] += np.log(needed / INTERVAL)
     return Expert(_network(mean, scale, members), spread)

@@ -31,14 +31,17 @@ def test_steady_traffic_is_forecast_as_well_as_by_a_kalman_filter(noise, rate, t
     table = traffic_files.steady([(31 * n, 3.5 * (n % 3), 20 + n % 3) for n in range(24)], 80, rate)
     scores = score_forecasts(traffic_files.load(traffic_files.noisy(table, noise), tmp_path))
     assert scores.rmse["kalman"][-1] < 1.5 * noise + 0.01 and scores.rmse["learned"][-1] < 2.5 * noise + 0.01
-    assert min(scores.coverage) > 0.75
+    assert min(scores.coverage["learned"]) > 0.75
 
 
 @pytest.mark.parametrize("limit", [14, 29])
 def test_so_is_free_flow_at_5_hz_with_3_cm(limit, tmp_path):
     table = at_rate(traffic_files.plain({"preset": "light", "duration": 200, "speed_limit": limit, "lanes": 3}), 5)
     scores = score_forecasts(traffic_files.load(traffic_files.noisy(table, 0.03), tmp_path))
-    assert scores.rmse["learned"][-1] < scores.rmse["kalman"][-1] + 0.5 and 0.8 < np.mean(scores.coverage) < 0.97
+    assert (
+        scores.rmse["learned"][-1] < scores.rmse["kalman"][-1] + 0.5
+        and 0.8 < np.mean(scores.coverage["learned"]) < 0.97
+    )
 
 
 def test_a_vehicle_that_brakes_among_steady_ones_keeps_its_spread(tmp_path):
@@ -87,4 +90,4 @@ def test_on_noisy_us101_learned_is_a_fifth_below_kalman(data, noise, rate, bare,
         table = table.select(id="Vehicle_ID", time=pl.col("Frame_ID") / 10, **metres)
     scores = score_forecasts(traffic_files.load(table, tmp_path))
     assert scores.rmse["learned"][-1] < 0.8 * scores.rmse["kalman"][-1] < 0.8 * 8.7
-    assert 0.85 < np.mean(scores.coverage) < 0.95
+    assert 0.85 < np.mean(scores.coverage["learned"]) < 0.95

@@ -103,7 +103,7 @@ def test_a_risk_model_gives_the_score_the_field_and_the_sampling_planners_risk()
         (vector, info), features = env.reset(seed=seed), env.readings.view(np.recarray)
         assert info["risk"] == pytest.approx(crowding(features).item(), abs=0.005)
         situation = planner.assess(Scene.of(scenes.reset(seed=seed)[0]))
-        assert situation.outlook.risk == pytest.approx(info["risk"], abs=1e-4)
+        assert situation.estimate.risk == pytest.approx(info["risk"], abs=1e-4)
         field = spans(env.settings.entries())["field"]
         assert not np.allclose(vector[field], fuzzy.reset(seed=seed)[0][field], atol=0.01)
 
