@@ -117,7 +117,7 @@ class _UsersOwn:
 
     def __call__(self, history: History, times: np.ndarray) -> Forecast:
         times, horizon = times.round(_DECIMALS), self._horizon
-        last_second = np.array([max(horizon - 1, 0), horizon]).round(_DECIMALS) if times.max() > horizon else []
+        last_second: Any = np.array([max(horizon - 1, 0), horizon]).round(_DECIMALS) if times.max() > horizon else []
         known = np.unique(np.r_[0, times[times <= horizon], last_second, self._scored])
         if not len(history):
             shape = (1, len(times), 0, 2)

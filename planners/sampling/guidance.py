@@ -57,7 +57,7 @@ def _nearness(problem: Problem, path: np.ndarray, forecast: Rollout) -> np.ndarr
         for step in range(1, steps):
             dx, dy = path[step, 0] - forecast.x[step, car], path[step, 1] - forecast.y[min(step, last_y), car]
             squared[step - 1] = dx**2 + dy**2 + path[step, 2] ** 2
-        when = squared.argmin() + 1
+        when = int(squared.argmin()) + 1
         least = np.sqrt(squared[when - 1])
         depth = problem.soft_radius - least
         if depth > 0:
