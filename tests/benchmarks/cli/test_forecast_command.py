@@ -6,7 +6,7 @@ from pathlib import Path
 
 import polars as pl
 
-EXAMPLE = Path(__file__).parents[2] / "examples/own_forecaster.py"
+EXAMPLE = Path(__file__).parents[3] / "examples/own_forecaster.py"
 BRIEF = ("--option", "duration=90")
 
 
