@@ -21,8 +21,8 @@ def terrain_with_route(
     x = np.unwrap(read.x, period=360) if read.degrees else read.x
     middle = [(column.min() + column.max()) / 2 for column in (x, read.y)]
     around = {"centre_degrees" if read.degrees else "centre": middle} if terrain and Path(terrain).is_file() else {}
-    ground = refined(shared.terrain_of(terrain, options, **around), read, settings)
-    return {"terrain": ground, "route": route_of(ground, read, settings)}
+    surface = refined(shared.terrain_of(terrain, options, **around), read, settings)
+    return {"terrain": surface, "route": route_of(surface, read, settings)}
 
 
 def check_exportable(runner: Any, path: Path, altitude: str) -> None:

@@ -16,6 +16,8 @@ from planners.sampling.planner import SamplingPlanner
 
 GUIDANCES = ("network", "geometry", "wide")
 _EPISODES_PER_ROUTE = 4
+_MOST_MISFITS = 50  # routes in a row that the traffic is too short for, before giving up
+_BLIND_SHARE, _FROZEN_RISK = 0.2, 0.47  # of the flights, flown as `risk-blind` flies with this score
 
 
 class ManeuverSamples(NamedTuple):
@@ -51,7 +53,7 @@ def situations(
                 f"hetenv/{mission}-v0", traffic=recording, split=split, observation="scene", **settings
             )
         except TrafficError:
-            if (misfits := misfits + 1) > 50:
+            if (misfits := misfits + 1) > _MOST_MISFITS:
                 raise
             continue
         misfits = 0
@@ -59,7 +61,7 @@ def situations(
             pilot = SamplingPlanner(
                 env.get_wrapper_attr("settings"),
                 guidance=("geometry", "wide")[episode % 2],
-                frozen_risk=0.47 if random.random() < 0.2 else None,
+                frozen_risk=_FROZEN_RISK if random.random() < _BLIND_SHARE else None,
             )
             observation, ended = env.reset(seed=int(random.integers(2**62)))[0], False
             while not ended:

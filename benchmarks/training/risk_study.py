@@ -17,6 +17,8 @@ from hetenv.traffic.samples import TrafficError
 
 _ENVS, _EVERY = 128, 10  # flights at once, and steps between the states that are kept
 _MISSIONS = ("Inspection", "Inspection", "Inspection", "Delivery", "Emergency")
+_PEAK_QUANTILES = (0.01, 0.1, 0.25, 0.4, 0.55, 0.7, 0.85, 0.97)  # of a feature, tried as the peaks of its sets
+_LEAST_GAP = 1e-3  # between two peaks
 
 
 class States(NamedTuple):
@@ -91,10 +93,10 @@ def learn_rules(data: Sequence[States]) -> RuleBase:
 
     best = fitted(principled().peaks)
     for _, (index, name), peak in itertools.product(range(2), enumerate(Features._fields), range(fuzzy.SETS)):
-        quantiles = np.quantile(some.features[:, index], [0.01, 0.1, 0.25, 0.4, 0.55, 0.7, 0.85, 0.97])
+        quantiles = np.quantile(some.features[:, index], _PEAK_QUANTILES)
         for value in () if name == "style" else quantiles:  # the styles are labels
             peaks = best[1].peaks.copy()
             peaks[index, peak] = float(f"{value:.2g}")
-            if (np.diff(peaks[index]) > 1e-3).all():
+            if (np.diff(peaks[index]) > _LEAST_GAP).all():
                 best = max(best, fitted(peaks), key=lambda candidate: candidate[0])
     return best[1]

@@ -13,6 +13,8 @@ from hetenv.traffic.recording import DT, Recording
 
 _PAPER = (("19.9%", "0.466"), ("46.3%", "0.692"), ("33.8%", "0.955"))
 
+_SOME_CORRELATION, _CLEAR_CORRELATION = 0.2, 0.5  # rank correlations above which the two claims hold
+
 
 @look()
 def _picture(scenarios: Scenarios, inverse_ttc: np.ndarray, chance: np.ndarray) -> Picture:
@@ -87,13 +89,13 @@ def section(recording: Recording, scenarios: Scenarios) -> Section:
             "The score rises with 1/TTC3D",
             "0.466, 0.692, 0.955 by class",
             f"{', '.join(f'{m:.3f}' for m in means[:, 0])}; ρ = {with_ttc:.2f}",
-            bool((np.diff(means[:, 0]) > 0).all() and with_ttc > 0.2),
+            bool((np.diff(means[:, 0]) > 0).all() and with_ttc > _SOME_CORRELATION),
         ),
         Claim(
             "The score reflects the risk to those below",
             "implied",
             f"ρ = {with_chance:.2f} with the chance of a strike",
-            with_chance > 0.5,
+            with_chance > _CLEAR_CORRELATION,
         ),
     ]
     return Section(blocks, claims)

@@ -20,6 +20,7 @@ from hetenv.traffic.recording import Recording
 _PAPER_SHARES, _PAPER_F1 = (0.343, 0.506, 0.151), (0.99, 0.97, 0.91)
 _PAPER_H = {"acceleration_sd": "498.7", "inverse_ttc": "480.6"}
 _LABELS = range(len(STYLES))
+_LEAST_EXPLAINED, _LEAST_EFFECT, _LEAST_ACCURACY = 0.75, 0.7, 0.93  # for the claims to hold
 
 
 def _effect(first: np.ndarray, second: np.ndarray) -> tuple[float, float]:
@@ -130,24 +131,24 @@ def section(recording: Recording) -> Section:
         ),
     ]
     claims = [
-        Claim("BIC picks three styles", "K = 3", f"K = {best}", best == 3),
+        Claim("BIC picks three styles", "K = 3", f"K = {best}", best == len(STYLES)),
         Claim(
             "Two principal components hold over three quarters of the variance",
             "82.9%",
             f"{explained:.1%}",
-            explained > 0.75,
+            explained > _LEAST_EXPLAINED,
         ),
         Claim(
             "σa and inverse TTC separate every pair of styles",
             "r > 0.79",
             f"least r = {separation:.2f}",
-            separation > 0.7,
+            separation > _LEAST_EFFECT,
         ),
         Claim(
             "LightGBM reproduces the mixture's labels",
             "accuracy 0.96, macro-F1 0.96",
             f"{accuracy:.2f}, {f1.mean():.2f}",
-            accuracy >= 0.93,
+            accuracy >= _LEAST_ACCURACY,
         ),
     ]
     return Section(blocks, claims)

@@ -10,6 +10,7 @@ RULE = (
     "good as PGD's. Between the two it is unclear."
 )
 _MORE_IS_BETTER = ("feasible", "mean_return", "retention")
+_TRANSFER_LOSS, _TRANSFER_CRASHES = 0.05, 0.05  # shares of flights, under which a policy counts as transferring
 
 
 def is_best(study: Study, measure: str, others: tuple[str, ...]) -> tuple[str, bool | None]:
@@ -48,6 +49,6 @@ def claims(study: Study) -> list[Claim]:
             "From the canyon it carries over to the suburb",
             "Fr 97% to 96%, Cr 2.8%",
             f"Fr {home:.0%} to {away:.0%}, Cr {crashes:.1%}",
-            away > home - 0.05 and crashes < 0.05,
+            away > home - _TRANSFER_LOSS and crashes < _TRANSFER_CRASHES,
         ),
     ]

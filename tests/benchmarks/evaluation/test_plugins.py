@@ -227,6 +227,11 @@ def test_a_faulty_environment_gets_one_sentence(options, sentence):
         evaluate("straight", **options)
 
 
+def test_an_observation_of_another_shape_than_its_space_is_named():
+    with pytest.warns(UserWarning, match=r"has the shape \(3,\), but its space says"):
+        evaluate(Forward, wrappers=[lambda env: wrappers.TransformObservation(env, lambda seen: seen[:3], None)])
+
+
 @pytest.mark.parametrize("normalise_first", [True, False])
 def test_a_model_that_stacks_frames_acts_as_in_its_own_vector_environment(normalise_first):
     sb3 = pytest.importorskip("stable_baselines3")
