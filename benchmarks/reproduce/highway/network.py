@@ -100,7 +100,7 @@ def section(recording: Recording, retrain_into: Path | None) -> Section:
     blocks: list[Block] = [
         Heading("The network"),
         *guidance,
-        f"Tables 5 and 6: each design trained once, for {stored['epochs']} epochs on {stored['samples']:,} situations "
+        f"Tables 5 and 6: each design trained once, for {stored['epochs']} epochs on {stored['lessons']:,} situations "
         f"of {stored['traffic']}, and scored on its test split. MS-DGST-VNet has the five-layer LSTM. LSTM only sees "
         "no route, so it cannot start from the geometric guess as the others do. "
         + ("" if retrain_into else "These results are stored; --retrain makes them anew."),

@@ -21,7 +21,7 @@ def brief(monkeypatch):
     for name, value in {"_FLIGHTS": 32, "_FIRST_STEPS": 20, "_ROUND": 2}.items():
         monkeypatch.setattr(learner, name, value)
     monkeypatch.setattr(trainer, "_SCENARIOS", 16)
-    monkeypatch.setattr(trainer, "_EXAMS", 1)
+    monkeypatch.setattr(trainer, "_MOST_VALIDATIONS", 1)
 
 
 def pgd(**settings):

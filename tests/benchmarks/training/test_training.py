@@ -21,8 +21,8 @@ TRAFFIC = {"duration": 420}  # long enough for a validation part
 
 
 @pytest.fixture(autouse=True)
-def brief_exams(monkeypatch):
-    monkeypatch.setattr(trainer, "_EXAMS", 4)
+def brief_validations(monkeypatch):
+    monkeypatch.setattr(trainer, "_MOST_VALIDATIONS", 4)
     monkeypatch.setattr(trainer, "_SCENARIOS", 32)
 
 
@@ -84,7 +84,7 @@ def test_the_lagrangian_weight_settles_where_the_cost_meets_its_limit():
 
 
 def test_the_command_trains_a_fleet_under_a_limit_and_keeps_existing_files(command, monkeypatch):
-    monkeypatch.setattr(trainer, "_EXAMS_UNDER_LIMIT", 2)
+    monkeypatch.setattr(trainer, "_VALIDATIONS_UNDER_LIMIT", 2)
     arguments = ("train", "ppo", "--uavs", 3, "--env", "mixed", "--option", "duration=420", "--steps", 100_000)
     assert "limit of 0.01 was not reached" in command(*arguments, "--cost-limit", 0.01)
     assert "ppo.onnx" in command(
