@@ -131,6 +131,6 @@ def test_reproduce_writes_one_page_from_the_stored_runs(command, tmp_path):
 @pytest.mark.parametrize(("rival", "verdict"), [([0.7, 0.9], True), ([0.5, 1.5], None), ([1.5, 2.5], False)])
 def test_a_claim_holds_only_beyond_the_spread_of_seeds(rival, verdict):
     seeds = {"pgd": [1, 2, 3], "near": rival, "far": [0.1], "failed": [None]}
-    grounds = {ground: {} for ground in runs.GROUNDS}
+    grounds = {ground: {} for ground in runs.MAPS}
     study = {name: [{"retention": value, **grounds} for value in values] for name, values in seeds.items()}
     assert is_best(study, "retention", ("failed", "far", "near")) == ("near", verdict)
