@@ -3,6 +3,7 @@
 import abc
 import csv
 import json
+import operator
 import os
 import pkgutil
 from collections import Counter
@@ -135,7 +136,7 @@ class Results(abc.ABC):
         """A row of means per agent. `full` adds the columns that otherwise only the report shows."""
         columns, summaries = self.columns(full), {label: self.summary(name) for name, label in self.labels.items()}
         rows = [
-            [label, *(_cell(getattr(s, field), spec) for field, spec in columns.values())]
+            [label, *(_cell(operator.attrgetter(field)(s), spec) for field, spec in columns.values())]
             for label, s in summaries.items()
         ]
         return Table(["Agent", *columns], rows)

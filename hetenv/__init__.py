@@ -70,15 +70,13 @@ _HOMES = {
     "setting": "hetenv.settings:setting",
 }
 
-for _name, _task in {
-    "Inspection": "highway",
-    "Delivery": "highway",
-    "Emergency": "highway",
-    "Terrain": "terrain",
-}.items():
-    register_env(f"hetenv/{_name}-v0", f"hetenv.{_task}.env:{_name}Env", f"hetenv.{_task}.env:{_name}VectorEnv")
-pettingzoo.register("parallel", "hetenv/Fleet-v0", _HOMES["parallel_env"])
-pettingzoo.register("aec", "hetenv/Fleet-v0", _HOMES["aec_env"])
+for _version, _settings in enumerate(({"version": 0}, {})):
+    for _name in ("Inspection", "Delivery", "Emergency"):
+        _home = f"hetenv.highway.env:{_name}"
+        register_env(f"hetenv/{_name}-v{_version}", f"{_home}Env", f"{_home}VectorEnv", **_settings)
+    for _kind in ("parallel", "aec"):
+        pettingzoo.register(_kind, f"hetenv/Fleet-v{_version}", _HOMES[f"{_kind}_env"], kwargs=_settings)
+register_env("hetenv/Terrain-v0", "hetenv.terrain.env:TerrainEnv", "hetenv.terrain.env:TerrainVectorEnv")
 if _hidden := packages.hidden():  # `import benchmarks` would find the user's, where no code of ours could explain
     warnings.warn(_hidden, stacklevel=2)
 

@@ -17,16 +17,21 @@ class NativeVecEnv(VecEnv):
     """`NativeVecEnv("hetenv/Inspection-v0", 64, traffic=...)`; keyword arguments are those of `gym.make_vec`.
 
     Only the `infos` of environments whose episode has just ended hold anything: `terminal_observation`,
-    `TimeLimit.truncated`, `is_success`, `outcome`, and `episode` as `VecMonitor` writes it, plus `exposure`. The
+    `TimeLimit.truncated`, `is_success`, `outcome`, and `episode` as `VecMonitor` writes it, plus the sum of
+    the costs, as `harm` or `exposure` after the setting `cost`. The
     step's costs and risk scores are the arrays `costs` and `risks`; `step_infos=True` puts them in every info, slowly.
     """
 
     def __init__(self, env_id: Any, num_envs: int, step_infos: bool = False, **kwargs: Any) -> None:
         self.envs: Any = gymnasium.make_vec(env_id, num_envs, "vector_entry_point", autoreset_mode="SameStep", **kwargs)
         super().__init__(num_envs, self.envs.single_observation_space, self.envs.single_action_space)
-        self.step_infos = step_infos
+        self.step_infos, self._cost_name = step_infos, getattr(self.envs.settings, "cost", "exposure")
         self.costs, self.risks = np.zeros(num_envs), np.zeros(num_envs)
-        self._returns, self._exposures, self._began = np.zeros(num_envs), np.zeros(num_envs), np.zeros(num_envs, int)
+        self._returns, self._episode_costs, self._began = (
+            np.zeros(num_envs),
+            np.zeros(num_envs),
+            np.zeros(num_envs, int),
+        )
         self._steps, self._start_time = 0, time.time()
         self._infos: list[dict[str, Any]] = [{} for _ in range(num_envs)]
         self._actions: Any = None
@@ -40,7 +45,7 @@ class NativeVecEnv(VecEnv):
             observations, _ = self.envs.reset(seed=self._seeds)
         self._reset_seeds()
         self._reset_options()
-        self._returns[:], self._exposures[:], self._began[:] = 0, 0, self._steps
+        self._returns[:], self._episode_costs[:], self._began[:] = 0, 0, self._steps
         return observations
 
     def step_async(self, actions: np.ndarray) -> None:
@@ -53,7 +58,7 @@ class NativeVecEnv(VecEnv):
             self.costs, self.risks = (np.where(ended, final[key], info[key]) for key in ("cost", "risk"))
         self._steps += 1
         self._returns += rewards
-        self._exposures += self.costs
+        self._episode_costs += self.costs
         if self.step_infos:
             infos = [
                 {"cost": cost, "risk": risk}
@@ -71,9 +76,9 @@ class NativeVecEnv(VecEnv):
         episode = {
             "r": self._returns.item(index),
             "l": self._steps - self._began.item(index),
-            "exposure": self._exposures.item(index),
+            self._cost_name: self._episode_costs.item(index),
         }
-        self._returns[index], self._exposures[index], self._began[index] = 0, 0, self._steps
+        self._returns[index], self._episode_costs[index], self._began[index] = 0, 0, self._steps
         return {
             **{key: values.item(index) for key, values in final.items() if key[0] != "_"},
             "terminal_observation": observation,

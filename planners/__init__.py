@@ -12,6 +12,8 @@ __all__ = ["AGENTS", "TERRAIN_AGENTS", "Agent", "checksum", "listing", "make"]
 
 
 class Listing(NamedTuple):
+    """Where a built-in agent's class is, the settings that make it this agent, and what it is built with."""
+
     module: str
     kind: str
     preset: dict[str, Any]
@@ -28,7 +30,8 @@ AGENTS = {
     "risk-adaptive": Listing(*_SAMPLING, {}),
     "risk-blind": Listing(*_SAMPLING, {"frozen_risk": 0.47}),
     "unified-fvd": Listing(*_SAMPLING, {"forecast": "unified"}),
-    "impact-mpc": Listing("planners.mpc.planner", "ImpactMpc", {}),
+    "static-map": Listing("planners.mpc.static", "StaticMap", {}, reads_map=True),
+    "impact-mpc": Listing("planners.mpc.planner", "ImpactMpc", {}, reads_map=True),
     "oracle": Listing("planners.mpc.oracle", "Oracle", {}, bound=True),
     "ppo": Listing(*_LEARNED, {"algorithm": "ppo"}, observation="vector"),
     "sac": Listing(*_LEARNED, {"algorithm": "sac"}, observation="vector"),
@@ -43,6 +46,7 @@ TERRAIN_AGENTS = {
 
 
 def listing(name: str, terrain: bool = False) -> Listing:
+    """That of the agent called `name`, over roads or over terrain; or an error that names the known ones."""
     agents, others = (TERRAIN_AGENTS, AGENTS) if terrain else (AGENTS, TERRAIN_AGENTS)
     if name not in agents:
         elsewhere = f"{name} does not fly over {'terrain' if terrain else 'roads'}. " * (name in others)
@@ -55,7 +59,8 @@ def make(name: str, env: Any, **settings: Any) -> Agent:
 
     For a fleet it is a `Team`, which takes and gives dicts.
     """
-    entry = listing(name, getattr(env.unwrapped, "airspace", None) is not None)
+    over_terrain = getattr(env.unwrapped, "airspace", None) is not None
+    entry = listing(name, over_terrain)
     if views := getattr(env.unwrapped, "agent_views", None):
         from planners.team import Team
 
@@ -64,7 +69,7 @@ def make(name: str, env: Any, **settings: Any) -> Agent:
     kind = getattr(importlib.import_module(entry.module), entry.kind)
     given = [
         env.unwrapped if entry.bound else env.unwrapped.settings,
-        *([env.unwrapped.airspace] if entry.reads_map else []),
+        *([env.unwrapped.airspace if over_terrain else env.unwrapped.ground_map] if entry.reads_map else []),
     ]
     agent = kind(*given, **entry.preset | settings)
     if getattr(getattr(agent, "forecasting", None), "needs_past", False):

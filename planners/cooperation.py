@@ -43,9 +43,11 @@ class Radio:
         self._tracks[uav, :length] = np.concatenate([plan[:length], onwards])
 
     def sign_off(self, uav: int) -> None:
+        """Forget the plan of a UAV whose flight is over."""
         self._tracks[uav] = _GONE
 
     def neighbours(self, uav: int, step: int, position: Vector) -> Neighbours:
+        """The plans, from `step` on, of the others within radio range of `position`."""
         late = np.minimum(step - self._since, HORIZON - 1)
         near = np.linalg.norm(self._tracks[np.arange(len(late)), late] - position, axis=1) < _RANGE
         near[uav] = False

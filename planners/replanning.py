@@ -69,7 +69,7 @@ class Replanner(abc.ABC):
 
     def ceiling(self, scene: Scene) -> float:
         """The greatest height from which the mission can be done, m."""
-        return min(scene.fence.z_max, _IN_VIEW * min(goal.sight for goal in self.goals(scene)))
+        return min(scene.fence.z_max, *(min(_IN_VIEW * goal.sight, goal.z_max - 1) for goal in self.goals(scene)))
 
     def _next_plan(self, scene: Scene, step: int) -> np.ndarray:
         if self.link is None:

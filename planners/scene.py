@@ -14,6 +14,8 @@ _VEHICLE_KEYS = tuple(f"vehicle_{name}" for name in Vehicles._fields if name not
 
 
 class Road(NamedTuple):
+    """The mission's carriageway, m."""
+
     right_edge: float
     left_edge: float
     x_from: float  # of the observed stretch, as far as it lies in range
@@ -35,13 +37,23 @@ class Scene(NamedTuple):
     road: Road
     cars: Vehicles
     style: np.ndarray
+    kind: np.ndarray  # indices into `hetenv.traffic.kinds.KINDS`; all cars unless the ground is observed
+    part: int  # of the environment's `ground_map`
+    road_width: float  # of all recorded carriageways
+    unfilmed: float  # road behind the UAV that its camera has yet to film
 
     @classmethod
     def of(cls, observation: Observation) -> "Scene":
+        """From one environment's `scene` observation."""
         waypoints, cars = map(int, observation["counts"].tolist())
         time, time_left, view_left = observation["clock"].tolist()
         position, velocity, acceleration = map(tuple, observation["uav"].reshape(3, 3).tolist())
         behaviour = observation["vehicle_behaviour"].reshape(len(BEHAVIOUR), -1)[:, :cars]
+        road = Road(*observation["road"].tolist())
+        part, road_width, unfilmed, kind = 0, road.left_edge - road.right_edge, 0.0, np.zeros(cars, np.float32)
+        if "site" in observation:
+            (part, road_width), unfilmed = observation["site"].tolist(), observation["unfilmed"].item()
+            kind = observation["vehicle_kind"][:cars]
         return cls(
             position=position,
             velocity=velocity,
@@ -52,9 +64,13 @@ class Scene(NamedTuple):
             view_left=view_left,
             waypoints=observation["route"].reshape(-1, 3)[:waypoints].astype(float),
             fence=Fence(*observation["fence"].tolist()),
-            road=Road(*observation["road"].tolist()),
+            road=road,
             cars=Vehicles(*(observation[key][:cars] for key in _VEHICLE_KEYS), *behaviour),
             style=observation["vehicle_style"][:cars],
+            kind=kind,
+            part=int(part),
+            road_width=road_width,
+            unfilmed=unfilmed,
         )
 
 

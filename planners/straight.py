@@ -14,6 +14,7 @@ from planners.steering import to_action, towards
 
 _OFFSET = ("waypoint_dx", "waypoint_dy", "waypoint_dz")
 _ANY_WIDTH = 20.0  # m: the kinds of a mission's goals do not depend on the road
+_STEADY = 0.98  # of a camera's limit on the speed sideways
 _OVERSHOOT = 1.0  # m: a UAV that stops at a line would never cross it
 
 
@@ -29,7 +30,8 @@ class Straight:
             for left in range(len(settings.waypoints or settings.default_waypoints(road)[0]) - 1)
         ]
         self._only_lines = all(map(is_line, goals))
-        self._stops = not self._only_lines and (len(goals) > 1 or is_region(goals[0]))
+        self._stops = not self._only_lines and (len(goals) > 1 or is_region(goals[0]) or goals[0].max_speed < np.inf)
+        self._sideways = _STEADY * goals[0].max_sideways if self._only_lines else np.inf
         self._overshoot = _OVERSHOOT * any(goal.x_min > -np.inf for goal in goals) * self._stops
         entries = layout.state_entries(settings)
         self._places = [spans(entries)[name].start for name in _OFFSET]
@@ -47,7 +49,5 @@ class Straight:
             dx, dy, dz = (state[self._places] * self._scale).tolist()
         if self._only_lines:  # a line across the road needs no last-moment swerve
             dx = max(dx, 2 * self._aircraft.cruise_speed)
-        return to_action(
-            towards(dx + self._overshoot, dy, dz, self._aircraft.cruise_speed, self._stops, self._aircraft),
-            self._aircraft,
-        )
+        vx, vy, vz = towards(dx + self._overshoot, dy, dz, self._aircraft.cruise_speed, self._stops, self._aircraft)
+        return to_action((vx, min(max(vy, -self._sideways), self._sideways), vz), self._aircraft)

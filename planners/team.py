@@ -19,6 +19,7 @@ class Team:
         self.reset()
 
     def reset(self) -> None:
+        """Make all members forget the last episode."""
         self._radio = Radio(len(self._talking), self._separation)
         self._flying: list[str] | None = None
         for member in self.members.values():
@@ -27,10 +28,12 @@ class Team:
 
     @property
     def plans(self) -> list[np.ndarray]:
+        """Those of the members in flight that have one, each (points, 3) m."""
         plans = (getattr(self.members[name], "plan", None) for name in self._flying or ())
         return [plan for plan in plans if plan is not None]
 
     def act(self, observations: Mapping[str, Any]) -> dict[str, np.ndarray]:
+        """The action of each UAV that has an observation."""
         for uav, name in enumerate(self._talking if len(self._talking) > 1 else ()):
             if name not in observations:
                 self._radio.sign_off(uav)

@@ -9,19 +9,6 @@ import pytest
 
 ROOT = Path(__file__).parent.parent
 PACKAGES = ("hetenv", "planners", "benchmarks")
-COVERED = (
-    "hetenv/traffic/",
-    "hetenv/terrain/",
-    "hetenv/jit/",
-    "hetenv/cache.py",
-    "hetenv/files.py",
-    "hetenv/extras.py",
-    "hetenv/sb3.py",
-    "hetenv/risk/features.py",
-    "hetenv/risk/fuzzy.py",
-    "hetenv/risk/rules.py",
-    "planners/terrain/",
-)
 SOURCES = sorted(path.relative_to(ROOT).as_posix() for package in PACKAGES for path in (ROOT / package).rglob("*.py"))
 
 
@@ -46,7 +33,7 @@ def undocumented(scope: ast.Module | ast.ClassDef, module: str, classes: tuple[s
             yield from undocumented(node, module, (*classes, node.name))
 
 
-@pytest.mark.parametrize("source", [source for source in SOURCES if source.startswith(COVERED)])
+@pytest.mark.parametrize("source", SOURCES)
 def test_public_names_have_docstrings(source):
     tree = ast.parse((ROOT / source).read_text(encoding="utf-8"))
     module = source.removesuffix(".py").removesuffix("/__init__").replace("/", ".")

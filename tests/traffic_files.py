@@ -9,9 +9,14 @@ FOOT = 0.3048
 SHORT = {"preset": "congested", "duration": 150}
 
 
+def one_way(traffic=SHORT):
+    """Simulated traffic as the -v0 environments have it."""
+    return hetenv.load_traffic({"oncoming": "none", "motorcycle_share": 0} | traffic)
+
+
 def plain(traffic=SHORT):
-    """Simulated traffic as id, time, x, y, length, width."""
-    recording = hetenv.load_traffic(traffic)
+    """Simulated traffic as id, time, x, y, length, width: one way, unless `traffic` names a side as `oncoming`."""
+    recording = one_way(traffic)
     truth = recording.truth
     columns = {name: getattr(truth, name).astype(float).round(3) for name in ("x", "y", "length", "width")}
     time = (recording.truth_frames.of_rows() / 10).round(1)

@@ -2,12 +2,13 @@
 
 import json
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from benchmarks.cli import options as shared
 from benchmarks.evaluation import outputs
+from benchmarks.reports import FAILURE_RATE
 
 
 def assess(
@@ -23,8 +24,9 @@ def assess(
     ] = None,
     plot: Annotated[
         Path | None,
-        typer.Option("--plot", "--out", help="Draw where the exposure arose into this .png, .svg or .pdf file."),
+        typer.Option("--plot", "--out", help="Draw where the harm arose into this .png, .svg or .pdf file."),
     ] = None,
+    failure_rate: shared.FailureRate = FAILURE_RATE,
     overwrite: shared.Overwrite = False,
     as_json: shared.AsJson = False,
     settings: shared.Settings = None,
@@ -32,7 +34,7 @@ def assess(
     units: shared.Units = None,
     options: shared.Options = None,
 ) -> None:
-    """Score your own track, and show where its exposure arose."""
+    """Score your own track, and show where its harm arose. `--set version=0` judges as the -v0 environments do."""
     from benchmarks.evaluation import assessing
     from hetenv.overflight.mission import RoadSettings
     from hetenv.settings import assignments
@@ -50,13 +52,48 @@ def assess(
     if result.nearest:
         typer.echo(f"The flight is never above the observed road: at best {result.nearest:.1f} m from it.", err=True)
     duration, unobserved = float(track.time[-1] - track.time[0]), float(result.unobserved.mean())
+    figures, lines = _harm(result, duration, failure_rate) if result.settings.finds_harm else ({}, [])
     if as_json:
-        figures = {"exposure_s": result.exposure, "duration_s": duration, "peak_chance": float(result.chance.max())}
+        figures |= {"exposure_s": result.exposure, "duration_s": duration, "peak_chance": float(result.chance.max())}
         figures["nearest_to_road_m"] = result.nearest
         print(json.dumps({**figures, "unobserved_share": unobserved, "wind": wind, "simulated": recording.simulated}))
         return
     print(f"{flight.name} over {recording.label}, wind {wind[0]:.1f}, {wind[1]:.1f} m/s: ", end="")
-    print(f"exposure {result.exposure:.4f} s in {duration:.1f} s of flight. The worst stretches:\n")
-    print(assessing.worst_stretches(result))
+    print(f"harm {figures['harm']:.4f}, " if figures else "", end="")
+    print(
+        f"exposure {result.exposure:.4f} s in {duration:.1f} s of flight.", *lines, "The worst stretches:", sep="\n\n"
+    )
+    print(f"\n{assessing.worst_stretches(result)}")
     if unobserved:
-        print(f"\n{unobserved:.0%} of the flight is over unobserved road, and is charged the mean cover there.")
+        print(
+            f"\n{unobserved:.0%} of the flight is beyond the observed stretch, and is charged the mean traffic there."
+        )
+
+
+def _harm(result: Any, duration: float, failure_rate: float) -> tuple[dict[str, Any], list[Any]]:
+    """The figures on an `Assessment`'s harm, and the same as paragraphs."""
+    from benchmarks.evaluation.assessing import control_flight
+    from benchmarks.evaluation.measures.road import HIGH_SEVERITY, harm_columns
+    from benchmarks.reports import harm
+
+    own: dict[str, Any] = harm_columns(result.by_target)
+    deaths, means = harm.deaths_per_hour(own["harm"], duration, harm.checked_failure_rate(failure_rate)), {"yours": own}
+    figures = own | {"failure_rate": failure_rate, "deaths_per_flight_hour": deaths, "gain_over_static_map": None}
+    try:
+        mission, by_target = control_flight(result)
+    except ValueError as error:
+        comparison = f"There is no gain over {harm.CONTROL} to give, since that cannot fly the same job: {error}"
+    else:
+        means[harm.CONTROL] = control = harm_columns(by_target)
+        gain = harm.gain(control["harm"], own["harm"])
+        figures |= {"gain_over_static_map": gain if own["harm"] else None, "static_map_harm": control["harm"]}
+        comparison = (
+            f"Taken as the mission {mission} from its first place to its last, it has a gain of {gain:.2f} × over "
+            f"{harm.CONTROL}; SORA credits watching the ground with {harm.SORA_CREDIT} ×. "
+            + harm.ranking_note(means, HIGH_SEVERITY)
+        )
+    rate = (
+        f"At {failure_rate:g} power failures per flight hour that is {deaths:.1e} deaths per flight hour; SORA's "
+        f"target is {harm.SORA_TARGET:.0e}. Harm by what would be struck, with the exposure in brackets:"
+    )
+    return figures, [rate, harm.split_table(means, "Flight"), comparison]

@@ -9,6 +9,9 @@ import typer
 from benchmarks.cli import options as shared
 from benchmarks.evaluation import outputs
 from benchmarks.evaluation.time_limit import DEFAULT_TIMEOUT
+from benchmarks.reports import FAILURE_RATE
+
+_ROAD_AGENTS = "straight,risk-adaptive,risk-blind,unified-fvd,static-map,impact-mpc"
 
 
 def bench(
@@ -31,6 +34,7 @@ def bench(
     jobs: Annotated[int, typer.Option(help="Local processes.")] = 1,
     scheduler: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask cluster.")] = None,
     timeout: shared.Timeout = DEFAULT_TIMEOUT,
+    failure_rate: shared.FailureRate = FAILURE_RATE,
     settings: shared.Settings = None,
     columns: shared.Columns = None,
     units: shared.Units = None,
@@ -45,7 +49,7 @@ def bench(
         source = {"traffic": named_apart(shared.recordings_of(traffic, select, columns, units, options)[0], traffic)}
     else:
         source = shared.source_of(env, traffic[0] if traffic else None, terrain, select, columns, units, options)
-    usual = "straight,astar" if "terrain" in source else "straight,risk-adaptive,risk-blind,unified-fvd"
+    usual = "straight,astar" if "terrain" in source else _ROAD_AGENTS
     with shared.progress_bar("Flying") as progress, warnings.catch_warnings():
         warnings.simplefilter("ignore", ResultsWarning)  # they are printed below
         results = evaluate(
@@ -58,6 +62,7 @@ def bench(
             jobs=jobs,
             scheduler=scheduler,
             timeout=timeout,
+            failure_rate=failure_rate,
             progress=progress,
             **merged(source, shared.settings_of(settings, split=split, uavs=uavs)),
         )

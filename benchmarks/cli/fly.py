@@ -80,6 +80,8 @@ def fly(
             flying.write_track(runner.env, flown, track)
             last = flown.states[-1]
             measured = f"{last['path']:.0f} m flown" if over_terrain else f"exposure {last['exposure'].mean():.3f} s"
+            if not over_terrain and runner.env.settings.finds_harm:
+                measured = f"harm {last['harm'].mean():.3f}, {measured}"
             where = f"{task.source.label}, split {task.settings['split']}"
             print(f"{runner.name} over {where}: {flown.error or flown.outcome}, {measured}.")
             typer.echo(flown.traceback, err=True, nl=False)

@@ -56,6 +56,7 @@ Options = Annotated[
     typer.Option("--option", metavar="NAME=VALUE", help="Another option of the reader or the simulation."),
 ]
 Device = Annotated[str, typer.Option(help="A torch device, such as cpu or cuda.")]
+FailureRate = Annotated[float, typer.Option(help="Power failures per flight hour, to turn harm into deaths.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace outputs that exist. An input is never replaced.")]
 

@@ -36,7 +36,9 @@ def command(algorithm: str) -> Callable[..., None]:
         out: Annotated[Path, typer.Option(help="The policy; its curves go beside it.")] = Path(f"{algorithm}.onnx"),
         steps: Annotated[int | None, typer.Option(min=1, help=f"By default {ALGORITHMS[algorithm]:,}.")] = None,
         minutes: Annotated[float | None, typer.Option(min=0.01, help="Train for this processor time instead.")] = None,
-        cost_limit: Annotated[float | None, typer.Option(min=1e-6, help="Mean exposure to stay under, s.")] = None,
+        cost_limit: Annotated[
+            float | None, typer.Option(min=1e-6, help="Mean cost of an episode to stay under.")
+        ] = None,
         seed: Annotated[int, typer.Option(min=0, max=2**30)] = 0,
         learner: Annotated[
             list[str] | None,

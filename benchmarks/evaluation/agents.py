@@ -34,6 +34,7 @@ class EnvInfo:
     settings: Any
     spec: Any
     airspace: Any  # the static map of terrain; None over roads
+    ground_map: Any  # the static map of a road; None over terrain
 
     @property
     def unwrapped(self) -> "EnvInfo":
@@ -176,9 +177,10 @@ def _instance(agent: Any, env: Any, settings: dict[str, Any]) -> Any:
     """An agent as it is, or one from a class or function, which gets the environment only if it asks for it."""
     if hasattr(agent, "act") and not inspect.isclass(agent):
         return agent
-    env_info = EnvInfo(env.observation_space, env.action_space, env.settings, env.spec, getattr(env, "airspace", None))
     parameters, arguments = _parameters(agent), []
     if asking := _env_parameter(parameters, settings):
+        maps = (getattr(env.unwrapped, name, None) for name in ("airspace", "ground_map"))
+        env_info = EnvInfo(env.observation_space, env.action_space, env.settings, env.spec, *maps)
         if asking is parameters[0] and asking.kind is not asking.KEYWORD_ONLY:
             arguments = [env_info]
         else:

@@ -5,16 +5,21 @@ from collections import Counter
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import gymnasium
 import numpy as np
 from matplotlib.figure import Figure
 from scipy.interpolate import PchipInterpolator
 
+import planners
+from benchmarks.evaluation.episodes import fly
+from benchmarks.reports.harm import CONTROL
 from benchmarks.reports.pages import ROAD_COLOUR, colour, look, panels
 from benchmarks.reports.tables import Table
 from hetenv.aircraft.fall import CELL, fall_table
 from hetenv.jit.decorators import hot_kernel
 from hetenv.overflight.mission import MAX_HEIGHT, RoadSettings
-from hetenv.overflight.routes import Edges
+from hetenv.risk.harm import HARM_PER_DEATH, TARGETS
+from hetenv.risk.mapping import strike_model
 from hetenv.risk.strike import StrikeModel, strike
 from hetenv.traffic.readers import cells
 from hetenv.traffic.readers.containers import check_size
@@ -22,12 +27,12 @@ from hetenv.traffic.readers.layouts import FLIGHT
 from hetenv.traffic.readers.options import ReadOptions
 from hetenv.traffic.readers.tables import open_table
 from hetenv.traffic.recording import DT, Recording
-from hetenv.traffic.road_frame import RoadFrame
 from hetenv.traffic.samples import UNREADABLE
 
 _LOWEST, _FASTEST, _STEEPEST, _WINDIEST = 1.0, 40.0, 10.0, 15.0  # m and m/s
 _STRETCH = 20  # steps in each of the stretches that are ranked
-_ROUNDING, _NEGLIGIBLE = 1e-6, 1e-6  # in times and steps; s of exposure
+_ROUNDING, _NEGLIGIBLE = 1e-6, 1e-6  # in times and steps; in cost
+_ON_EDGE = 0.01  # m
 _ELSEWHERE = 500.0  # m; a track that comes no nearer to the road is in other coordinates
 
 
@@ -46,16 +51,31 @@ class Assessment(NamedTuple):
 
     time: np.ndarray  # s into the recording
     place: np.ndarray  # (steps, 3), in the road's frame
-    chance: np.ndarray
+    chance: np.ndarray  # of a strike, if power failed
+    deaths: np.ndarray  # expected then
     unobserved: np.ndarray  # whether the UAV is beyond the observed stretch
-    road: Edges
-    road_frame: RoadFrame
+    wind: np.ndarray  # x + iy, in the road's frame
+    by_target: np.ndarray  # (2, targets): the whole flight's exposure and harm
+    start: np.ndarray  # (3,): where it starts
+    carriageways: list[tuple[float, float]]  # right and left edges, the mission's first
+    recording: Recording  # cut down to the part that is flown over
+    settings: RoadSettings
     nearest: float  # m from the observed road at the closest
 
     @property
     def exposure(self) -> float:
-        """The chance of a strike, summed over the flight's time, s."""
+        """The chance of a strike, summed over the flight, s."""
         return float(self.chance.sum() * DT)
+
+    @property
+    def cost(self) -> np.ndarray:
+        """Per second at each step: the harm or the exposure, whichever the settings judge by."""
+        return HARM_PER_DEATH * self.deaths if self.settings.cost == "harm" else self.chance
+
+    @property
+    def cost_name(self) -> str:
+        """What headings call its sum."""
+        return "Harm" if self.settings.cost == "harm" else "Exposure, s"
 
 
 def read_flight(path: Path) -> Track:
@@ -89,12 +109,13 @@ def read_flight(path: Path) -> Track:
 
 
 @hot_kernel
-def _strike_chances(model: StrikeModel, first: int, flight: Any, moments: np.ndarray, out: np.ndarray) -> None:
-    places, velocities, winds = flight
-    for step in range(len(out)):
+def _judge(model: StrikeModel, first: int, flight: Any, moments: np.ndarray, out: tuple[np.ndarray, ...]) -> None:
+    (places, velocities, winds), (steps, by_target) = flight, out
+    for step in range(len(winds)):
         place, velocity, wind = places[step], velocities[step], (winds[step].real, winds[step].imag)
         state = ((place[0], place[1], place[2]), (velocity[0], velocity[1], velocity[2]), wind)
-        out[step] = strike(model, 0, first + step, state, moments).chance
+        fall = strike(model, (0, first + step), state, moments, by_target)
+        steps[0, step], steps[1, step] = fall.chance, fall.deaths
 
 
 def _part_under(track: Track, recording: Recording) -> Recording:
@@ -131,7 +152,7 @@ def _nearest(points: np.ndarray, recording: Recording) -> float:
 
 def assess(track: Track, recording: Recording, settings: RoadSettings) -> Assessment:
     """The chance of a strike at each step of a flight, if power failed there. `settings` give the aircraft."""
-    recording = _part_under(track, recording)
+    recording = _part_under(track, settings.load_traffic(recording))
     part, (start, end), heights = recording.parts[0], track.time[[0, -1]], track.height
     if start < -_ROUNDING or end > part.frames * DT:
         raise ValueError(
@@ -169,45 +190,79 @@ def assess(track: Track, recording: Recording, settings: RoadSettings) -> Assess
         raise ValueError(
             f"The recording ends at {part.frames * DT:g} s, before a fall from the flight's end would land."
         )
-    model, road = StrikeModel.of(recording, fall, uav.span), Edges(part.right_edge, part.left_edge)
-    chance, at = np.empty(len(velocities)), part.first_frame + frames[1:]
-    _strike_chances(
-        model,
-        int(at[0]),
-        (np.ascontiguousarray(places[1:]), velocities, winds),
-        np.empty(CELL, np.float32),
-        chance,
+    throw = fall.farthest(strongest)
+    (x_from, y_from), (x_to, y_to) = places[:, :2].min(axis=0) - throw, places[:, :2].max(axis=0) + throw
+    model = strike_model(recording, settings, fall, lambda _: (x_from, x_to, y_from, y_to))
+    steps, by_target = np.empty((2, len(velocities))), np.zeros((2, len(TARGETS)))
+    flight, at = (np.ascontiguousarray(places[1:]), velocities, winds), part.first_frame + frames[1:]
+    _judge(model, int(at[0]), flight, np.empty(CELL, np.float32), (steps, by_target))
+    return Assessment(
+        time=frames[1:] * DT,
+        place=places[1:],
+        chance=steps[0],
+        deaths=steps[1],
+        unobserved=(places[1:, 0] < model.frames.x_from[at]) | (places[1:, 0] > model.frames.x_to[at]),
+        wind=winds,
+        by_target=by_target,
+        start=places[0],
+        carriageways=model.ground.bands.carriageways,
+        recording=recording,
+        settings=settings,
+        nearest=nearest,
     )
-    unobserved = (places[1:, 0] < model.frames.x_from[at]) | (places[1:, 0] > model.frames.x_to[at])
-    return Assessment(frames[1:] * DT, places[1:], chance, unobserved, road, part.road_frame, nearest)
+
+
+def control_flight(result: Assessment) -> tuple[str, np.ndarray]:
+    """The mission that a flight is taken for, and the `by_target` of `static-map` on that, from the same start.
+
+    A flight that stays above the carriageway is an Inspection, one that ends there an Emergency, and any other a
+    Delivery. A ValueError tells why that mission cannot be flown.
+    """
+    (right, left), (x, y, _), own = result.carriageways[0], np.r_[[result.start], result.place].T, result.settings
+    above = np.abs(y - np.clip(y, right, left)) <= _ON_EDGE
+    name = "Inspection" if above.all() else "Emergency" if above[-1] else "Delivery"
+    across = np.where(above, np.clip(y, right + _ON_EDGE, left - _ON_EDGE), y) - (right + left) / 2
+    height, wind = round(float(result.start[2]), 3), result.wind.mean()
+    settings = {key: getattr(own, key) for key in own.model_fields_set} | {"observation": "scene", "split": "all"}
+    settings |= {"waypoints": [(0, across[0], height), (x[-1] - x[0], across[-1], height)]}
+    env = gymnasium.make(
+        f"hetenv/{name}-v1", traffic=result.recording, **settings | {"max_wind": max(own.max_wind, abs(wind))}
+    )
+    options = {"start_time": result.time[0] - DT, "start_x": x[0], "wind": (wind.real, wind.imag)}
+    flown = fly(env.unwrapped, planners.make(CONTROL, env), options)
+    if flown.outcome != "success":
+        raise ValueError(f"It does not complete the {name}.")
+    return name, flown.states[-1]["by_target"]
 
 
 def worst_stretches(result: Assessment, count: int = 5) -> Table:
-    """The `count` stretches of 2 s with the most exposure, with places in the traffic file's coordinates."""
+    """The `count` stretches of 2 s with the most cost, with places in the traffic file's coordinates."""
     starts = np.arange(0, len(result.time), _STRETCH)
-    exposures = np.add.reduceat(result.chance, starts) * DT
+    costs = np.add.reduceat(result.cost, starts) * DT
     rows = []
-    for index in np.argsort(-exposures)[: min(count, np.count_nonzero(exposures > _NEGLIGIBLE))]:
+    for index in np.argsort(-costs)[: min(count, np.count_nonzero(costs > _NEGLIGIBLE))]:
         steps = slice(starts[index], starts[index] + _STRETCH)
         time, place = result.time[steps], result.place[steps].mean(axis=0)
-        in_file = result.road_frame.to_file(place[:1] + 1j * place[1:2])[0]
+        in_file = result.recording.parts[0].road_frame.to_file(place[:1] + 1j * place[1:2])[0]
         place[:2] = in_file.real, in_file.imag
-        shares = (f"{exposures[index]:.4f}", f"{exposures[index] / result.exposure:.0%}")
+        shares = (f"{costs[index]:.4f}", f"{costs[index] / costs.sum():.0%}")
         rows.append([f"{time[0] - DT:.1f} to {time[-1]:.1f}", *(f"{value:.1f}" for value in place), *shares])
-    return Table(["Time, s", "x, m", "y, m", "z, m", "Exposure, s", "Share"], rows)
+    return Table(["Time, s", "x, m", "y, m", "z, m", result.cost_name, "Share"], rows)
 
 
 @look()
 def figure_of(result: Assessment, title: str) -> Figure:
-    """The track from above, coloured by the chance of a strike, and that chance over time."""
+    """The track from above, coloured by its cost per second, and that over time."""
     figure, (above, over_time) = panels(2, 1, 2.6)
-    above.axhspan(*result.road, color=ROAD_COLOUR)
-    dots = above.scatter(*result.place[:, :2].T, c=result.chance, s=14, cmap="inferno_r", vmin=0, zorder=3)
-    figure.colorbar(dots, ax=above, label="Chance of a strike")
+    rate = "Deaths per 100 falls" if result.settings.cost == "harm" else "Chance of a strike"
+    for edges in result.carriageways:
+        above.axhspan(*edges, color=ROAD_COLOUR)
+    dots = above.scatter(*result.place[:, :2].T, c=result.cost, s=14, cmap="inferno_r", vmin=0, zorder=3)
+    figure.colorbar(dots, ax=above, label=rate)
     above.set(title=title, xlabel="Along the road, m", ylabel="To its left, m")
-    over_time.fill_between(result.time, result.chance, color=colour(1), alpha=0.6)
-    over_time.set(xlabel="Time into the recording, s", ylabel="Chance of a strike if power failed")
+    over_time.fill_between(result.time, result.cost, color=colour(1), alpha=0.6)
+    over_time.set(xlabel="Time into the recording, s", ylabel=rate)
     total = over_time.twinx()
-    total.plot(result.time, np.cumsum(result.chance) * DT, color="black")
-    total.set(ylabel="Exposure so far, s (line)", ylim=(0, None))
+    total.plot(result.time, np.cumsum(result.cost) * DT, color="black")
+    total.set(ylabel=f"{result.cost_name}: so far (line)", ylim=(0, None))
     return figure

@@ -28,7 +28,7 @@ VIDEOS = {  # with ffmpeg's options
 }
 FIGURES = (".png", ".svg", ".pdf")
 _FIGURE_OF = {"road": flight_figure, "fleet": fleet_figure, "terrain": terrain_figure}
-_TRACK = ("x", "y", "z", "vx", "vy", "vz", "wind_x", "wind_y", "risk", "cost", "exposure")
+_TRACK = ("x", "y", "z", "vx", "vy", "vz", "wind_x", "wind_y", "risk", "cost", "exposure", "harm")
 _TERRAIN_TRACK = ("x", "y", "z", "speed", "heading", "climb", "risk", "cost", "path")
 
 
@@ -105,7 +105,7 @@ def _road_track(recording: Recording, states: np.ndarray) -> dict[str, np.ndarra
     start = int(states["frame"][0])
     part = next(part for part in recording.parts if start in part.span())
     columns = {"time": (start - part.first_frame + states["step"]) * DT}
-    columns |= {name: states[name].astype(float) for name in _TRACK}
+    columns |= {name: states[name].astype(float) for name in _TRACK if name != "harm" or states["harm"].any()}
     along, frame = columns["x"], part.road_frame
     for x, y in (("x", "y"), ("vx", "vy"), ("wind_x", "wind_y")):
         pairs = columns[x] + 1j * columns[y]

@@ -21,6 +21,8 @@ from benchmarks.evaluation.task import Task, named_apart, suite
 from benchmarks.evaluation.time_limit import DEFAULT_TIMEOUT, AgentTimeoutError
 from benchmarks.evaluation.workers import EpisodeRunner, run_all
 from benchmarks.evaluation.wrapping import Wrapper
+from benchmarks.reports import FAILURE_RATE
+from benchmarks.reports.harm import checked_failure_rate
 from benchmarks.results import Results
 from hetenv.traffic.recording import Selection
 from hetenv.traffic.sources import Source, load_traffic
@@ -46,6 +48,7 @@ def evaluate(
     jobs: int = 1,
     scheduler: str | None = None,
     timeout: float = DEFAULT_TIMEOUT,
+    failure_rate: float = FAILURE_RATE,
     progress: Callable[[int, int], None] | None = None,
     **settings: Any,
 ) -> Results:
@@ -59,7 +62,7 @@ def evaluate(
         traffic: A recording, or a list of them; then the results' `by_traffic` holds those over each.
         select: The parts of the recording to fly over; None: all.
         wrappers: Classes or functions that each wrap an environment, the innermost first. Your agents act through
-            them, and every agent's `return` is the wrapped one. Exposure is measured beneath them.
+            them, and every agent's `return` is the wrapped one. Harm is measured beneath them.
         episodes: Scenarios per agent.
         seed: Chooses the scenarios.
         out: A folder for the results, where an interrupted run resumes, or a function of the run's checksum.
@@ -67,6 +70,7 @@ def evaluate(
         jobs: The number of local processes.
         scheduler: The address of a Dask cluster.
         timeout: Seconds that one call of your own agent may take before its episode fails.
+        failure_rate: Power failures per flight hour, by which reports turn harm into deaths.
         progress: Is told the episodes done and their total.
         settings: Those of the environment, such as `terrain` or `uavs`. `split` is by default `test` wherever that
             holds a mission, and else `all`, with a warning.
@@ -91,6 +95,7 @@ def evaluate(
                 for spec in specs
             ],
             **({"plugins": code} if code else {}),
+            **({} if tasks[0].kind == "terrain" else {"failure_rate": checked_failure_rate(failure_rate)}),
             "timeout_s": f"{timeout:g}",
             "code_checksum": project_checksum(),
             "libraries": {name: version(name) for name in ("gymnasium", "numba", "numpy")},

@@ -25,9 +25,7 @@ class FleetResults(RoadResults):
     @property
     def caveat(self) -> str:
         """What to know before reading the table."""
-        return (
-            f"{super().caveat} Success, exposure and time are per UAV; losses and collisions are shares of scenarios."
-        )
+        return f"{super().caveat} Losses and collisions are shares of scenarios; all else is per UAV."
 
     def summary(self, agent: str) -> Any:
         """The means of `RoadResults`, and the shares of scenarios with lost separation and with collisions."""

@@ -56,8 +56,9 @@ def flight_figure(env: RoadEnv, flights: list[Logged]) -> Figure:
     heights.legend(loc="upper left", ncols=3, fontsize=8)
     risks.set_ylabel("Risk score", color=colour(1))
     risks.set_ylim(0, 1)
+    cost = "Deaths per 100 falls" if env.settings.cost == "harm" else "Chance of a strike"
     last.set(
-        title="(c) Decision weights" if weighing else "(c) Chance of a strike if power failed",
+        title="(c) Decision weights" if weighing else f"(c) {cost} if power failed",
         xlabel="Time, s",
     )
     last.legend(loc="center left", bbox_to_anchor=(1, 0.5), fontsize=8)
@@ -67,7 +68,8 @@ def flight_figure(env: RoadEnv, flights: list[Logged]) -> Figure:
 def _draw_traffic(axis: Any, env: RoadEnv, states: np.ndarray) -> None:
     seen = env.seen_in(states["frame"][::2])
     near = (seen["x"] > states["x"].min() - _MARGIN) & (seen["x"] < states["x"].max() + _MARGIN)
-    axis.axhspan(*env.road_of(states[0])[:2], color="#eeeeee")
+    for right_edge, left_edge in env.ground_map.bands_of(states["part"][0]).carriageways:
+        axis.axhspan(right_edge, left_edge, color="#eeeeee")
     for style, (name, shade) in enumerate(zip(STYLES, STYLE_COLOURS, strict=True)):
         mine = near & (seen["style"] == style)
         axis.plot(seen["x"][mine], seen["y"][mine], ".", color=shade, markersize=1.5, rasterized=True)

@@ -6,20 +6,26 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from benchmarks.evaluation.measures.road import HIGH_SEVERITY, harm_columns
+from benchmarks.reports import FAILURE_RATE, harm
 from benchmarks.reports.statistics import Interval, by_blocks, worst_tenth
 from benchmarks.reports.tables import Table
 from benchmarks.results import Results
+from hetenv.risk.harm import TARGETS
 
 if TYPE_CHECKING:
     from benchmarks.reports.pages import Block, Picture
 
-FAILURES_PER_HOUR = 1e-3  # of power; an assumption that only scales the expected strikes
 CROSSWINDS = {"under 0.75 m/s": (0.0, 0.75), "0.75 to 1.5 m/s": (0.75, 1.5), "over 1.5 m/s": (1.5, np.inf)}
 _DETAILS = ("energy_exposure_js", "strikes_per_million", "acceleration_rms", "mean_return")
+_UNKNOWN = Interval(np.nan, np.nan, np.nan)
 
 
 class Summary(NamedTuple):
-    """One agent's means over all scenarios. `success` is a share, and `acceleration_rms` in m/s²."""
+    """One agent's means over all scenarios. `success` is a share, and `acceleration_rms` in m/s².
+
+    The last four are NaN where the environment finds no harm, and `gain` where `static-map` did not fly.
+    """
 
     success: float
     exposure_s: Interval
@@ -30,28 +36,61 @@ class Summary(NamedTuple):
     acceleration_rms: float
     decide_ms: float
     mean_return: float
+    harm: Interval
+    worst_tenth_harm: float
+    deaths_per_hour: float  # of flight
+    gain: float  # the harm of `static-map` over its own
 
 
 class RoadResults(Results):
     """The results of a run of single UAVs over one recording."""
 
-    main_measure, completion = "exposure_s", "success"
+    completion = "success"
+
+    @property
+    def by_harm(self) -> bool:
+        """Whether the flights are judged by harm, and not by exposure."""
+        return self.facts["settings"].get("cost") == "harm"
+
+    @property
+    def main_measure(self) -> str:  # type: ignore[override]
+        """The column that agents are compared in."""
+        return "harm" if self.by_harm else "exposure_s"
+
+    @property
+    def measure_name(self) -> str:
+        """What headings call that, with its unit."""
+        return "Harm" if self.by_harm else "Exposure, s"
+
+    @property
+    def failure_rate(self) -> float:
+        """Of power, per flight hour."""
+        return float(self.facts.get("failure_rate", FAILURE_RATE))
+
+    def _interval(self, agent: str, name: str) -> Interval:
+        interval = by_blocks(self.column(agent, name), self.column(agent, "block"))
+        return interval._replace(low=float(np.maximum(interval.low, 0.0)))
 
     def summary(self, agent: str) -> Any:
         """The agent's `Summary`."""
-        mean = functools.partial(self.mean, agent)
-        exposure = self.column(agent, "exposure_s")
-        interval = by_blocks(exposure, self.column(agent, "block"))
+        mean, finds_harm = functools.partial(self.mean, agent), self.by_agent[agent][0].get("harm") is not None
+        exposure, interval = self.column(agent, "exposure_s"), self._interval(agent, "exposure_s")
+        own = self._interval(agent, "harm") if finds_harm else _UNKNOWN
+        control = self.mean(harm.CONTROL, "harm") if finds_harm and harm.CONTROL in self.labels else np.nan
         return Summary(
             success=mean(self.completion),
-            exposure_s=interval._replace(low=float(np.maximum(interval.low, 0.0))),
+            exposure_s=interval,
             worst_tenth_s=worst_tenth(exposure),
             energy_exposure_js=mean("energy_exposure_js"),
-            strikes_per_million=interval.mean * FAILURES_PER_HOUR / 3600 * 1e6,
+            strikes_per_million=interval.mean * self.failure_rate / 3600 * 1e6,
             duration_s=mean("duration_s"),
             acceleration_rms=mean("acceleration_rms"),
             decide_ms=mean("decide_ms"),
             mean_return=mean("return"),
+            harm=own,
+            worst_tenth_harm=worst_tenth(self.column(agent, "harm")) if finds_harm else np.nan,
+            deaths_per_hour=harm.deaths_per_hour(own.mean, mean("duration_s"), self.failure_rate),
+            gain=harm.gain(control, own.mean),
         )
 
     @property
@@ -72,10 +111,17 @@ class RoadResults(Results):
 
     def columns(self, full: bool) -> dict[str, tuple[str, str]]:
         """Per heading of the table, the summary's field and its format. `full` adds the details."""
+        of_harm = {
+            "Harm [95%]": ("harm", ".3f"),
+            "Worst tenth": ("worst_tenth_harm", ".3f"),
+            **({f"Gain over {harm.CONTROL}, ×": ("gain", ".2f")} if harm.CONTROL in self.labels else {}),
+            "Exposure, s": ("exposure_s.mean", ".3f"),
+            "Deaths per flight hour": ("deaths_per_hour", ".1e"),
+        }
+        of_exposure = {"Exposure, s [95%]": ("exposure_s", ".3f"), "Worst tenth, s": ("worst_tenth_s", ".3f")}
         every = {
             "Success": ("success", ".1%"),
-            "Exposure, s [95%]": ("exposure_s", ".3f"),
-            "Worst tenth, s": ("worst_tenth_s", ".3f"),
+            **(of_harm if self.by_harm else of_exposure),
             "By energy, J·s": ("energy_exposure_js", ".0f"),
             "Strikes per million flights": ("strikes_per_million", ".3f"),
             "Time, s": ("duration_s", ".1f"),
@@ -83,28 +129,45 @@ class RoadResults(Results):
             "Return": ("mean_return", ".2f"),
             "Decide, ms": ("decide_ms", ".3f"),
         }
-        return {title: column for title, column in every.items() if full or column[0] not in _DETAILS}
+        hidden = ("energy_exposure_js", "strikes_per_million") * self.by_harm if full else _DETAILS
+        return {title: column for title, column in every.items() if column[0] not in hidden}
+
+    def _harm_means(self) -> dict[str, dict[str, float]]:
+        names = list(harm_columns(np.zeros((2, len(TARGETS)))))
+        return {label: {name: self.mean(agent, name) for name in names} for agent, label in self.labels.items()}
+
+    @property
+    def harm_notes(self) -> str:
+        """How to read deaths and gains, and whether the ranking rests on the severity of striking a vehicle."""
+        credit = f"SORA credits watching the ground with a gain of {harm.SORA_CREDIT} ×"
+        credit += "." if harm.CONTROL in self.labels else f"; fly `{harm.CONTROL}` too, to see the gains here."
+        ranking = f" {harm.ranking_note(self._harm_means(), HIGH_SEVERITY)}" * (len(self.labels) > 1)
+        return (
+            f"Deaths assume {self.failure_rate:g} power failures per flight hour; SORA's target is "
+            f"{harm.SORA_TARGET:.0e} deaths. {credit}{ranking}"
+        )
 
     def crosswind_table(self) -> Table:
-        """Each agent's mean exposure, s, in each band of `CROSSWINDS` that has scenarios."""
+        """Each agent's mean in the main measure, in each band of `CROSSWINDS` that has scenarios."""
         crosswind = np.abs(self.column(next(iter(self.labels)), "wind_y"))
         bands = {name: (low <= crosswind) & (crosswind < high) for name, (low, high) in CROSSWINDS.items()}
         bands = {name: band for name, band in bands.items() if band.any()}
         rows = [
-            [label, *(f"{self.column(name, 'exposure_s')[band].mean():.3f}" for band in bands.values())]
+            [label, *(f"{self.column(name, self.main_measure)[band].mean():.3f}" for band in bands.values())]
             for name, label in self.labels.items()
         ]
         return Table(["Agent", *(f"{name} ({band.sum()} scenarios)" for name, band in bands.items())], rows)
 
     def pictures(self) -> dict[str, "Picture"]:
-        """The comparison of the agents, exposure against time, and the worst flights."""
+        """The comparison of the agents, their cost against time, and the worst flights."""
         from benchmarks.reports.pages import side_by_side
         from benchmarks.reports.road_figures import against_time, worst_flights
 
-        first, *others = self.labels
-        measures = {"Exposure, s": [self.summary(name).exposure_s for name in self.labels]}
-        if others:
-            measures["Less the first agent's, paired, s"] = [self.difference(name, first) for name in self.labels]
+        base = harm.CONTROL if harm.CONTROL in self.labels else next(iter(self.labels))
+        measures = {self.measure_name: [self._interval(name, self.main_measure) for name in self.labels]}
+        if len(self.labels) > 1:
+            whose = f"{base}'s" if base == harm.CONTROL else "the first agent's"
+            measures[f"Less {whose}, paired"] = [self.difference(name, base) for name in self.labels]
         comparison = side_by_side(self.labels.values(), measures)
         return {"comparison": comparison, "time": against_time(self), "worst": worst_flights(self)}
 
@@ -112,18 +175,32 @@ class RoadResults(Results):
         """The body of the report."""
         from benchmarks.reports.pages import Heading
 
+        word = self.measure_name.partition(",")[0]
+        meaning = (
+            "Harm is 100 times the expected deaths if power failed, summed over a flight's seconds, and exposure the "
+            "same sum of the chance of striking anything. Severity is far less certain than that chance. Both leave "
+            "out secondary crashes, drivers' reactions, property and parachutes."
+            if self.by_harm
+            else "Exposure is the chance of a strike if power failed, summed over a flight's time. In the -v0 "
+            "environments it counts the recorded road alone, and all else is free. Strikes assume one power failure "
+            f"in {1 / self.failure_rate:,.0f} flight hours."
+        )
+        struck: list[Block] = []
+        if self.by_harm:
+            split = harm.split_table(self._harm_means())
+            struck = [Heading("What would be struck"), "Mean harm, with the exposure in brackets.", split]
         return [
-            f"{self.caveat} Exposure is the chance of striking a vehicle if power failed, summed over a flight's time. "
-            "It leaves out people and property beside the road, drivers' reactions and parachutes. A failed mission "
-            "is charged its own exposure plus that of flying straight. Strikes assume one power failure in "
-            f"{1 / FAILURES_PER_HOUR:,.0f} flight hours. An agent marked as a bound is told the future.",
+            f"{self.caveat} {meaning} A failed mission is charged its own {word.lower()} plus that of flying "
+            "straight. An agent marked as a bound is told the future.",
             self.table(full=True),
+            *([self.harm_notes] if self.by_harm else []),
             pictures["comparison"],
+            *struck,
             *self._differences(),
-            Heading("Exposure by crosswind"),
-            "A crosswind lets a UAV at the downwind edge shed exposure whatever the traffic does. Means, in seconds.",
+            Heading(f"{word} by crosswind"),
+            "A crosswind carries a fall from the downwind edge off the road, whatever the traffic does.",
             self.crosswind_table(),
-            Heading("Exposure against time"),
+            Heading(f"{word} against time"),
             pictures["time"],
             Heading("The worst episodes"),
             pictures["worst"],
@@ -134,14 +211,14 @@ class RoadResults(Results):
 
         rows = []
         for other, agent in itertools.combinations(self.labels, 2):
-            exposure, base = self.difference(agent, other), self.column(other, "exposure_s").mean()
-            clear = "" if np.isnan(exposure.low) else "yes" if exposure.low > 0 or exposure.high < 0 else "no"
-            change = f"{exposure.mean / base:+.1%}" if base else ""
+            gap, base = self.difference(agent, other), self.mean(other, self.main_measure)
+            clear = "" if np.isnan(gap.low) else "yes" if gap.low > 0 or gap.high < 0 else "no"
+            change = f"{gap.mean / base:+.1%}" if base else ""
             rows.append(
                 [
                     self.labels[agent],
                     self.labels[other],
-                    f"{exposure:+.3f}",
+                    f"{gap:+.3f}",
                     change,
                     clear,
                     f"{self.difference(agent, other, 'duration_s'):+.1f}",
@@ -151,5 +228,8 @@ class RoadResults(Results):
             "On common scenarios, with 95% intervals from resampling blocks of time, "
             "since overlapping flights see the same traffic."
         )
-        header = ["Agent", "Less", "Exposure, s [95%]", "Change", "Interval excludes 0", "Time, s [95%]"]
+        header = ["Agent", "Less", f"{self.measure_name} [95%]", "Change", "Interval excludes 0", "Time, s [95%]"]
         return [Heading("Paired differences"), method, Table(header, rows)] if rows else []
+
+    def __str__(self) -> str:
+        return super().__str__() + (f"\n{self.harm_notes}" if self.by_harm else "")

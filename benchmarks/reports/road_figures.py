@@ -5,25 +5,24 @@ from typing import Any
 import numpy as np
 
 from benchmarks.reports.pages import LABEL_LENGTH, ROAD_COLOUR, Picture, colour, look, panels
-from benchmarks.results import Results
 
 _WORST = 3  # episodes drawn per agent
 _MOST_DOTS = 500  # per agent, in the figure of exposure against time
 
 
 @look()
-def against_time(results: Results) -> Picture:
-    """Each agent's mean exposure as its flights go on, and its episodes' exposure against their duration."""
+def against_time(results: Any) -> Picture:
+    """Each agent's mean harm or exposure as its flights go on, and its episodes' against their duration."""
     figure, (growth, trade) = panels(1, 2, 3.6)
     for index, name in enumerate(results.labels):
-        durations, exposures = results.column(name, "duration_s"), results.column(name, "exposure_s")
+        durations, costs = results.column(name, "duration_s"), results.column(name, results.main_measure)
         times = np.linspace(0, durations.max(), 60)
         so_far = [np.interp(times, track[0], track[-1]) for row in results.by_agent[name] for track in _tracks(row)]
         growth.plot(times, np.mean(so_far, axis=0), color=colour(index))
-        trade.plot(durations[:_MOST_DOTS], exposures[:_MOST_DOTS], ".", color=colour(index), alpha=0.25, markersize=4)
+        trade.plot(durations[:_MOST_DOTS], costs[:_MOST_DOTS], ".", color=colour(index), alpha=0.25, markersize=4)
         trade.plot(
             durations.mean(),
-            exposures.mean(),
+            costs.mean(),
             "D",
             color=colour(index),
             markeredgecolor="white",
@@ -31,22 +30,20 @@ def against_time(results: Results) -> Picture:
             zorder=3,
         )
     growth.legend(growth.lines, [label[:LABEL_LENGTH] for label in results.labels.values()])
-    growth.set(xlabel="Time into the flight, s", ylabel="Mean exposure so far, s")
-    trade.set(xlabel="Mission time, s", ylabel="Exposure, s")
-    return Picture(
-        figure, "How exposure builds up in flight, and what time buys: a dot per episode, a diamond per mean."
-    )
+    growth.set(xlabel="Time into the flight, s", ylabel=f"{results.measure_name}: the mean so far")
+    trade.set(xlabel="Mission time, s", ylabel=results.measure_name)
+    return Picture(figure, "How it builds up in flight, and what time buys: a dot per episode, a diamond per mean.")
 
 
 @look()
-def worst_flights(results: Results) -> Picture:
-    """Each agent's flights with the most exposure, from above."""
+def worst_flights(results: Any) -> Picture:
+    """Each agent's flights with the most harm or exposure, from above."""
     count = min(_WORST, results.facts["episodes"])
     figure, axes = panels(len(results.labels), count, 1.7)
     worst = [
         (label, row)
         for name, label in results.labels.items()
-        for row in sorted(results.by_agent[name], key=lambda row: -row["exposure_s"])[:count]
+        for row in sorted(results.by_agent[name], key=lambda row: -row[results.main_measure])[:count]
     ]
     chances = [
         np.concatenate([np.gradient(track[-1], track[0]) if len(track[0]) > 1 else [0] for track in _tracks(row)])
@@ -60,13 +57,18 @@ def worst_flights(results: Results) -> Picture:
         dots = axis.scatter(
             x, y, c=chance, s=16, cmap="inferno_r", vmin=0, vmax=max(1e-3, *map(np.max, chances)), zorder=3
         )
-        axis.set_title(f"{label[:28]}, scenario {row['scenario']}: {row['exposure_s']:.2f} s", fontsize=8)
-    figure.colorbar(dots, ax=list(axes), label="Chance of a strike", aspect=12 * len(results.labels))
+        axis.set_title(f"{label[:28]}, scenario {row['scenario']}: {row[results.main_measure]:.2f}", fontsize=8)
+    figure.colorbar(
+        dots,
+        ax=list(axes),
+        label="Deaths per 100 falls" if results.by_harm else "Chance of a strike",
+        aspect=12 * len(results.labels),
+    )
     return Picture(
         figure, "Each agent's worst flights from above, in metres from the start and the centre line; a dot per second."
     )
 
 
 def _tracks(row: dict[str, Any]) -> list[Any]:
-    """Per UAV: times, x, y, z and the exposure so far."""
+    """Per UAV: times, x, y, z and the harm or exposure so far."""
     return row.get("tracks") or [row["track"]]

@@ -21,10 +21,11 @@ _SHAPING_DECAY, _ROAD_TRACE = 0.95, 0.6
 # Over roads. With these, a policy recognises the few minutes that it trains on, and does worse on any others.
 _IGNORED = ("density", "style", "distance", "relative_speed", "conflict_angle", "risk", "field", "present", "vehicle_")
 _IGNORED_OVER_TERRAIN = ("position", "heading")  # likewise
+_SHAPING = {"lateness_weight": 3, "fence_weight": 2, "roughness_weight": 0.003}  # the deadline alone teaches too late
 _FAILURE = 3.0  # what a failed mission is charged, in straight flights
 _LEAST_SPREAD = (0.2, 0.11, 0.5)  # of exploration: along a road, across it and up
 _MOST_SPREAD = 0.5
-_STRAIGHT_FLIGHTS, _LEAST_EXPOSURE = 40, 1e-3  # that set the cost scale, and its floor in s
+_STRAIGHT_FLIGHTS, _LEAST_COST = 40, 1e-3  # that set the cost scale, and its floor
 _SEED = 2**31  # far from those of training
 
 
@@ -33,7 +34,7 @@ class Score(NamedTuple):
 
     mean_return: float
     success: float
-    cost: float  # the sum of `info["cost"]`: over roads, the exposure in s
+    cost: float  # the sum of `info["cost"]`: over roads, the harm, or in -v0 the exposure
 
 
 @dataclasses.dataclass(frozen=True)
@@ -53,7 +54,7 @@ class TrainingSetup:
 
     @classmethod
     def of(cls, tasks: Sequence[Task], limited: bool = False) -> "TrainingSetup":
-        """Exposure differs fiftyfold between missions and roads, so each is priced against flying straight over it.
+        """Cost differs fiftyfold between missions and roads, so each is priced against flying straight over it.
 
         A `cost_weight` among the settings replaces that price, and `limited` gives all tasks the same cost scale.
         """
@@ -70,6 +71,7 @@ class TrainingSetup:
         if tasks[0].kind == "terrain":
             fit, validation = zip(*map(_divided, tasks), strict=True)
             return cls(list(fit), list(validation), 1, [1.0] * len(tasks), inputs)
+        tasks = [task.changed(**_SHAPING | dict(task.settings)) for task in tasks]
         price = 0.0 if "cost_weight" in tasks[0].settings else _PRICE
         fit, validation = zip(
             *(_divided(task.changed(cost_weight=0) if price else task) for task in tasks), strict=True
@@ -101,14 +103,14 @@ def charge(cost: Any, failed: Any, cost_scale: Any) -> Any:
 
 
 def _flown_straight(task: Task) -> tuple[float, np.ndarray]:
-    """The mean exposure, and the velocities as actions."""
+    """The mean cost, and the velocities as actions."""
     env = task.make()
     flown = [fly(env, planners.make("straight", env), {"scenario": number}) for number in range(_STRAIGHT_FLIGHTS)]
     fleet = range(flown[0].states.shape[1]) if flown[0].states.ndim > 1 else ()
     flights = [each.of_uav(uav) for each in flown for uav in fleet] or [each.states for each in flown]
     velocities = np.concatenate([np.c_[states["vx"], states["vy"], states["vz"]] for states in flights])
-    exposure = float(np.mean([states["exposure"][-1] for states in flights]))
-    return max(exposure, _LEAST_EXPOSURE), to_action(velocities, env.settings.aircraft)
+    cost = float(np.mean([states["cost"].sum() for states in flights]))
+    return max(cost, _LEAST_COST), to_action(velocities, env.settings.aircraft)
 
 
 def _divided(task: Task) -> tuple[Task, Task]:

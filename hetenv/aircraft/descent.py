@@ -33,6 +33,17 @@ class Moments(NamedTuple):
     along_time: float  # covariance, m·s
 
 
+class Velocity(NamedTuple):
+    """Of the whole fall at impact, in the same frame and in m/s."""
+
+    along: float  # these two are means
+    sink: float
+    variance: float  # in each horizontal axis
+    along_along: float  # covariances of a horizontal velocity with the place, and with the time
+    across_across: float
+    along_time: float
+
+
 @inline
 def _drag(forward: float, up: float, beta: float) -> tuple[float, float]:
     braking = beta * norm(forward, up)
@@ -41,12 +52,12 @@ def _drag(forward: float, up: float, beta: float) -> tuple[float, float]:
 
 @kernel
 def descend(heights: np.ndarray, airspeeds: np.ndarray, climb: float, betas: np.ndarray) -> np.ndarray:
-    """Falls through still air, by the midpoint rule: (3, heights, falls) of time (s), throw (m) and speed (m/s).
+    """Falls through still air, by the midpoint rule: (4, heights, falls) of time, throw, speed and forward speed.
 
-    `heights` ascend. A fall has an airspeed and beta = ρ Cd A / 2m, in 1/m.
+    Units are SI, and `heights` ascend. A fall has an airspeed and beta = ρ Cd A / 2m, in 1/m.
     """
     dt = 0.05
-    landed = np.empty((3, len(heights), len(betas)))
+    landed = np.empty((4, len(heights), len(betas)))
     for fall in range(len(betas)):
         forward, up, beta = airspeeds[fall], climb, betas[fall]
         time = throw = drop = 0.0
@@ -60,6 +71,7 @@ def descend(heights: np.ndarray, airspeeds: np.ndarray, climb: float, betas: np.
                 landed[0, level, fall] = time + rest
                 landed[1, level, fall] = throw + mid_forward * rest
                 landed[2, level, fall] = norm(forward + acceleration_forward * rest, up + acceleration_up * rest)
+                landed[3, level, fall] = forward + acceleration_forward * rest
                 level += 1
             time, throw, drop = time + dt, throw + mid_forward * dt, drop - mid_up * dt
             forward, up = forward + acceleration_forward * dt, up + acceleration_up * dt
@@ -68,15 +80,23 @@ def descend(heights: np.ndarray, airspeeds: np.ndarray, climb: float, betas: np.
 
 def _powers(
     aircraft: Aircraft, gusts: np.ndarray, drags: np.ndarray, heights: np.ndarray, airspeed: float, climb: float
-) -> np.ndarray:
-    """(heights, falls, 8): the products of each landing's coordinates whose means make `Moments`, in that order."""
+) -> tuple[np.ndarray, np.ndarray]:
+    """(heights, falls, 8): the products of each landing's coordinates whose means make `Moments`, in that order.
+
+    Also (heights, 6): the `Velocity` at impact.
+    """
     ahead = airspeed - gusts[0]
     through_air = np.maximum(np.hypot(ahead, gusts[1]), 1e-9)
-    time, throw, speed = descend(
+    time, throw, speed, forward = descend(
         heights, through_air, climb, AIR_DENSITY * drags * aircraft.frontal_area / (2 * aircraft.mass)
     )
     along, across = throw * ahead / through_air + gusts[0] * time, (time - throw / through_air) * gusts[1]
-    return np.stack([np.ones_like(time), time, along, speed, time**2, along**2, across**2, along * time], axis=-1)
+    onwards, aside = forward * ahead / through_air + gusts[0], (1 - forward / through_air) * gusts[1]
+    sink, variance = np.sqrt(speed**2 - forward**2), (onwards.var(axis=1) + (aside**2).mean(axis=1)) / 2
+    excess = onwards - onwards.mean(axis=1, keepdims=True)
+    covariances = [(a * b).mean(axis=1) for a, b in ((excess, along), (aside, across), (excess, time))]
+    powers = np.stack([np.ones_like(time), time, along, speed, time**2, along**2, across**2, along * time], axis=-1)
+    return powers, np.stack([onwards.mean(axis=1), sink.mean(axis=1), variance, *covariances], axis=-1)
 
 
 def _moments(powers: np.ndarray, membership: np.ndarray) -> Moments:
@@ -106,8 +126,8 @@ def _refined(powers: np.ndarray, membership: np.ndarray, rounds: int) -> np.ndar
 
 def tabulate(
     aircraft: Aircraft, gust: float, heights: np.ndarray, airspeeds: np.ndarray, climbs: np.ndarray
-) -> np.ndarray:
-    """(heights, airspeeds, climbs, moments × components) float32.
+) -> dict[str, np.ndarray]:
+    """The float32 arrays `moments` and `arrivals` of a `FallTable`, each with the axes (heights, airspeeds, climbs).
 
     Every cell starts from its neighbour's fit to the same random falls, so that components can be interpolated.
     """
@@ -119,9 +139,12 @@ def tabulate(
     gusts = gust * ndtri([chances[1], (1 + chances[2]) / 2])  # both sides of the course are alike
     shared = np.eye(COMPONENTS)[(chances[0] * COMPONENTS / 2).astype(int) * 2 + (chances[1] > 0.5)].T
     table = np.empty((len(heights), len(airspeeds), len(climbs), len(Moments._fields), COMPONENTS), np.float32)
+    arrivals = np.empty((*table.shape[:3], len(Velocity._fields)), np.float32)
     for a in reversed(range(len(airspeeds))):
-        powers = [_powers(aircraft, gusts, drags, heights, airspeeds[a], climb) for climb in climbs]
+        falls = (_powers(aircraft, gusts, drags, heights, airspeeds[a], climb) for climb in climbs)
+        powers, velocities = zip(*falls, strict=True)
+        arrivals[:, a] = np.stack(velocities, axis=1)
         shared = _refined(powers[len(climbs) // 2][len(heights) // 2], shared, 30 if a == len(airspeeds) - 1 else 5)
         for h, c in np.ndindex(len(heights), len(climbs)):
             table[h, a, c] = _moments(powers[c][h], _refined(powers[c][h], shared, 3))
-    return table.reshape(*table.shape[:3], -1)
+    return {"moments": table.reshape(*table.shape[:3], -1), "arrivals": arrivals}

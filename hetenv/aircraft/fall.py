@@ -13,6 +13,7 @@ from hetenv.jit.decorators import hot_kernel, inline
 from hetenv.jit.maths import clip, f32, fmax, fmin, norm, u64
 
 _MOMENTS = len(Moments._fields)
+_SCATTER = 4.0  # standard deviations
 CELL = _MOMENTS * COMPONENTS  # numbers that describe one fall
 
 
@@ -32,6 +33,25 @@ class Impact(NamedTuple):
     tt: float
 
 
+class Arrival(NamedTuple):
+    """The UAV's velocity over the ground as it lands: float32, m/s."""
+
+    vx: float  # these three are means
+    vy: float
+    sink: float
+    variance: float  # of vx and of vy, from gusts and drag
+
+
+class Drift(NamedTuple):
+    """Falls that land further out also move faster that way: covariances of the velocity at impact, float32."""
+
+    vx_x: float  # with the place in the mean wind's frame, m²/s
+    vx_y: float  # and of vy with x
+    vy_y: float
+    vx_t: float  # with the time, m
+    vy_t: float
+
+
 class Launch(NamedTuple):
     """What turns `Moments` into an `Impact`, in float32."""
 
@@ -47,6 +67,7 @@ class FallTable(NamedTuple):
     """`Moments` on a regular grid of (height, horizontal airspeed, climb rate)."""
 
     moments: np.ndarray  # (heights, airspeeds, climbs, CELL) float32
+    arrivals: np.ndarray  # (heights, airspeeds, climbs, 6) float32: the fields of `descent.Velocity`
     lowest: float  # m
     height_step: float
     airspeed_step: float
@@ -56,13 +77,23 @@ class FallTable(NamedTuple):
     def footprint(self, place: Vector, velocity: Vector, wind: tuple[float, float] = (0.0, 0.0)) -> Impact:
         """The mean and covariance of the landing."""
         floats: Any = (tuple(map(float, values)) for values in (place, velocity, wind))
-        return _footprint(self, np.empty(CELL, np.float32), tuple(floats))
+        return _footprint(self, np.empty(self.moments.shape[-1], np.float32), tuple(floats))
+
+    def arrival(self, place: Vector, velocity: Vector, wind: tuple[float, float] = (0.0, 0.0)) -> Arrival:
+        """How fast a fall from `place`, m, at `velocity` in this `wind`, m/s, meets the ground."""
+        floats: Any = (tuple(map(float, values)) for values in (place, velocity, wind))
+        return Arrival(*map(f32, _arrival(self, tuple(floats))))
 
     def condensed(self) -> "FallTable":
         """With one Gaussian per fall: rougher, but quick enough to plan with."""
         moments = np.empty((*self.moments.shape[:3], _MOMENTS), np.float32)
         _condense(self.moments.reshape(-1, CELL), moments.reshape(-1, _MOMENTS))
         return self._replace(moments=moments)
+
+    def farthest(self, wind: float) -> float:
+        """How far from the UAV any fall lands, with its scatter, in a mean wind of this speed: m, and m/s."""
+        hit = self.footprint((0, 0, 1e4), (1e3, 0, self.max_climb))
+        return hit.x + wind * hit.time + _SCATTER * float(np.sqrt(max(hit.xx, hit.yy)))
 
     @property
     def longest(self) -> float:
@@ -80,9 +111,9 @@ def fall_table(aircraft: Aircraft, gust: float, max_wind: float, lowest: float, 
     airspeeds, airspeed_step = np.linspace(0, aircraft.max_speed + max_wind, 14, retstep=True)
     climbs, climb_step = np.linspace(-aircraft.max_climb, aircraft.max_climb, 3, retstep=True)
     key = cache.digest(cache.code_digest(__name__), aircraft, gust, heights, airspeeds)
-    entry = cache.fetch(key, lambda: cache.Entry({"moments": tabulate(aircraft, gust, heights, airspeeds, climbs)}))
+    entry = cache.fetch(key, lambda: cache.Entry(tabulate(aircraft, gust, heights, airspeeds, climbs)))
     steps = (lowest, height_step, airspeed_step, aircraft.max_climb, climb_step)
-    return FallTable(entry.arrays["moments"], *map(float, steps))
+    return FallTable(entry.arrays["moments"], entry.arrays["arrivals"], *map(float, steps))
 
 
 @inline
@@ -98,25 +129,58 @@ def _blend(low: float, high: float, share: float) -> float:
 
 
 @inline
+def _position(fall: FallTable, place: Vector, velocity: Vector, wind: tuple[float, float]) -> tuple[Any, Launch]:
+    """The cell of the table that a fall lies in, with the share of each of its three sides."""
+    air_x, air_y = velocity[0] - wind[0], velocity[1] - wind[1]
+    airspeed, shape = norm(air_x, air_y), fall.moments.shape
+    height = _cell((place[2] - fall.lowest) / fall.height_step, shape[0])
+    climb = _cell((velocity[2] + fall.max_climb) / fall.climb_step, shape[2])
+    cos, sin = air_x / airspeed if airspeed > 1e-6 else 1.0, air_y / fmax(airspeed, 1e-6)
+    start = Launch(f32(place[0]), f32(place[1]), f32(cos), f32(sin), f32(wind[0]), f32(wind[1]))
+    return (height, _cell(airspeed / fall.airspeed_step, shape[1]), climb), start
+
+
+@inline
+def _interpolated(table: np.ndarray, position: Any, k: int) -> float:
+    ((h, up), (a, fast), (c, rising)), one = position, u64(1)
+    low_slow = _blend(table[h, a, c, k], table[h, a, c + one, k], rising)
+    low_fast = _blend(table[h, a + one, c, k], table[h, a + one, c + one, k], rising)
+    high_slow = _blend(table[h + one, a, c, k], table[h + one, a, c + one, k], rising)
+    high_fast = _blend(table[h + one, a + one, c, k], table[h + one, a + one, c + one, k], rising)
+    return _blend(_blend(low_slow, low_fast, fast), _blend(high_slow, high_fast, fast), up)
+
+
+@inline
 def launch(fall: FallTable, place: Vector, velocity: Vector, wind: tuple[float, float], moments: np.ndarray) -> Launch:
     """Fill `moments`, CELL float32, for a fall from `place` (road frame, m) at `velocity`."""
-    air_x, air_y = velocity[0] - wind[0], velocity[1] - wind[1]
-    airspeed, table, one = norm(air_x, air_y), fall.moments, u64(1)
-    h, up = _cell((place[2] - fall.lowest) / fall.height_step, table.shape[0])
-    a, fast = _cell(airspeed / fall.airspeed_step, table.shape[1])
-    c, rising = _cell((velocity[2] + fall.max_climb) / fall.climb_step, table.shape[2])
+    position, start = _position(fall, place, velocity, wind)
     for k in range(len(moments)):
-        low_slow = _blend(table[h, a, c, k], table[h, a, c + one, k], rising)
-        low_fast = _blend(table[h, a + one, c, k], table[h, a + one, c + one, k], rising)
-        high_slow = _blend(table[h + one, a, c, k], table[h + one, a, c + one, k], rising)
-        high_fast = _blend(table[h + one, a + one, c, k], table[h + one, a + one, c + one, k], rising)
-        moments[k] = _blend(_blend(low_slow, low_fast, fast), _blend(high_slow, high_fast, fast), up)
-    cos, sin = air_x / airspeed if airspeed > 1e-6 else 1.0, air_y / fmax(airspeed, 1e-6)
-    return Launch(f32(place[0]), f32(place[1]), f32(cos), f32(sin), f32(wind[0]), f32(wind[1]))
+        moments[k] = _interpolated(fall.moments, position, k)
+    return start
+
+
+@inline
+def arrival_of(fall: FallTable, place: Vector, velocity: Vector, wind: tuple[float, float]) -> Arrival:
+    """`FallTable.arrival`, for kernels."""
+    position, start = _position(fall, place, velocity, wind)
+    along, sink = _interpolated(fall.arrivals, position, 0), _interpolated(fall.arrivals, position, 1)
+    vx, vy = start.cos * along + start.wind_x, start.sin * along + start.wind_y
+    return Arrival(vx, vy, sink, _interpolated(fall.arrivals, position, 2))
+
+
+@inline
+def drift_of(fall: FallTable, place: Vector, velocity: Vector, wind: tuple[float, float]) -> Drift:
+    """Of a fall from `place` at `velocity`."""
+    position, (_, _, cos, sin, _, _) = _position(fall, place, velocity, wind)
+    along, across = _interpolated(fall.arrivals, position, 3), _interpolated(fall.arrivals, position, 4)
+    time = _interpolated(fall.arrivals, position, 5)
+    xx, yy = cos * cos * along + sin * sin * across, sin * sin * along + cos * cos * across
+    return Drift(xx, cos * sin * (along - across), yy, cos * time, sin * time)
 
 
 @inline
 def components(moments: np.ndarray) -> int:
+    """How many Gaussians the `moments` of one fall describe."""
     return len(moments) // _MOMENTS
 
 
@@ -150,6 +214,7 @@ def _over_ground(m: Moments, start: Launch) -> Impact:
 
 @inline
 def component(moments: np.ndarray, start: Launch, k: int) -> Impact:
+    """Gaussian `k` of a fall, over the ground."""
     return _over_ground(_component(moments, k), start)
 
 
@@ -184,3 +249,9 @@ def _condense(cells: np.ndarray, out: np.ndarray) -> None:
 def _footprint(fall: FallTable, moments: np.ndarray, flight: Any) -> Impact:
     place, velocity, wind = flight
     return overall(moments, launch(fall, place, velocity, wind, moments))
+
+
+@hot_kernel
+def _arrival(fall: FallTable, flight: Any) -> Arrival:
+    place, velocity, wind = flight
+    return arrival_of(fall, place, velocity, wind)

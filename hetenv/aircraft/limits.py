@@ -8,6 +8,8 @@ from hetenv.settings import Settings, setting
 
 
 class Limits(NamedTuple):
+    """What kernels need to know of the aircraft's performance."""
+
     speed: float  # m/s, horizontal
     climb: float  # m/s, up and down
     acceleration: float  # m/s², horizontal and vertical each
@@ -38,4 +40,5 @@ class Aircraft(Settings):
 
     @property
     def limits(self) -> Limits:
+        """Its top speeds and acceleration."""
         return Limits(self.max_speed, self.max_climb, self.max_acceleration)

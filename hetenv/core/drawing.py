@@ -25,6 +25,7 @@ def write(image: Image.Image, x: float, y: float, text: str, colour: str = INK) 
 
 
 def draw_uav(pen: ImageDraw.ImageDraw, x: float, y: float, alarmed: bool) -> None:
+    """A quadcopter at the pixel (x, y), with a red ring if it is `alarmed`."""
     if alarmed:
         pen.circle((x, y), 14, outline=ALARM, width=3)
     for dx, dy in ((-5, -5), (-5, 5), (5, -5), (5, 5)):

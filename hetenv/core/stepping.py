@@ -33,6 +33,8 @@ def stepping(step: Any, begin_next: Any, prefetch: Any) -> Callable[[Any, int, i
 
 
 def restarting(begin_next: Any) -> Callable[[Any], None]:
+    """The body of a kernel that starts the next episode of every flight that is over."""
+
     @inline
     def restart_finished(pinned: Any) -> None:
         results = pinned[0].state.results

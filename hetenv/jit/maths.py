@@ -52,6 +52,15 @@ def tanh(x: float) -> float:
 
 
 @inline
+def approx_log(x: float) -> float:
+    """The natural logarithm in float32: within 1e-3 from 0.05 to 20, and rising ever more slowly beyond."""
+    root = np.sqrt(np.sqrt(f32(x)))
+    ratio = (root - f32(1)) / (root + f32(1))
+    square = ratio * ratio
+    return f32(8) * ratio * (f32(1) + square * (f32(1 / 3) + square * f32(1 / 5 + 1 / 60)))
+
+
+@inline
 def normal_cdf(z: float) -> float:
     """The standard normal distribution function in float32, within 3e-4."""
     z = f32(z)

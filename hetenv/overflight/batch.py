@@ -16,11 +16,13 @@ _member, _restart = sharing(stepping(step, begin_next, prefetch_step)), restarti
 
 @hot_kernel
 def step_all(pinned: Any, board: np.ndarray, items: int, number: int, members: int) -> None:
+    """One thread's share of a step of all flights: see `ThreadPool`."""
     _member(pinned, board, items, number, members)
 
 
 @hot_kernel
 def restart_finished(pinned: Any) -> None:
+    """Start the next episode of every flight that is over."""
     _restart(pinned)
 
 

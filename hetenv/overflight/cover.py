@@ -36,6 +36,11 @@ def forecast_cover(world: World, view: View, flight: Record, route: Record, out:
     for row in range(u64(view.start), u64(view.stop)):
         ahead, gaining = x[row] + vx[row] * later - impact_x, vx[row] - own_vx
         far = ahead + gaining * f32(FAR_COVER_TIME)
+        elsewhere = (route.beyond_left > 0 and view.y[row] > route.left_edge) or (
+            route.beyond_right > 0 and view.y[row] < route.right_edge
+        )
+        if elsewhere:  # on the side of another carriageway
+            continue
         if ahead * far > 0 and fmin(abs(ahead), abs(far)) > f32(FAR_COVER_REACH):
             continue
         across = clip((y[row] - f32(route.right_edge)) * strips - f32(0.5), f32(0), f32(COVER_STRIPS - 1.001))

@@ -13,18 +13,19 @@ from hetenv.overflight.mission import Mission
 from hetenv.overflight.routes import Edges
 from hetenv.overflight.scenarios import Placement
 from hetenv.overflight.simulator import RoadSimulator
+from hetenv.risk.ground import GroundMap
 from hetenv.risk.strike import StrikeModel
 from hetenv.settings import document
 from hetenv.traffic.recording import DT, Recording, Selection
-from hetenv.traffic.sources import DEFAULT, Source, load_traffic
+from hetenv.traffic.sources import DEFAULT, Source
 
 METADATA = {"render_modes": ["rgb_array"], "render_fps": round(1 / DT)}
 
 
 class OverTraffic:
-    """What every environment over traffic tells those who measure or draw its flights.
+    """What an environment over traffic tells those who measure or draw its flights.
 
-    Only `history` and `history_of` are for agents.
+    Only `ground_map`, `history` and `history_of` are for agents.
     """
 
     simulator: Any
@@ -43,6 +44,11 @@ class OverTraffic:
     def strike_model(self) -> StrikeModel:
         """The judge of all flights, which holds where every road user will be."""
         return self.simulator.road.strike_model
+
+    @property
+    def ground_map(self) -> GroundMap:
+        """The static map, which agents may read: the roadside, and each lane's mean traffic in the training split."""
+        return self.simulator.ground_map
 
     @property
     def models_checksum(self) -> str:
@@ -68,7 +74,7 @@ class OverTraffic:
     def road_of(self, state: Any) -> Edges:
         """The carriageway of a flight, from any of its `flight_states`."""
         route = self.simulator.road.routes[state["route"]]
-        return Edges(float(route["right_edge"]), float(route["left_edge"]))
+        return Edges(*(float(route[name]) for name in Edges._fields))
 
     def seen_in(self, frames: np.ndarray) -> dict[str, np.ndarray]:
         """The `x` and `y`, m, and the `style` of all vehicles that agents could see in these frames, as flat arrays."""
@@ -82,13 +88,13 @@ class RoadEnv(OverTraffic, SingleEnv):
 
     Action: shape (3,), the commanded velocity in x, y and z as shares of the top speed and climb rate, clipped to
         [−1, 1]. The UAV follows it within its limits of acceleration, and brakes for the fence around its airspace.
-    Observation: `vector`, floats in [−1, 1] on the UAV, its route, the wind, where a fall would land and the traffic
-        nearby; `grid`, the risk field as an image beside that state; or `scene`, every vehicle in range in SI units.
-        It uses only the past. `env.settings.entries()` names each number of the `vector`.
-    Reward: 10 for progress over the whole mission and 10 for success, less `cost_weight` times the cost and the
-        other terms of `hetenv.overflight.reward.Terms`.
-    Info: `cost`, the chance of striking a vehicle if power failed now, times the step; `risk`, the risk score; and
-        at the end `is_success` and `outcome`.
+    Observation: `vector`, floats in [−1, 1] on the UAV, its route, the wind, where a fall would land, and the ground
+        and traffic there; `grid`, the risk field as an image beside that state; or `scene`, every vehicle in range,
+        in SI units. It uses only the past. `env.settings.entries()` names each number of the `vector`.
+    Reward: 10 for progress over the whole mission and 10 for success, less `cost_weight` times the cost, and times
+        `failure_cost` at the deadline. `-v0` adds the other terms of `hetenv.overflight.reward.Terms`.
+    Info: `cost`, 100 times the expected deaths if power failed now, times the step, whose sum is the flight's harm
+        (in `-v0` the chance of a strike, times the step); `risk`, the risk score; at the end `is_success`, `outcome`.
     End: success or the deadline. Both terminate, since the time left is observed; nothing truncates.
     Reset options: `scenario` (a number), `start_time` (s), `start_x` (m) and `wind` (x and y, m/s).
 
@@ -114,7 +120,7 @@ class RoadEnv(OverTraffic, SingleEnv):
         **settings: Any,
     ) -> None:
         checked = (mission or self.mission)(**settings)
-        super().__init__(RoadSimulator(load_traffic(traffic, select), checked, 1), render_mode)
+        super().__init__(RoadSimulator(checked.load_traffic(traffic, select), checked, 1), render_mode)
 
 
 class RoadVectorEnv(OverTraffic, BatchEnv):
@@ -133,4 +139,4 @@ class RoadVectorEnv(OverTraffic, BatchEnv):
         **settings: Any,
     ) -> RoadSimulator:
         checked = (mission or self.mission)(**settings)
-        return RoadSimulator(load_traffic(traffic, select), checked, count, repeat)
+        return RoadSimulator(checked.load_traffic(traffic, select), checked, count, repeat)

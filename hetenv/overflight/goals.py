@@ -10,6 +10,8 @@ from hetenv.jit.decorators import Record, inline, record_type
 from hetenv.jit.maths import fmax, fmin, norm
 from hetenv.traffic.recording import DT
 
+_ROUNDING = 1e-6  # m
+
 
 class Goal(NamedTuple):
     """The conditions under which a waypoint counts as done. All must hold at once, for `hold` seconds.
@@ -30,6 +32,17 @@ class Goal(NamedTuple):
     """The greatest y."""
     hold: float = 0.0
     """Seconds without a break; after a break they start again."""
+    z_max: float = math.inf
+    """The greatest height."""
+    cone: float = math.inf
+    """The greatest horizontal distance per metre of height: the field of view of a camera that looks down.
+
+    On the way to a line, that camera must film the road from `y_min` to `y_max`, within the goal's height and speeds.
+    """
+    max_speed: float = math.inf
+    """The greatest speed in any direction, m/s."""
+    max_sideways: float = math.inf
+    """The greatest speed across the road, m/s."""
 
 
 # A waypoint with its goal. `beyond` is the distance left when it is done, m; the two counts are steps of holding.
@@ -47,6 +60,8 @@ def waypoint_table(points: np.ndarray, goals: Sequence[Goal]) -> np.ndarray:
     for (x, y, z), goal in zip(points.tolist()[::-1], goals[::-1], strict=True):
         if (goal.radius == goal.sight == math.inf and goal.x_min == -math.inf) or not goal.hold >= 0:
             raise ValueError(f"A goal needs a radius, a sight or an x_min, and a hold of 0 or more; this is {goal}.")
+        if goal.cone < math.inf and is_line(goal) and math.isinf(goal.y_max - goal.y_min):
+            raise ValueError(f"A line with a cone needs y_min and y_max, the road to be filmed; this is {goal}.")
         if following:
             beyond += following[0] - x if is_line(following[2]) else math.hypot(following[0] - x, following[1] - y)
         rows.append((x, y, z, beyond, *goal, round(goal.hold / DT), hold_after))
@@ -64,29 +79,58 @@ def is_line(goal: Record) -> bool:
 def is_region(goal: Record) -> bool:
     """Whether the UAV must find a place that meets the goal and stay there, and not only pass by its waypoint."""
     bounded = goal.sight < np.inf or goal.x_min > -np.inf or goal.y_min > -np.inf or goal.y_max < np.inf
-    return (bounded or goal.hold > 0) and not is_line(goal)
+    return (bounded or goal.cone < np.inf or goal.z_max < np.inf or goal.hold > 0) and not is_line(goal)
 
 
 @inline
 def reach_at(goal: Record, height: float) -> float:
     """How far from its waypoint, horizontally, the goal is met at `height`, m."""
-    return fmin(goal.radius, np.sqrt(fmax(goal.sight**2 - height**2, 0.0)))
+    return fmin(fmin(goal.radius, goal.cone * height), np.sqrt(fmax(goal.sight**2 - height**2, 0.0)))
 
 
 @inline
-def distance_to(goal: Record, dx: float, uav: Record) -> float:
-    """How far the UAV is from the goal's region, m; 0 within it. `dx` is the waypoint's x less the UAV's."""
-    horizontal = norm(dx, goal.y - uav.y)
-    too_far = fmax(fmax(horizontal - goal.radius, norm(horizontal, uav.z) - goal.sight), fmax(dx + goal.x_min, 0.0))
-    return norm(too_far, fmax(fmax(goal.y_min - uav.y, uav.y - goal.y_max), 0.0))
+def is_steady(goal: Record, uav: Record) -> bool:
+    """Whether the UAV is slow enough for the goal."""
+    return abs(uav.vy) <= goal.max_sideways and uav.vx**2 + uav.vy**2 + uav.vz**2 <= goal.max_speed**2
 
 
 @inline
-def advance(flight: Record, route: Record) -> bool:
+def _distance_to(goal: Record, flight: Record) -> float:
+    """How far the UAV is from the goal's region, m; 0 within it. Road that is left unfilmed counts as still ahead."""
+    dx = flight.origin + goal.x - flight.x
+    horizontal = norm(dx, goal.y - flight.y)
+    too_far = fmax(horizontal - goal.radius, norm(horizontal, flight.z) - goal.sight)
+    too_far = fmax(
+        too_far,
+        dx + goal.x_min + flight.unfilmed
+        if is_line(goal)
+        else fmax(dx + goal.x_min, horizontal - goal.cone * flight.z),
+    )
+    outside = norm(fmax(fmax(goal.y_min - flight.y, flight.y - goal.y_max), 0.0), fmax(flight.z - goal.z_max, 0.0))
+    return norm(fmax(too_far, 0.0), outside)
+
+
+@inline
+def _film(goal: Record, flight: Record, top_speed: float) -> None:
+    """Road that is flown over while the camera cannot be used is left unfilmed.
+
+    The camera films it later, while it is still in view, but no more road in a step than is passed at top speed. So
+    every metre needs its share of steady flight.
+    """
+    flight.unfilmed = fmax(flight.unfilmed + flight.vx * DT, 0.0)
+    farthest = norm(flight.unfilmed, fmax(flight.y - goal.y_min, goal.y_max - flight.y))
+    if is_steady(goal, flight) and flight.z <= goal.z_max and farthest <= goal.cone * flight.z:
+        flight.unfilmed = fmax(flight.unfilmed - top_speed * DT - _ROUNDING, 0.0)
+
+
+@inline
+def advance(flight: Record, route: Record, top_speed: float) -> bool:
     """Count the step towards the present goal, and tick that off if it is done. Returns whether all are."""
     goal = route.points[flight.waypoint]
-    flight.to_goal = distance_to(goal, flight.origin + goal.x - flight.x, flight)
-    flight.held = flight.held + 1 if flight.to_goal == 0 else 0
+    if goal.cone < np.inf and is_line(goal):
+        _film(goal, flight, top_speed)
+    flight.to_goal = _distance_to(goal, flight)
+    flight.held = flight.held + 1 if flight.to_goal == 0 and is_steady(goal, flight) else 0
     if flight.held < fmax(goal.hold_steps, 1):
         return False
     if flight.waypoint == route.count - 1:
@@ -99,9 +143,8 @@ def advance(flight: Record, route: Record) -> bool:
 @inline
 def turn_to(flight: Record, route: Record, waypoint: int) -> None:
     """Make `waypoint` the present one."""
-    goal = route.points[waypoint]
     flight.waypoint, flight.held = waypoint, 0
-    flight.to_goal = distance_to(goal, flight.origin + goal.x - flight.x, flight)
+    flight.to_goal = _distance_to(route.points[waypoint], flight)
 
 
 @inline

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from hetenv.aircraft.fall import launch, overall
+from hetenv.aircraft.fall import Impact, launch, overall
 from hetenv.aircraft.motion import follow
 from hetenv.core.episodes import BAD_ACTION, DEADLINE, FLYING, SUCCESS, next_number, publish, summed
 from hetenv.jit.decorators import Record, hot_kernel, inline
@@ -15,6 +15,7 @@ from hetenv.overflight.observation import observe
 from hetenv.overflight.reward import reward_terms
 from hetenv.overflight.scenarios import Scenario, draw
 from hetenv.overflight.world import World
+from hetenv.risk.harm import HARM_PER_DEATH, TARGETS
 from hetenv.risk.strike import strike
 from hetenv.traffic.recording import DT
 
@@ -23,6 +24,12 @@ from hetenv.traffic.recording import DT
 def _observe(pinned: Any, index: int) -> None:
     observe(pinned[0], index)
     publish(pinned[0].state.flights[index], pinned[0].state.results[index])
+
+
+@inline
+def _note_impact(flight: Record, hit: Impact) -> None:
+    flight.impact_x, flight.impact_y, flight.fall_time = hit.x, hit.y, hit.time
+    flight.impact_xx, flight.impact_yy, flight.impact_xy = hit.xx, hit.yy, hit.xy
 
 
 @hot_kernel
@@ -37,12 +44,15 @@ def begin_at(pinned: Any, index: int, scenario: Scenario, y: float, z: float) ->
     flight.vx, flight.part, flight.outcome = route.start_speed, route.part, FLYING
     flight.vy = flight.vz = flight.ax = flight.ay = flight.az = 0.0
     flight.progress = flight.reward = flight.cost = flight.exposure = flight.energy_exposure = 0.0
+    flight.harm = flight.unfilmed = 0.0
+    for target in range(len(TARGETS)):
+        flight.by_target[0, target] = flight.by_target[1, target] = 0.0
     flight.step = flight.truth_start = flight.truth_stop = 0
     turn_to(flight, route, 1)
     flight.needed_at_start = time_needed(flight, route, world.cruise_speed) + 1e-9
     moments, wind = world.state.falls[index], (flight.wind_x, flight.wind_y)
     hit = overall(moments, launch(world.strike_model.fall, (flight.x, y, z), (flight.vx, 0.0, 0.0), wind, moments))
-    flight.impact_x, flight.impact_y, flight.fall_time = hit.x, hit.y, hit.time
+    _note_impact(flight, hit)
     _observe(pinned, index)
     return flight.risk
 
@@ -66,14 +76,15 @@ def begin_next(pinned: Any, index: int) -> float:
 @inline
 def _charge(world: World, flight: Record, route: Record, moments: np.ndarray) -> None:
     place, velocity = (flight.x, flight.y, flight.z), (flight.vx, flight.vy, flight.vz)
-    chance, hit, landing, start, stop = strike(
-        world.strike_model, route.part, flight.frame, (place, velocity, (flight.wind_x, flight.wind_y)), moments
-    )
-    flight.truth_start, flight.truth_stop = rows_one_frame_on(world.strike_model.frames, landing, start, stop)
-    flight.cost = chance * DT
-    flight.exposure += flight.cost
-    flight.energy_exposure += flight.cost * world.mass * hit.speed * hit.speed / 2
-    flight.impact_x, flight.impact_y, flight.fall_time = hit.x, hit.y, hit.time
+    model, state = world.strike_model, (place, velocity, (flight.wind_x, flight.wind_y))
+    fall = strike(model, (route.part, flight.frame), state, moments, flight.by_target)
+    flight.truth_start, flight.truth_stop = rows_one_frame_on(model.frames, fall.frame, fall.start, fall.stop)
+    exposure, harm = fall.chance * DT, HARM_PER_DEATH * fall.deaths * DT
+    flight.cost = harm if world.cost_is_harm else exposure
+    flight.exposure += exposure
+    flight.harm += harm
+    flight.energy_exposure += exposure * world.mass * fall.hit.speed * fall.hit.speed / 2
+    _note_impact(flight, fall.hit)
 
 
 @hot_kernel
@@ -97,7 +108,7 @@ def step(pinned: Any, index: int, along: float, across: float, up: float) -> tup
     flight.step += 1
     _charge(world, flight, route, world.state.falls[index])
 
-    succeeded = advance(flight, route)
+    succeeded = advance(flight, route, limits.speed)
     late = not succeeded and flight.step >= route.deadline
     progress = 1.0 if succeeded else 1 - time_needed(flight, route, world.cruise_speed) / flight.needed_at_start
     flight.outcome = SUCCESS if succeeded else DEADLINE if late else FLYING

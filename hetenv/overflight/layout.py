@@ -6,6 +6,7 @@ import numpy as np
 
 from hetenv.core.entries import Entry, signed
 from hetenv.overflight.routes import MAX_WAYPOINTS
+from hetenv.traffic.kinds import KINDS
 from hetenv.traffic.recording import MAX_SPEED, Vehicles
 
 NEAREST = 8
@@ -13,6 +14,7 @@ FIELD_GRID = (np.array([-25.0, 25.0, 75.0]), np.array([-6.0, 0.0, 6.0]))  # offs
 FIELD_POINTS = len(FIELD_GRID[0]) * len(FIELD_GRID[1])
 COVER_TIMES = (0.0, 2.0, 4.0)  # s until the power fails
 COVER_SPACING, COVER_PLACES, COVER_STRIPS = 12.0, 3, 5  # m between places along the road; places; strips across it
+GROUND_ALONG, GROUND_ACROSS = (-20.0, 0.0, 20.0), (-12.0, -6.0, 0.0, 6.0, 12.0)  # m from the impact point
 FAR_COVER_TIME, FAR_COVER_REACH = 7.0, 30.0  # s, m
 
 
@@ -89,6 +91,42 @@ def vector_entries(settings: Any) -> list[Entry]:
     ]
 
 
+_GROUND_ALONG, _GROUND_ACROSS = (", ".join(f"{m:g}" for m in metres) for metres in (GROUND_ALONG, GROUND_ACROSS))
+GROUND = [
+    Entry(
+        "ground_people",
+        f"Harm per second to the people beside the road, were the impact point {_GROUND_ALONG} m further along the "
+        f"road, each with {_GROUND_ACROSS} m further left",
+        "1/s",
+        0,
+        1,
+        len(GROUND_ALONG) * len(GROUND_ACROSS),
+    ),
+    Entry(
+        "ground_oncoming",
+        f"Chance of landing on another carriageway, were the impact point {_GROUND_ACROSS} m further left",
+        "",
+        0,
+        1,
+        len(GROUND_ACROSS),
+    ),
+    Entry("unfilmed", "Road just behind the UAV that its camera has yet to film", "m", 0, 60),
+]
+
+
+def ground_entries(settings: Any) -> list[Entry]:
+    """What `observe_ground` adds to the end of the `vector`, and of the `state` of `grid`."""
+    return GROUND if settings.observe_ground else []
+
+
+def flat_entries(settings: Any) -> list[Entry]:
+    """Those of the `vector`, or of the `state` of `grid`, whichever is observed; none for `scene`."""
+    if settings.observation == "scene":
+        return []
+    first = vector_entries(settings) if settings.observation == "vector" else state_entries(settings)
+    return [*first, *ground_entries(settings)]
+
+
 _FAR = 1e6  # m; no reader lets a road reach it
 SCENE_STATE = [
     signed("uav", "Position, velocity and acceleration, each in x, y and z", "SI", _FAR, 9),
@@ -98,6 +136,17 @@ SCENE_STATE = [
     signed("fence", "Lowest and highest x, then y, then z", "m", _FAR, 6),
     signed("road", "The carriageway's right and left edge; from and to which x it is observed", "m", _FAR, 4),
     Entry("counts", "Waypoints still to reach, and vehicle slots in use", "", 0, 1024, 2),
+]
+SCENE_GROUND = [  # what `observe_ground` adds, with `vehicle_kind`
+    *(entry._replace(high=_FAR) for entry in GROUND),
+    Entry(
+        "site",
+        "The part of `env.ground_map` that is flown over; the width of its recorded carriageways, m",
+        "",
+        0,
+        _FAR,
+        2,
+    ),
 ]
 VEHICLE_COLUMNS = (*Vehicles._fields, "style")
 BEHAVIOUR = Vehicles._fields[Vehicles._fields.index("direction") :]
@@ -116,4 +165,11 @@ def scene_vehicle_entries(settings: Any) -> list[Entry]:
         Entry("vehicle_width", "Their widths", "m", 0, 100, slots),
         signed("vehicle_behaviour", f"One after another: {', '.join(BEHAVIOUR)}", "SI", _FAR, len(BEHAVIOUR) * slots),
         Entry("vehicle_style", "Their styles: 0 conservative, 1 standard, 2 aggressive", "", 0, 2, slots),
+        *[Entry("vehicle_kind", f"Their kinds, from 0: {', '.join(KINDS)}", "", 0, len(KINDS) - 1, slots)]
+        * settings.observe_ground,
     ]
+
+
+def scene_entries(settings: Any) -> list[Entry]:
+    """The keys of the `scene` observation."""
+    return [*SCENE_STATE, *SCENE_GROUND * settings.observe_ground, *scene_vehicle_entries(settings)]

@@ -10,19 +10,20 @@ import numpy as np
 import pydantic
 
 from hetenv import plugins
-from hetenv.aircraft.fall import FallTable, fall_table
-from hetenv.aircraft.limits import Aircraft
+from hetenv.aircraft.fall import Arrival, FallTable, fall_table
 from hetenv.aircraft.motion import Fence
 from hetenv.core.entries import Entry
 from hetenv.forecasting.interface import setting_type
 from hetenv.overflight.goals import Goal, waypoint_table
-from hetenv.overflight.layout import vector_entries
+from hetenv.overflight.layout import ground_entries, vector_entries
 from hetenv.overflight.routes import MAX_WAYPOINTS, Edges, Route
 from hetenv.risk.features import MAX_IN_VIEW
+from hetenv.risk.mapping import GroundSettings, Layout
 from hetenv.risk.model import RiskModel, risk_model
 from hetenv.risk.rules import load_rules
-from hetenv.settings import Settings, setting
-from hetenv.traffic.recording import DT, Part, Split
+from hetenv.settings import setting
+from hetenv.traffic.recording import DT, Part, Recording, Selection, Split
+from hetenv.traffic.sources import Source, load_adapted
 
 MAX_HEIGHT = 300.0  # m
 SHORTEST_DISTANCE = 30  # m, of a route that has the setting `distance`
@@ -33,12 +34,32 @@ Forecaster: Any = setting_type(None)
 Metres = Annotated[float, pydantic.Field(ge=-_FARTHEST, le=_FARTHEST)]
 
 
-class RoadSettings(Settings):
+class RoadSettings(GroundSettings):
     """What all missions over traffic can be set to. Each is a keyword argument of `gym.make`."""
 
+    version_0: ClassVar[dict[str, Any]] = {  # the highway paper's question: strikes on the recorded road alone
+        "cost": "exposure",
+        "roadside": 0,
+        "oncoming": "none",
+        "one_carriageway": False,
+        "box_heights": False,
+        "motorcycles": False,
+        "observe_ground": False,
+        "scene_vehicles": 160,
+        "camera": None,
+        "arrival_speed": None,
+        "cost_weight": 5,
+        "failure_cost": 5,
+        "roughness_weight": 0.003,
+        "fence_weight": 2,
+        "lateness_weight": 3,
+        "weaving_weight": 0.06,
+        "time_weight": 0.2,
+    }
+
+    version: Literal[0, 1] = setting(1, "0: the defaults are those of the `-v0` environments")
     split: Split = setting("all", "The times of each part that flights use")
     observation: Literal["vector", "grid", "scene"] = setting("vector", "The form of the observation")
-    aircraft: Aircraft = setting(Aircraft(), "The UAV, as an `Aircraft` or a dict of its settings")
     waypoints: tuple[tuple[Metres, Metres, Metres], ...] | None = setting(
         None,
         "Your own route, the start first: (x from the start, y from the road's centre line, height), m",
@@ -51,6 +72,9 @@ class RoadSettings(Settings):
     max_wind: float = setting(3.0, "The mean wind is uniform up to this speed, from any direction, m/s", ge=0, le=15)
     gust: float = setting(2.0, "Standard deviation of a fall's gust in each horizontal axis, m/s", ge=0, le=6)
 
+    motorcycles: bool = setting(True, "Built-in traffic has some")
+
+    observe_ground: bool = setting(True, "Observe the static ground, the road left unfilmed, and the vehicles' kinds")
     perception_radius: float = setting(150.0, "How far the UAV sees, horizontally, m", ge=30, le=500)
     position_noise: float = setting(0.0, "Standard deviation of a detection's x and y, m", ge=0, le=3)
     miss_rate: float = setting(0.0, "Chance that a vehicle is missed in a step", ge=0, le=0.9)
@@ -66,23 +90,39 @@ class RoadSettings(Settings):
     field_weight: float = setting(0.5, "Weight of those times against the present: Eq. 11's λ", ge=0, le=1)
     field_period: Seconds = setting(0.5, "Time between refreshes of the field, s")
     grid_cell: float = setting(4.0, "Side of a cell of the `grid` observation, m", ge=0.5, le=25)
-    scene_vehicles: int = setting(160, "Slots of the `scene` observation; the nearest are kept", ge=1, le=MAX_IN_VIEW)
+    scene_vehicles: int = setting(256, "Slots of the `scene` observation; the nearest are kept", ge=1, le=MAX_IN_VIEW)
 
-    cost_weight: float = setting(5.0, "Reward lost per second of exposure", ge=0, le=1e6)
-    roughness_weight: float = setting(0.003, "Reward lost per second and (m/s²)² of acceleration", ge=0, le=1e6)
-    fence_weight: float = setting(2.0, "Reward lost per second of pushing at the fence by 3 m/s or more", ge=0, le=1e6)
+    cost_weight: float = setting(1.0, "Reward lost per unit of `info['cost']`", ge=0, le=1e6)
+    failure_cost: float | None = setting(
+        None, "The cost that a failure is charged as; None: that of the worst ground until the deadline", ge=0, le=1e9
+    )
+    roughness_weight: float = setting(0.0, "Reward lost per second and (m/s²)² of acceleration", ge=0, le=1e6)
+    fence_weight: float = setting(0.0, "Reward lost per second of pushing at the fence by 3 m/s or more", ge=0, le=1e6)
     lateness_weight: float = setting(
-        3.0, "Reward lost per second that the spare time sinks below 2.5 s; 4.5 s from rest", ge=0, le=1e6
+        0.0, "Reward lost per second that the spare time sinks below 2.5 s; 4.5 s from rest", ge=0, le=1e6
     )
     reward_terms: bool = setting(False, "Put each term of the reward into `info`, as `reward_progress` and so on")
 
+    def __init__(self, **values: Any) -> None:
+        defaults = self.version_0 if isinstance(values.get("version"), int) and values["version"] == 0 else {}
+        super().__init__(**{name: defaults[name] for name in defaults.keys() & type(self).model_fields} | values)
+
+    def load_traffic(self, traffic: Source, select: Selection = None) -> Recording:
+        """The recording that is replayed: built-in traffic is simulated with `oncoming` and `motorcycles`."""
+        wishes = {"oncoming": self.oncoming} | ({} if self.motorcycles else {"motorcycle_share": 0.0})
+        return load_adapted(traffic, select, wishes)
+
     def entries(self) -> list[Entry]:
         """What the numbers of the `vector` observation mean, in their order."""
-        return vector_entries(self)
+        return [*vector_entries(self), *ground_entries(self)]
 
     def fall_table(self) -> FallTable:
         """Where this aircraft lands from anywhere in the airspace."""
         return fall_table(self.aircraft, self.gust, self.max_wind, self.min_height, self.max_height)
+
+    def cruise_arrival(self, wind: tuple[float, float] = (0.0, 0.0)) -> Arrival:
+        """How a fall from the cruise, along the road in this `wind`, meets the ground."""
+        return self.fall_table().arrival((0, 0, self.cruise_height), (self.aircraft.cruise_speed, 0, 0), wind)
 
     def load_risk_model(self) -> RiskModel:
         """The risk model that `rules` and `risk_model` ask for, as kernels take it."""
@@ -143,7 +183,9 @@ class Mission(RoadSettings):
 
     def road_in(self, part: Part) -> Edges:
         """The carriageway that it is flown over in a part of a recording."""
-        return Edges(part.right_edge, part.left_edge)
+        own, others, assumed = Layout.of(part, self)
+        edges = [edge for way in (own, *others, *assumed) for edge in way[:2]]
+        return Edges(own.right_edge, own.left_edge, own.right_edge - min(edges), max(edges) - own.left_edge)
 
     def routes_over(self, part: Part) -> list[Route]:
         """The routes that scenarios over a part of a recording choose from."""
@@ -164,6 +206,15 @@ class Mission(RoadSettings):
             if not isinstance(goal, Goal) or any(map(math.isnan, goal)):
                 raise ValueError(f"The mission {self.mission} must return a hetenv.Goal without NaN, not {goal!r}.")
         return waypoint_table(points, goals)
+
+    def landing_extent(self, recording: Recording, part: Part) -> tuple[float, float, float, float]:
+        """From and to which x, and then y, falls can land in a part of a recording, m."""
+        top, frames, routes = self.aircraft.max_speed, recording.truth_frames, self.routes_over(part)
+        throw = self.fall_table().farthest(self.max_wind)
+        back = max(min(-route.fence.x_min, top * route.deadline) for route in routes) + throw
+        forth = max(min(route.fence.x_max, top * route.deadline) for route in routes) + throw
+        sides = min(route.fence.y_min for route in routes) - throw, max(route.fence.y_max for route in routes) + throw
+        return float(frames.x_from[part.span()].min()) - back, float(frames.x_to[part.span()].max()) + forth, *sides
 
     def _checked(self, plan: Sequence[Sequence[float]]) -> np.ndarray:
         try:
@@ -197,7 +248,8 @@ class WaypointMission(Mission):
         run_up = aircraft.cruise_speed / aircraft.max_acceleration  # s
         # From rest, and with time to stop and start again at every turn.
         direct_time = legs.sum() / aircraft.cruise_speed + (len(legs) - 0.5) * run_up + (len(legs) - 1) * run_up / 2
-        direct_time += self.waypoint_table(points[1:], road)["hold"].sum()
+        goals = self.waypoint_table(points[1:], road)
+        direct_time += goals["hold"].sum() + run_up / 2 * (goals["max_speed"][-1] < math.inf)
         leeway = max(aircraft.max_speed**2 / aircraft.max_acceleration, _LEAST_LEEWAY)  # no arrival brakes for it
         low, high = points.min(axis=0), points.max(axis=0)
         sides = (min(low[1], road.right_edge) - leeway, max(high[1], road.left_edge) + leeway)

@@ -7,13 +7,15 @@ from hetenv.jit.decorators import Record, inline
 from hetenv.jit.maths import clip, f32, first_at_least, fmax, fmin, norm, put, u32, u64
 from hetenv.overflight.cover import forecast_cover
 from hetenv.overflight.goals import hold_steps_left, time_needed
-from hetenv.overflight.layout import NEAREST
+from hetenv.overflight.layout import GROUND_ACROSS, GROUND_ALONG, NEAREST
 from hetenv.overflight.lookahead import rows_one_frame_on
 from hetenv.overflight.world import Traffic, World
 from hetenv.risk.features import MAX_IN_VIEW, Features, Probe, View, lane_km, nearest_key, present_features, row_of
 from hetenv.risk.field import risk_field
+from hetenv.risk.ground import between, people_under
 from hetenv.risk.model import risk_score
 from hetenv.traffic.car_following import DEFAULT_STYLE
+from hetenv.traffic.kinds import MOTORCYCLE, PEDESTRIAN
 from hetenv.traffic.recording import DT
 
 
@@ -28,13 +30,13 @@ def _nearest_rows(x: np.ndarray, start: int, stop: int, centre: float, most: int
 @inline
 def view_of(traffic: Traffic, radius: float, flight: Record, route: Record) -> View:
     """The stretch of road that lies in range over its whole width."""
-    across = fmax(flight.y - route.right_edge, route.left_edge - flight.y)
+    across = fmax(flight.y - route.tracked_right, route.tracked_left - flight.y)
     reach = np.sqrt(fmax(radius * radius - across * across, 0.0))
     frames, frame = traffic.frames, flight.frame
     start = first_at_least(traffic.x, frames.start[frame], frames.start[frame + 1], flight.x - reach)
     stop = first_at_least(traffic.x, frames.start[frame], frames.start[frame + 1], flight.x + reach)
     start, stop = _nearest_rows(traffic.x, start, stop, flight.x, MAX_IN_VIEW)
-    road = lane_km(flight.x, radius, (route.right_edge, route.left_edge, frames.x_from[frame], frames.x_to[frame]))
+    road = lane_km(flight.x, radius, (0.0, route.tracked_width, frames.x_from[frame], frames.x_to[frame]))
     return View(traffic.x, traffic.y, traffic.vx, traffic.style, start, stop, road, radius)
 
 
@@ -76,15 +78,45 @@ def _read_nearest(traffic: Traffic, view: View, flight: Record, out: Record) -> 
 
 
 @inline
+def _read_ground(world: World, flight: Record, out: Record) -> None:
+    """From the static part of the ground map alone: the recording's mean traffic would tell of the future."""
+    ground, part, places = world.strike_model.ground, flight.part, len(GROUND_ACROSS)
+    bands, zero = ground.bands, f32(0)
+    spread = (f32(flight.impact_xx), f32(flight.impact_yy), f32(flight.impact_xy))
+    for across in range(places):
+        y, people, oncoming, carriageways = f32(flight.impact_y + GROUND_ACROSS[across]), zero, zero, 0
+        for band in range(ground.first_band[part], ground.first_band[part + 1]):
+            carriageways += bands.kind[band] == MOTORCYCLE  # each has one band of riders, over its whole width
+            if bands.kind[band] == PEDESTRIAN:
+                people += bands.density[band] * between(bands.right_edge[band], bands.left_edge[band], y, spread[1])
+            elif bands.kind[band] == MOTORCYCLE and carriageways > 1:
+                oncoming += between(bands.right_edge[band], bands.left_edge[band], y, spread[1])
+        out.ground_oncoming[across] = clip(oncoming, zero, f32(1))
+        for along in range(len(GROUND_ALONG)):
+            if len(ground.raster.levels):
+                x = f32(flight.impact_x + GROUND_ALONG[along])
+                people = people_under(ground.raster, part, (x, y), spread)
+            out.ground_people[along * places + across] = fmax(people, zero) * world.sensing.person_harm
+
+
+@inline
 def _read_scene(world: World, view: View, flight: Record, route: Record, out: Record, vehicles: np.ndarray) -> None:
     traffic, left = world.traffic, route.count - flight.waypoint
     start, stop = _nearest_rows(traffic.x, view.start, view.stop, flight.x, vehicles.shape[1])
     # The last step's slots need clearing too, and whole blocks of 8 are faster than a loop's odd end.
     touched = fmin((fmax(stop - start, int(out.counts[1])) + 7) & -8, vehicles.shape[1])
-    for column in range(len(vehicles)):
+    for column in range(len(traffic.table) + 1):
         source, slots = traffic.table[column] if column < len(traffic.table) else traffic.style, vehicles[column]
         for slot in range(touched):
             slots[slot] = source[u64(start + slot)] if slot < stop - start else f32(0)
+    if world.sensing.ground_width:
+        for slot in range(touched):
+            known = slot < stop - start
+            vehicles[-1, slot] = world.strike_model.kinds[u64(traffic.table[0, start + slot])] if known else 0
+        out.unfilmed = flight.unfilmed
+        put(out.site, (np.float64(route.part), route.tracked_width))
+        if flight.step % world.sensing.field_steps == 0:
+            _read_ground(world, flight, out)
 
     put(out.uav, (flight.x, flight.y, flight.z, flight.vx, flight.vy, flight.vz, flight.ax, flight.ay, flight.az))
     put(out.wind, (flight.wind_x, flight.wind_y))
@@ -119,7 +151,10 @@ def observe(world: World, index: int) -> None:
     _read_state(world, flight, route, features, readings)
     if sensing.mode != GRID:
         _read_nearest(world.traffic, view, flight, readings)
+    readings.unfilmed = flight.unfilmed
     if flight.step % sensing.field_steps == 0:
+        if sensing.ground_width:
+            _read_ground(world, flight, readings)
         field = state.field[index]
         risk_field(
             sensing.risk_model, view, world.traffic.forecast, sensing.field_weight, probe, sensing.field_grid, field
@@ -129,4 +164,7 @@ def observe(world: World, index: int) -> None:
             forecast_cover(world, view, flight, route, readings.cover)
         for cell in range(state.grid.shape[1]):
             state.grid[index, cell] = np.uint8(field[cell] * f32(255) + f32(0.5))
-    scale_into(state.vector[index], world.flat_readings[index], sensing.scales)
+    vector, flat, ground = state.vector[index], world.flat_readings[index], sensing.ground_width
+    scale_into(vector[: len(vector) - ground], flat, sensing.scales)
+    if ground:
+        scale_into(vector[len(vector) - ground :], flat[len(flat) - ground :], sensing.ground_scales)

@@ -9,7 +9,6 @@ from hetenv.traffic.recording import DT
 
 PROGRESS = 10.0  # over a whole mission
 COMPLETION = 10.0
-FAILURE = 5.0  # s of exposure that it is charged as, so that giving up never pays whatever cost_weight is
 _COMFORTABLE, _FROM_REST = 2.5, 2.0  # s of spare time; and more where the UAV may have stopped to wait
 _HARD_PUSH = 3.0  # m/s
 
@@ -57,7 +56,7 @@ def reward_terms(weights: Weights, flight: Record, route: Record, gained: float,
         progress=PROGRESS * gained,
         success=COMPLETION * (flight.outcome == SUCCESS),
         cost=-weights.cost * flight.cost,
-        failure=-weights.cost * FAILURE * (flight.outcome == DEADLINE),
+        failure=-weights.cost * route.failure_cost * (flight.outcome == DEADLINE),
         roughness=-weights.roughness * (flight.ax**2 + flight.ay**2 + flight.az**2) * DT,
         weaving=-weights.cost * route.weaving_weight * flight.ay**2 * DT,
         fence=-weights.fence * pushing * DT,

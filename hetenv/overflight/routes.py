@@ -17,6 +17,10 @@ class Edges(NamedTuple):
 
     right_edge: float
     left_edge: float
+    beyond_right: float = 0.0
+    """How far other carriageways reach beyond the right edge, m."""
+    beyond_left: float = 0.0
+    """And beyond the left."""
 
     @property
     def centre(self) -> float:
@@ -53,21 +57,23 @@ class Route(NamedTuple):
         return int(np.ceil(self.deadline / DT - 1e-9))
 
 
-# A route over one part of a recording. `sight` is the least of its goals', and `points[0]` is the start.
+# A route over one part of a recording. `sight` is the least of its goals', and `points[0]` is the start. The recorded
+# carriageways lie from `tracked_right` to `tracked_left`, and are `tracked_width` wide without their medians.
 ROUTE = record_type(
     [
         *FENCE,
         *((name, np.float64) for name in (*Edges._fields, "start_speed", "time_weight", "weaving_weight", "sight")),
+        *((name, np.float64) for name in ("tracked_right", "tracked_left", "tracked_width", "failure_cost")),
         *((name, np.int64) for name in ("part", "deadline", "count", "hold_steps")),
         ("points", WAYPOINT, MAX_WAYPOINTS),
     ]
 )
 
 
-def route_record(route: Route, waypoints: np.ndarray, road: Edges, part: int) -> np.ndarray:
-    """A ROUTE record, shape (1,). `waypoints` are the WAYPOINT records after the start; `part` indexes the parts."""
+def route_record(route: Route, waypoints: np.ndarray, road: Edges, **others: float) -> np.ndarray:
+    """A ROUTE record, shape (1,). `waypoints` are the WAYPOINT records after the start; `others` the other fields."""
     record = np.zeros(1, ROUTE)
-    values = route.fence._asdict() | road._asdict() | {"part": part, "count": len(route.points)}
+    values = route.fence._asdict() | road._asdict() | others | {"count": len(route.points)}
     values |= {name: getattr(route, name) for name in ("start_speed", "time_weight", "weaving_weight")}
     values |= {"deadline": route.deadline_steps, "sight": waypoints["sight"].min()}
     for name, value in (values | {"hold_steps": waypoints["hold_steps"].sum()}).items():

@@ -18,6 +18,8 @@ from hetenv.overflight.mission import Mission
 from hetenv.overflight.reward import Terms
 from hetenv.overflight.scenarios import Placement, Scenario
 from hetenv.overflight.world import State, World, build_world, new_state
+from hetenv.risk.ground import GroundMap
+from hetenv.risk.mapping import static_map
 from hetenv.traffic.recording import Recording
 from hetenv.traffic.sensors import through_sensors
 
@@ -63,25 +65,28 @@ class RoadSimulator(Simulator):
         return Viewer(self.road, self.recording.label)
 
     def observation_space(self) -> spaces.Space:
-        own = self.settings
-        scene = [*layout.SCENE_STATE, *layout.scene_vehicle_entries(own)]
-        return space_of(own.observation, layout.vector_entries(own), layout.state_entries(own), scene)
+        own, flat_entries = self.settings, layout.flat_entries(self.settings)
+        return space_of(own.observation, flat_entries, flat_entries, layout.scene_entries(own))
 
     def observer(self, which: int | slice) -> Callable[[], Observation]:
         if self.settings.observation != "scene":
             return self._flat_observer(which)
         own, vehicles = flat(self.state.scene)[which], flat(self.state.vehicles)[which]
-        tables = (spans(layout.SCENE_STATE), spans(layout.scene_vehicle_entries(self.settings)))
-        split_own, split_vehicles = (
+        state_spans = spans([*layout.SCENE_STATE, *layout.SCENE_GROUND])
+        vehicle_spans = spans(layout.scene_vehicle_entries(self.settings))
+        kinds = vehicle_spans.pop("vehicle_kind", None)
+        ground_spans = {entry.name: state_spans.pop(entry.name) for entry in layout.SCENE_GROUND}
+        split_own, split_vehicles, split_ground = (
             operator.itemgetter(*(span if own.ndim == 1 else (which, span) for span in table.values()))
-            for table in tables
+            for table in (state_spans, vehicle_spans, ground_spans)
         )
 
         def scene() -> dict[str, np.ndarray]:
             # Spelled out, because a literal builds twice as fast as `dict(zip(...))`.
-            uav, wind, clock, route, fence, road, counts = split_own(own.copy())
-            ids, x, y, vx, vy, length, width, behaviour, style = split_vehicles(vehicles.copy())
-            return {
+            state, slots = own.copy(), vehicles.copy()
+            uav, wind, clock, route, fence, road, counts = split_own(state)
+            ids, x, y, vx, vy, length, width, behaviour, style = split_vehicles(slots)
+            keys = {
                 "uav": uav,
                 "wind": wind,
                 "clock": clock,
@@ -99,14 +104,26 @@ class RoadSimulator(Simulator):
                 "vehicle_behaviour": behaviour,
                 "vehicle_style": style,
             }
+            if kinds:
+                keys["ground_people"], keys["ground_oncoming"], keys["unfilmed"], keys["site"] = split_ground(state)
+                keys["vehicle_kind"] = slots[..., kinds]
+            return keys
 
         return scene
+
+    @functools.cached_property
+    def ground_map(self) -> GroundMap:
+        """The static map that agents may read."""
+        return static_map(self.recording, self.settings, self.road.strike_model.ground.raster)
 
     @property
     def models_checksum(self) -> str:
         """Of the fitted models and the risk model in use."""
+        own_map = [cache.file_digest(self.settings.ground_map)] if self.settings.ground_map else []
         rules, table = self.road.sensing.risk_model
-        return cache.digest(models.checksum(self.settings.model), *rules, *(table if table.values.size else ()))
+        return cache.digest(
+            models.checksum(self.settings.model), *rules, *(table if table.values.size else ()), *own_map
+        )
 
     def __reduce__(self) -> tuple[Any, ...]:
         return RoadSimulator, (self.recording, self.settings, len(self.streams), self.state.repeat, self.state)

@@ -1,4 +1,4 @@
-"""Draw a flight: the road from above, and height and strike chance against time. Needs no display."""
+"""Draw a flight: the road from above, and height and cost against time. Needs no display."""
 
 import functools
 import math
@@ -16,6 +16,7 @@ from hetenv.overflight.world import World
 from hetenv.risk.features import Probe
 from hetenv.risk.field import risk_field
 from hetenv.traffic.car_following import STYLES
+from hetenv.traffic.kinds import MOTORCYCLE, PEDESTRIAN
 from hetenv.traffic.recording import DT, Vehicles
 
 STYLE_COLOURS = ("#1f77b4", "#1a9850", "#b2182b")
@@ -23,6 +24,8 @@ _MAP_TOP, _MAP_HEIGHT, _CHART_TOP, _CHART_BOTTOM = 28, 300, 386, 518
 _MARK = 5.0  # m, the radius of the ring around a place to watch
 _CELL = 10  # px of the risk field
 _VERGE, _ROAD, _UNSEEN, _IMPACT = "#eef1e8", "#d5d7da", "#a9abb0", "#000000"
+_ROADSIDE = "#e3d9c4"
+_CHART_RANGES = (0.1, 0.2, 0.4, 1.0, 2.0, 4.0, 10.0, 20.0, 40.0, 100.0)  # of the cost per second
 _HEAT = np.stack(
     [
         np.interp(np.arange(256), [0, 128, 255], stops)
@@ -64,21 +67,18 @@ class Viewer:
         title = f"{agent} over {self._label}" if agent else self._label
         write(image, 10, 6, title + (f", {self._uavs} UAVs; charts of uav_{index - first}" if self._uavs > 1 else ""))
         wind = f"wind {flight['wind_x']:+.1f}, {flight['wind_y']:+.1f} m/s"
-        write(
-            image,
-            560,
-            6,
-            f"{flight['step'] * DT:4.1f} s     risk {flight['risk']:.2f}     exposure {flight['exposure']:.2f} "
-            f"s     {wind}",
-        )
+        total = f"harm {flight['harm']:.2f}" if self._world.cost_is_harm else f"exposure {flight['exposure']:.2f} s"
+        write(image, 560, 6, f"{flight['step'] * DT:4.1f} s     risk {flight['risk']:.2f}     {total}     {wind}")
         self._legend(image)
         seconds = self._world.routes[flight["route"]]["deadline"] * DT
         _chart(
             image, 44, "Height, m", history[:, 0] / seconds, history[:, 3], (flight["z_min"], flight["z_max"]), seconds
         )
-        _chart(
-            image, 524, "Chance of a strike if power failed", history[:, 0] / seconds, history[:, 4], (0, 0.4), seconds
-        )
+        title, top = "Chance of a strike if power failed", 0.4
+        if self._world.cost_is_harm:
+            title = "Deaths per 100 falls, if power failed"
+            top = next((top for top in _CHART_RANGES if top >= history[:, 4].max()), _CHART_RANGES[-1])
+        _chart(image, 524, title, history[:, 0] / seconds, history[:, 4], (0, top), seconds)
         return np.array(image)
 
     def _remember(self, index: int, flight: Any) -> np.ndarray:
@@ -98,7 +98,10 @@ class Viewer:
         x = write(image, write(image, x + 21, y, "plan") + 12, y, "risk field 0") + 3
         ramp = Image.fromarray(_HEAT[None]).resize((80, 10))
         image.paste(ramp, (x, y + 3), ramp)
-        write(image, x + 84, y, "1")
+        x = write(image, x + 84, y, "1") + 12
+        if (self._world.strike_model.ground.bands.kind == PEDESTRIAN).any():
+            pen.rectangle((x, y + 3, x + 14, y + 13), _ROADSIDE)
+            write(image, x + 19, y, "roadside")
 
 
 class _Map:
@@ -108,7 +111,11 @@ class _Map:
         self.world, self.index, self.flight, self.histories = world, index, world.state.flights[index], histories
         self.route, self.fleet = world.routes[self.flight["route"]], world.state.flights[list(histories)]
         goals = [y for route in world.routes[self.fleet["route"]] for y in route["points"]["y"][: route["count"]]]
-        shown, xs = [self.route["right_edge"], self.route["left_edge"], *self.fleet["y"], *goals], self.fleet["x"]
+        sides = (
+            self.route["right_edge"] - self.route["beyond_right"],
+            self.route["left_edge"] + self.route["beyond_left"],
+        )
+        shown, xs = [*sides, *self.fleet["y"], *goals], self.fleet["x"]
         self.scale = min(4.0, _MAP_HEIGHT / (np.ptp(shown) + 30), WIDTH / (np.ptp(xs) + 120))  # px/m
         self.centre = ((xs.min() + xs.max()) / 2 + 20, (max(shown) + min(shown)) / 2)
         self.image = Image.new("RGB", (WIDTH, _MAP_HEIGHT), _VERGE)
@@ -150,13 +157,22 @@ class _Map:
 
     def _road(self) -> None:
         frames, frame = self.world.strike_model.frames, self.flight["frame"]
-        corners = self.pixels(
-            np.array([frames.x_from[frame], frames.x_to[frame]]),
-            np.array([self.route["left_edge"], self.route["right_edge"]]),
+        x_from, x_to = np.clip(
+            self.pixels(np.array([frames.x_from[frame], frames.x_to[frame]]), np.zeros(2))[:, 0], -5, WIDTH + 5
         )
-        (x_from, top), (x_to, bottom) = np.clip(corners, -5, WIDTH + 5)
-        self.pen.rectangle((-5, top, WIDTH + 5, bottom), _UNSEEN, INK)
-        self.pen.rectangle((x_from, top + 1, x_to, bottom - 1), _ROAD)
+        bands = self.world.strike_model.ground.bands_of(self.route["part"])
+        for right, left, tracked, kind in zip(
+            bands.right_edge, bands.left_edge, bands.tracked, bands.kind, strict=True
+        ):
+            top, bottom = np.clip(self.pixels(np.zeros(2), np.array([left, right]))[:, 1], -5, _MAP_HEIGHT + 5)
+            if kind == PEDESTRIAN:
+                self.pen.rectangle((-5, top, WIDTH + 5, bottom), _ROADSIDE)
+            elif kind == MOTORCYCLE:  # each carriageway has one such band, over its whole width
+                self.pen.rectangle((-5, top, WIDTH + 5, bottom), _UNSEEN, INK)
+                if tracked:
+                    self.pen.rectangle((x_from, top + 1, x_to, max(bottom - 1, top + 1)), _ROAD)
+                else:
+                    write(self.image, 10, (top + bottom) / 2 - 8, "oncoming traffic, assumed")
         reach, every = WIDTH / 2 / self.scale, 50 * math.ceil(1.6 / self.scale)
         for metres in range(int(self.centre[0] - reach) // every * every, int(self.centre[0] + reach), every):
             write(self.image, self.pixels(metres, 0)[0], _MAP_HEIGHT - 18, f"| {metres} m")

@@ -20,11 +20,16 @@ from hetenv.overflight.mission import Mission, RoadSettings
 from hetenv.overflight.reward import Terms, Weights
 from hetenv.overflight.routes import ROUTE, route_record
 from hetenv.overflight.scenarios import Starts
+from hetenv.risk.ground import GroundMap, mean_rates, person_struck
+from hetenv.risk.harm import HARM_PER_DEATH, TARGETS
+from hetenv.risk.mapping import Extent, Layout, strike_model
 from hetenv.risk.model import RiskModel
 from hetenv.risk.strike import StrikeModel
-from hetenv.traffic.recording import DT, Frames, Recording
+from hetenv.traffic.recording import DT, Frames, Part, Recording
 from hetenv.traffic.sensors import through_sensors
 
+_JAM = 4.0  # times the mean traffic
+_LEAST_FAILURE = 5.0
 FLIGHT = record_type(
     [
         *BODY,
@@ -32,11 +37,15 @@ FLIGHT = record_type(
         *((name, np.float64) for name in ("origin", "wind_x", "wind_y", "progress", "reward", "cost", "risk")),
         *((name, np.float64) for name in ("exposure", "energy_exposure", "needed_at_start")),  # s, J·s, s
         *((name, np.float64) for name in ("impact_x", "impact_y", "fall_time")),  # of a fall from here, on average
+        *((name, np.float64) for name in ("impact_xx", "impact_yy", "impact_xy")),  # its covariance, m²
+        ("harm", np.float64),
+        ("unfilmed", np.float64),  # m of road behind the UAV
         ("to_goal", np.float64),  # m from the present goal's region
         ("closest", np.float64),  # m: the nearest that another UAV of its fleet has come
         *((name, np.int64) for name in ("airborne", "too_near", "separation_losses")),  # the first two: in this step
         *((name, np.int64) for name in ("scenario", "route", "part", "frame", "step", "waypoint", "held", "outcome")),
         *((name, np.int64) for name in ("seen_start", "seen_stop", "truth_start", "truth_stop")),  # rows wanted next
+        ("by_target", np.float64, (2, len(TARGETS))),  # the exposure and the harm, split by `harm.TARGETS`
         ("stream", np.uint64),  # seeds the scenarios of following episodes
     ]
 )
@@ -67,6 +76,9 @@ class Sensing(NamedTuple):
     field_grid: tuple[np.ndarray, np.ndarray]  # of the chosen observation
     forecast_time: float  # s, the last of `Traffic.forecast`
     scales: tuple[np.ndarray, np.ndarray]
+    ground_width: int  # numbers that tell of the static ground; 0 if none are wanted
+    ground_scales: tuple[np.ndarray, np.ndarray]
+    person_harm: float  # per second of flight over one person per m²
 
 
 class State(NamedTuple):
@@ -93,6 +105,7 @@ class World(NamedTuple):
     limits: Limits
     cruise_speed: float
     mass: float
+    cost_is_harm: int
     weights: Weights
     routes: np.ndarray
     starts: Starts
@@ -109,12 +122,10 @@ def new_state(settings: RoadSettings, count: int, repeat: int, fleet_width: int 
     def sized(kind: str, size: int) -> int:
         return size if settings.observation == kind else 0
 
-    readings = np.zeros(count, record_of(layout.vector_entries(settings)))
+    readings = np.zeros(count, record_of([*layout.vector_entries(settings), *layout.GROUND]))
     flights = np.zeros(count, FLIGHT)
     flights["outcome"] = UNSTARTED
-    width = sized("vector", readings.itemsize // 4) + sized(
-        "grid", sum(entry.size for entry in layout.state_entries(settings))
-    )
+    width = sum(entry.size for entry in layout.flat_entries(settings))
     return State(
         flights=flights,
         actions=np.zeros((count, 3)),
@@ -126,8 +137,11 @@ def new_state(settings: RoadSettings, count: int, repeat: int, fleet_width: int 
         vector=np.zeros((count, width), np.float32),
         field=np.zeros((count, sized("grid", GRID_SIDE**2) or layout.FIELD_POINTS), np.float32),
         grid=np.zeros((count, sized("grid", GRID_SIDE**2)), np.uint8),
-        scene=np.zeros(sized("scene", count), record_of(layout.SCENE_STATE)),
-        vehicles=np.zeros((count, len(layout.VEHICLE_COLUMNS), sized("scene", settings.scene_vehicles)), np.float32),
+        scene=np.zeros(sized("scene", count), record_of([*layout.SCENE_STATE, *layout.SCENE_GROUND])),
+        vehicles=np.zeros(
+            (count, len(layout.VEHICLE_COLUMNS) + settings.observe_ground, sized("scene", settings.scene_vehicles)),
+            np.float32,
+        ),
         neighbours=np.zeros((count, fleet_width), np.float32),
     )
 
@@ -139,6 +153,7 @@ def grid_offsets(cell: float) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _sensing(settings: RoadSettings) -> Sensing:
+    area, lethal = person_struck(settings.cruise_arrival(), settings.body)
     along, across = grid_offsets(settings.grid_cell) if settings.observation == "grid" else layout.FIELD_GRID
     return Sensing(
         mode=FORMS[settings.observation],
@@ -149,18 +164,46 @@ def _sensing(settings: RoadSettings) -> Sensing:
         field_grid=(cache.frozen(along), cache.frozen(across)),
         forecast_time=settings.field_times[-1],
         scales=scaling(layout.vector_entries(settings)),
+        ground_width=sum(entry.size for entry in layout.ground_entries(settings)),
+        ground_scales=scaling(layout.GROUND),
+        person_harm=HARM_PER_DEATH * area * lethal,
     )
 
 
-def _route_table(recording: Recording, each: Sequence[Mission], model: StrikeModel) -> np.ndarray:
+def _worst_cost(mission: Mission, ground: GroundMap, part: int) -> float:
+    """Per second, over the densest people or a jam on the mission's carriageway."""
+    bands, arrival, harm = ground.bands_of(part), mission.cruise_arrival(), mission.cost == "harm"
+    area, lethal = person_struck(arrival, mission.body)
+    densest = float(ground.raster.levels[part, 0].max()) if len(ground.raster.levels) else mission.people_outdoors
+    worst = max(_JAM * mean_rates(bands, arrival, mission.body)[harm], densest * area * (lethal if harm else 1))
+    return worst * (HARM_PER_DEATH if harm else 1)
+
+
+def _route_table(recording: Recording, each: Sequence[Mission], ground: GroundMap) -> np.ndarray:
     """ROUTE records: of each mission, over each part, each of its routes."""
     records = []
     for mission, (index, part) in itertools.product(each, enumerate(recording.parts)):
-        road, cover = mission.road_in(part), float(model.ground.bands["cover"][index, 0])
+        road, worst = mission.road_in(part), _worst_cost(mission, ground, index)
+        cover, _ = mean_rates(ground.bands_of(index), mission.cruise_arrival(), mission.body)
+        own, others, _ = Layout.of(part, mission)
+        site = {"part": index, "tracked_right": part.right_edge, "tracked_left": part.left_edge}
+        site["tracked_width"] = sum(way.left_edge - way.right_edge for way in (own, *others))
         for route in mission.routes_over(part):
             priced = route._replace(weaving_weight=route.weaving_weight * cover)
-            records.append(route_record(priced, mission.waypoint_table(route.points[1:], road), road, index))
+            failure = (
+                max(worst * route.deadline, _LEAST_FAILURE) if mission.failure_cost is None else mission.failure_cost
+            )
+            waypoints = mission.waypoint_table(route.points[1:], road)
+            records.append(route_record(priced, waypoints, road, failure_cost=failure, **site))
     return np.concatenate(records, dtype=ROUTE)
+
+
+def _judge(recording: Recording, each: Sequence[Mission]) -> StrikeModel:
+    def extent(part: Part) -> Extent:
+        x_from, x_to, y_from, y_to = zip(*(mission.landing_extent(recording, part) for mission in each), strict=True)
+        return min(x_from), max(x_to), min(y_from), max(y_to)
+
+    return strike_model(recording, each[0], each[0].fall_table(), extent)
 
 
 def build_world(recording: Recording, each: Sequence[Mission], starts: Starts, state: State) -> World:
@@ -170,15 +213,16 @@ def build_world(recording: Recording, each: Sequence[Mission], starts: Starts, s
     seen = recording.seen
     forecaster = None if settings.observation == "scene" else settings.forecast  # a scene holds no forecast
     style, forecast = perceive(recording, settings.model, settings.field_times, forecaster)
-    model = StrikeModel.of(recording, settings.fall_table(), settings.aircraft.span)
+    model = _judge(recording, each)
     world = World(
         limits=settings.aircraft.limits,
         cruise_speed=settings.aircraft.cruise_speed,
         mass=settings.aircraft.mass,
+        cost_is_harm=int(settings.cost == "harm"),
         weights=Weights(
             settings.cost_weight, settings.roughness_weight, settings.fence_weight, settings.lateness_weight
         ),
-        routes=_route_table(recording, each, model),
+        routes=_route_table(recording, each, model.ground),
         starts=starts,
         strike_model=model,
         traffic=Traffic(

@@ -89,7 +89,7 @@ def _build_part(samples: Samples, counts: Counter[str], room: int) -> tuple[Part
     if not_a_road:
         carriageways, edges = (), road.edges(samples.y, samples.width)
     else:
-        carriageways = (Carriageway(*samples.road[2:], 1),) if samples.road else road.carriageways(samples, flow)
+        carriageways = samples.road[2] if samples.road else road.carriageways(samples, flow)
         edges = carriageways[0].right_edge, carriageways[-1].left_edge
     usual = road.usual_direction(samples)
 
@@ -103,7 +103,7 @@ def _build_part(samples: Samples, counts: Counter[str], room: int) -> tuple[Part
     if samples.style is not None:
         arrays["stated_styles"][samples.id] = samples.style
 
-    speeds = np.abs(np.diff(samples.x)[np.diff(samples.id) == 0]) / waits
+    speeds = np.hypot(np.diff(samples.x), np.diff(samples.y) * bool(not_a_road))[np.diff(samples.id) == 0] / waits
     part = Part(
         name=samples.name,
         first_frame=0,
@@ -135,15 +135,15 @@ def _frames_between(pauses: np.ndarray, frames: int) -> tuple[tuple[int, int], .
 def _with_stretches(part: Part, arrays: dict[str, np.ndarray], samples: Samples, flow: Flow) -> Part:
     """Add the observed stretches to `arrays`, and to `part` what follows from them."""
     seen, truth = Vehicles(*arrays["seen"]), Footprints(*arrays["truth"])
-    footage = stretch.Footage.of(samples, flow, part)
-    arrays["seen_stretch"] = stretch.seen_stretch(samples, footage, seen, arrays["seen_start"])
-    arrays["truth_stretch"] = stretch.observed_stretch(samples, footage, truth, arrays["truth_start"], part)
+    road_area = stretch.RoadArea.of(samples, flow, part)
+    arrays["seen_stretch"] = stretch.seen_stretch(samples, road_area, seen, arrays["seen_start"])
+    arrays["truth_stretch"] = stretch.observed_stretch(samples, road_area, truth, arrays["truth_start"], part)
     frames = Frames(arrays["truth_start"], *arrays["truth_stretch"])
     paused = np.zeros(len(truth.x), bool)
     for first, stop in part.pauses:
         paused[frames.start[first] : frames.start[stop]] = True
-    on_verge = footage.idle[truth.id.astype(np.int32)] & ((truth.y < part.right_edge) | (truth.y > part.left_edge))
-    covered = float((truth.length * truth.width)[footage.on_road(truth) & ~paused & ~on_verge].sum(dtype=float))
+    on_verge = road_area.idle[truth.id.astype(np.int32)] & ((truth.y < part.right_edge) | (truth.y > part.left_edge))
+    covered = float((truth.length * truth.width)[road_area.on_road(truth) & ~paused & ~on_verge].sum(dtype=float))
     area = float((frames.x_to - frames.x_from).sum(dtype=float)) * (part.left_edge - part.right_edge)
     return dataclasses.replace(
         part,

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hetenv.traffic.car_following import STYLES
-from hetenv.traffic.recording import DT
+from hetenv.traffic.recording import DT, Carriageway
 from hetenv.traffic.samples import Samples
 
 _LANE = 3.75  # m
@@ -61,4 +61,5 @@ def case_study(name: str) -> Samples:
         constants = (np.full(len(time), value) for value in (number, script.speed, STYLES.index(script.style)))
         tracks.append((time, script.x + script.speed * time, y, *constants))
     times, x, y, ids, speed, style = np.concatenate(tracks, axis=1)
-    return Samples("1", ids.astype(int), times, x, y, speed=speed, style=style, road=(*_OBSERVED, -3 * _LANE, 0.0))
+    road = (*_OBSERVED, (Carriageway(-3 * _LANE, 0.0, 1),))
+    return Samples("1", ids.astype(int), times, x, y, speed=speed, style=style, road=road)

@@ -189,6 +189,7 @@ class Recording:
     notes: dict[str, Any]  # what was read, dropped and repaired
     arrays: dict[str, np.ndarray]
     reload: Callable[[], "Recording"] | None = None  # lets a pickle name the source and not carry the arrays
+    simulation: Any = None  # the `SimulatedTraffic` that made it, if one did
 
     @property
     def label(self) -> str:

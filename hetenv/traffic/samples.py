@@ -6,7 +6,7 @@ from collections import Counter
 import numpy as np
 
 from hetenv.jit.decorators import kernel
-from hetenv.traffic.recording import MAX_SPEED
+from hetenv.traffic.recording import MAX_SPEED, Carriageway
 from hetenv.traffic.recording import TrafficError as TrafficError
 
 CAR_LENGTH, CAR_WIDTH, LANE_WIDTH = 4.5, 1.8, 3.66  # m, where a source does not say
@@ -40,7 +40,7 @@ class Samples:
     straighten: bool = True  # whether x and y may be turned and bent to follow the road
     y_down: bool = False  # whether y is the negative of the file's
     keep_direction: bool = False  # whether x may run against most of the traffic
-    road: tuple[float, float, float, float] | None = None  # x from, x to, right edge, left edge; else inferred
+    road: tuple[float, float, tuple[Carriageway, ...]] | None = None  # x from, x to, carriageways; else inferred
 
     def take(self, rows: np.ndarray) -> "Samples":
         """A copy that holds only `rows`, an array of indices, in that order."""

@@ -7,8 +7,9 @@ import numpy as np
 from hetenv.jit.decorators import Record, inline, kernel, record_type
 from hetenv.jit.maths import clip, f32, fmax, fmin, uniform
 from hetenv.traffic.car_following import Driver, acceleration
-from hetenv.traffic.presets import SimulatedTraffic
-from hetenv.traffic.recording import DT
+from hetenv.traffic.kinds import CAR, MOTORCYCLE, SIZES, TRUCK
+from hetenv.traffic.presets import MEDIAN, SimulatedTraffic
+from hetenv.traffic.recording import DT, Carriageway
 from hetenv.traffic.samples import LANE_WIDTH, Samples
 
 _RUN_IN, _RUN_OUT = 120.0, 120.0  # m of unobserved road, where vehicles enter and where the bottleneck lies
@@ -17,6 +18,8 @@ _STANDSTILL_GAP, _TOUCHING = 2.0, 0.5  # m
 _BRAKING, _REACTION = 3.5, 0.5  # m/s² and s, of the safe-speed cap
 _CHANGE_STEPS, _CYCLE_STEPS = 40, 700
 _TRUCK_SHARE = 0.04
+_MOTORCYCLE_LENGTH, _MOTORCYCLE_WIDTH = SIZES[MOTORCYCLE, :2].tolist()
+_ONCOMING_SEEDS = 2**36  # beyond those of any first carriageway
 
 
 class Style(NamedTuple):
@@ -35,12 +38,12 @@ _STYLES = (
     Style(Driver(0.53, 0.33, 1.08, 24.0, 15.0), 1.2, 0.45, 0.3),
 )
 _CAR = record_type(
-    [("front", "f8"), *((name, "i4") for name in ("id", "style", "lane", "from_lane", "changing"))]
+    [("front", "f8"), *((name, "i4") for name in ("id", "kind", "style", "lane", "from_lane", "changing"))]
     + [(name, "f4") for name in ("speed", "length", "width", "noise", "drift", "offset", *Driver._fields)],
     align=True,
 )
 _ROW = record_type([("id", "i4"), ("frame", "i4"), ("x", "f4"), ("y", "f4")])
-_VEHICLE = record_type([("style", "i4"), ("length", "f4"), ("width", "f4")])
+_VEHICLE = record_type([("kind", "i4"), ("length", "f4"), ("width", "f4")])
 
 
 class _Road(NamedTuple):
@@ -51,6 +54,7 @@ class _Road(NamedTuple):
     bottleneck: float  # m/s, on average
     conservative: float  # shares of drivers
     aggressive: float
+    motorcycles: float
     frames: int
     seed: int
 
@@ -91,6 +95,9 @@ def _enter(car: Record, road: _Road, lane: int, number: int) -> None:
     car.id, car.lane, car.from_lane, car.changing, car.front = number, lane, lane, 0, -_RUN_IN
     car.length = (13.0 if truck else 4.5) * (1 + 0.1 * _noise(seed, first + 2))
     car.width = 2.5 if truck else 1.85 + 0.08 * _noise(seed, first + 3)
+    car.kind = TRUCK if truck else MOTORCYCLE if uniform(seed, first + 1) >= 1 - road.motorcycles else CAR
+    if car.kind == MOTORCYCLE:
+        car.length, car.width = _MOTORCYCLE_LENGTH, _MOTORCYCLE_WIDTH
     car.alpha = typical.alpha * (1 + 0.1 * _noise(seed, first + 4))
     car.kappa = typical.kappa * (1 + 0.1 * _noise(seed, first + 5))
     car.max_speed = typical.max_speed * road.speed_limit * (1 + 0.04 * _noise(seed, first + 6))
@@ -144,8 +151,8 @@ def _drive(car: Record, leader: Record, limit: float, seed: int, draw: int) -> N
 
     gap = f32(_gap(car, leader) - leader.speed * DT)  # the leader has already moved
     driver = Driver(car.alpha, car.kappa, car.max_speed, car.midpoint, car.reach)
-    push = acceleration(driver, gap + f32(4.5), car.speed, leader.speed if gap < 100 else car.speed)
-    wanted = car.speed + clip(push + car.noise, f32(-6), f32(2.5)) * f32(DT)
+    response = acceleration(driver, gap + f32(4.5), car.speed, leader.speed if gap < 100 else car.speed)
+    wanted = car.speed + clip(response + car.noise, f32(-6), f32(2.5)) * f32(DT)
     allowed = fmin(_safe_speed(gap, leader.speed), fmax(f32(limit), car.speed - f32(2.5 * DT)))
     car.speed = fmax(fmin(fmin(wanted, allowed), f32((_gap(car, leader) - _TOUCHING) / DT)), f32(0))
     car.front += car.speed * DT
@@ -209,7 +216,7 @@ def _run(road: _Road, cars: np.ndarray, vehicles: np.ndarray, rows: np.ndarray) 
                 car, vehicle = cars[count], vehicles[entered]
                 _enter(car, road, lane, entered)
                 car.speed = fmin(car.speed, leader.speed + 0.02 * _gap(car, leader))
-                vehicle.style, vehicle.length, vehicle.width = car.style, car.length, car.width
+                vehicle.kind, vehicle.length, vehicle.width = car.kind, car.length, car.width
                 waiting[lane], count, entered = waiting[lane] - 1, count + 1, entered + 1
         _restore_order(cars, count)
         gone = 0
@@ -222,8 +229,8 @@ def _run(road: _Road, cars: np.ndarray, vehicles: np.ndarray, rows: np.ndarray) 
     return written, updates
 
 
-def simulate(traffic: SimulatedTraffic) -> tuple[Samples, int]:
-    """Run the simulation. Returns its samples at 10 Hz, and the number of vehicle updates that made them."""
+def _carriageway(traffic: SimulatedTraffic, seed: int) -> tuple[dict[str, np.ndarray], int]:
+    """The columns of one direction, towards +x and with its left edge at y = 0."""
     shares = np.array(traffic.style_mix) / sum(traffic.style_mix)
     road = _Road(
         lanes=traffic.lanes,
@@ -233,23 +240,32 @@ def simulate(traffic: SimulatedTraffic) -> tuple[Samples, int]:
         bottleneck=traffic.bottleneck_speed or np.inf,
         conservative=shares[0],
         aggressive=shares[2],
+        motorcycles=traffic.motorcycle_share,
         frames=round(traffic.duration / DT),
-        seed=traffic.seed * 8,
+        seed=seed * 8,
     )
-    at_most = int((road.length + _RUN_IN + _RUN_OUT) / 4 + 2) * road.lanes  # bumper to bumper
+    at_most = (
+        int((road.length + _RUN_IN + _RUN_OUT) / (_MOTORCYCLE_LENGTH if road.motorcycles else 4) + 2) * road.lanes
+    )  # bumper to bumper
     vehicles = np.zeros(int((traffic.duration + _WARM_UP + road.length / 8) * road.lanes), _VEHICLE)
     rows = np.empty(at_most * road.frames, _ROW)  # memory that is not written is never claimed
     written, updates = _run(road, np.zeros(at_most + 2, _CAR), vehicles, rows)
     rows = rows[:written]
     ids = np.ascontiguousarray(rows["id"])
-    samples = Samples(
-        name="1",
-        id=ids,
-        time=rows["frame"] * DT,
-        x=rows["x"].astype(float),
-        y=rows["y"].astype(float),
-        length=vehicles["length"][ids],
-        width=vehicles["width"][ids],
-        road=(0.0, traffic.length, -traffic.lanes * LANE_WIDTH, 0.0),
-    )
-    return samples, updates
+    columns = {"id": ids, "time": rows["frame"] * DT, "x": rows["x"].astype(float), "y": rows["y"].astype(float)}
+    sizes = {"length": vehicles["length"][ids], "width": vehicles["width"][ids]}
+    return columns | sizes | {"kind": vehicles["kind"][ids].astype(np.int8)}, updates
+
+
+def simulate(traffic: SimulatedTraffic) -> tuple[Samples, int]:
+    """The samples of both directions, and the number of vehicle updates that made them."""
+    (columns, updates), width = _carriageway(traffic, traffic.seed), traffic.lanes * LANE_WIDTH
+    ways = [Carriageway(-width, 0.0, 1)]
+    if traffic.oncoming != "none":
+        other, more = _carriageway(traffic, traffic.seed + _ONCOMING_SEEDS)
+        right_edge = MEDIAN if traffic.oncoming == "left" else -2 * width - MEDIAN
+        other |= {"x": traffic.length - other["x"], "y": right_edge - other["y"]}
+        other["id"] = other["id"] + columns["id"].max(initial=0) + 1
+        columns, updates = {name: np.concatenate([columns[name], other[name]]) for name in columns}, updates + more
+        ways.append(Carriageway(right_edge, right_edge + width, -1))
+    return Samples("1", **columns, road=(0.0, traffic.length, tuple(sorted(ways)))), updates  # type: ignore[arg-type]

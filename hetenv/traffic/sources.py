@@ -37,18 +37,29 @@ def load_traffic(source: Source = DEFAULT, select: Selection = None, **options: 
     beside its `path` or `preset`, which makes any source writable as JSON. The recording's `notes["files"]` lists the
     absolute paths of all files that were read.
     """
+    return _load(source, select, options, {})
+
+
+def load_adapted(source: Source, select: Selection, wishes: Mapping[str, Any]) -> Recording:
+    """As `load_traffic`, but built-in traffic takes `wishes` for those of its options that are at their defaults."""
+    return _load(source, select, {}, wishes)
+
+
+def _load(source: Source, select: Selection, options: dict[str, Any], wishes: Mapping[str, Any]) -> Recording:
     if isinstance(source, Recording):
         if options:
             raise ValueError(f"A loaded recording takes no options, but got {', '.join(options)}.")
+        if source.simulation and dict(adapted := source.simulation.adapted(wishes)) != dict(source.simulation):
+            source = _simulated(source.name, adapted)
         return source.select(select)
     if isinstance(source, Mapping):
         options = {**source, **options}
-        return load_traffic(options.pop("path", None) or options.pop("preset", DEFAULT), select, **options)
+        return _load(options.pop("path", None) or options.pop("preset", DEFAULT), select, options, wishes)
     if not isinstance(source, str | os.PathLike):
         raise TypeError(f"traffic must be a path, a name, a mapping or a Recording, not {type(source).__name__}.")
     name = source.lower() if isinstance(source, str) else None
     if name in PRESETS:
-        return _simulated(name, SimulatedTraffic(**PRESETS[name] | options)).select(select)
+        return _simulated(name, SimulatedTraffic(**PRESETS[name] | options).adapted(wishes)).select(select)
     if name in CASES and not options:
         return _scripted(name).select(select)
     path = site_path(name) if name in SITES else Path(source).expanduser()
@@ -62,7 +73,7 @@ def load_traffic(source: Source = DEFAULT, select: Selection = None, **options: 
     if path.suffix.lower() == descriptions.SUFFIX:
         described = descriptions.read_description(path)
         selected = described.pop("select", None)
-        recording = load_traffic(described, selected, **options).select(select)
+        recording = _load(described, selected, options, wishes).select(select)
         files = [*recording.notes["files"], str(path.resolve())]
         return dataclasses.replace(recording, notes=recording.notes | {"files": files})
     check_size(path.stat().st_size)
@@ -81,6 +92,7 @@ def _recording(
     build: Callable[[], cache.Entry],
     reload: Any,
     files: Collection[str] = (),
+    simulation: SimulatedTraffic | None = None,
 ) -> Recording:
     if (recording := _loaded.get((name, checksum, *files))) is None:
         key = cache.digest(cache.code_digest(__name__), checksum)
@@ -89,7 +101,7 @@ def _recording(
         simulated = simulated or facts["notes"]["layout"] == "SUMO"
         notes = facts["notes"] | {"files": list(files)}  # not from the cache, which serves copies in any folder
         recording = _loaded[name, checksum, *files] = Recording(
-            name, simulated, checksum, key, parts, notes, arrays, reload
+            name, simulated, checksum, key, parts, notes, arrays, reload, simulation
         )
     return recording
 
@@ -109,7 +121,9 @@ def _simulated(name: str, traffic: SimulatedTraffic) -> Recording:
 
         return _generated(simulate(traffic)[0])
 
-    return _recording(name, True, cache.digest(traffic), build, functools.partial(_simulated, name, traffic))
+    return _recording(
+        name, True, cache.digest(traffic), build, functools.partial(_simulated, name, traffic), (), traffic
+    )
 
 
 def _scripted(name: str) -> Recording:

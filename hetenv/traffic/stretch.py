@@ -15,7 +15,7 @@ _ENOUGH = 10  # vehicles past a typical place, to tell that
 _RAGGED = 30.0  # m over which tracks begin and end at the border of a camera's view
 
 
-class Footage(NamedTuple):
+class RoadArea(NamedTuple):
     """What tells of the observed stretch: vehicles on the road that are not parked."""
 
     idle: np.ndarray  # bool, per vehicle id
@@ -25,7 +25,7 @@ class Footage(NamedTuple):
     y_to: float
 
     @classmethod
-    def of(cls, samples: Samples, flow: Flow, part: Part) -> "Footage":
+    def of(cls, samples: Samples, flow: Flow, part: Part) -> "RoadArea":
         """`samples` are numbered by vehicle, and in the road's frame."""
         idle = np.bincount(samples.id, ~flow.idle) == 0
         if samples.road or part.not_a_road:
@@ -69,25 +69,27 @@ def _stretch(low: np.ndarray, high: np.ndarray) -> np.ndarray:
     return np.where(low <= high, np.stack([low, high]), 0).astype(np.float32)
 
 
-def seen_stretch(samples: Samples, footage: Footage, cars: Vehicles | Footprints, start: np.ndarray) -> np.ndarray:
+def seen_stretch(samples: Samples, road_area: RoadArea, cars: Vehicles | Footprints, start: np.ndarray) -> np.ndarray:
     """(2, frames): from where to where the road is known to be observed, going by the past alone."""
     if samples.road:
         return np.repeat(np.array(samples.road[:2], np.float32)[:, None], len(start) - 1, axis=1)
     if samples.moving_camera:
-        return _stretch(*footage.extent(cars, start, stray=1))
-    low, high = footage.extent(cars, start)
+        return _stretch(*road_area.extent(cars, start, stray=1))
+    low, high = road_area.extent(cars, start)
     return _stretch(np.minimum.accumulate(low), np.maximum.accumulate(high))
 
 
-def observed_stretch(samples: Samples, footage: Footage, cars: Footprints, start: np.ndarray, part: Part) -> np.ndarray:
+def observed_stretch(
+    samples: Samples, road_area: RoadArea, cars: Footprints, start: np.ndarray, part: Part
+) -> np.ndarray:
     """(2, frames): from where to where the road is observed. In the pauses of `part` it is nowhere."""
     if samples.road or samples.moving_camera:
-        return seen_stretch(samples, footage, cars, start)
-    low, high = footage.extent(cars, start)
+        return seen_stretch(samples, road_area, cars, start)
+    low, high = road_area.extent(cars, start)
     stretch = np.zeros((2, len(low)), np.float32)
     for span in part.recorded():
         frames = slice(span.start, span.stop)
-        if (~footage.idle).sum() < _STEADY_FLOW:
+        if (~road_area.idle).sum() < _STEADY_FLOW:
             stretch[:, frames] = _stretch(low.min(keepdims=True), high.max(keepdims=True))
         else:
             stretch[:, frames] = _stretch(-_reached(-low[frames]), _reached(high[frames]))

@@ -1,1 +1,1 @@
-"""Planners that go by the physical chance of a strike: `fixed-offset`, `impact-mpc` and `oracle`."""
+"""Planners that go by what a fall would strike: `fixed-offset`, `static-map`, `impact-mpc` and `oracle`."""

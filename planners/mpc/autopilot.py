@@ -8,7 +8,7 @@ from hetenv.aircraft.limits import Limits
 from hetenv.aircraft.motion import BODY, FENCE, Vector, follow
 from hetenv.jit.decorators import Record, inline, kernel, record_type
 from hetenv.jit.maths import clip, fmax, fmin, norm
-from hetenv.overflight.goals import is_line, is_region, reach_at
+from hetenv.overflight.goals import is_line, is_region, is_steady, reach_at
 from hetenv.overflight.mission import Mission
 from hetenv.overflight.routes import Edges
 from hetenv.traffic.recording import DT
@@ -28,6 +28,9 @@ _CLEAR_OF_EDGE = 1.5  # m that a hurried aim keeps from them, since an edge is r
 _CLEAR_OF_ROAD = 5.0  # m
 _HURRIED_SIDEWAYS = 1.0  # m/s
 _LINE_MARGIN, _POINT_MARGIN, _HOLD_MARGIN = 0.25, 1.0, 1.5  # s that the estimate of the time needed adds
+_BRAKING = 0.9  # of the top acceleration, for a stop at a goal
+_WITHIN_LIMIT = 0.98  # of a goal's limits on height, view and speed
+_LEVEL_OFF = 3.0  # radii from a goal at which it must be at rest: no more climbing
 _LEAD = 3.0  # s by which the impact point leads the UAV, roughly
 
 
@@ -50,6 +53,7 @@ class MissionState(NamedTuple):
         table = mission.waypoint_table(scene.waypoints, Edges(*scene.road[:2]))
         lines = np.isinf(table["radius"]) & np.isinf(table["sight"])
         table = table[~(lines & np.append(lines[1:], False))]
+        table["x_min"][0] += scene.unfilmed  # it goes on by as much, rather than count on catching up
         clock, limits = (scene.time, scene.time + scene.time_left, scene.view_left), mission.aircraft.limits
         return cls(scene.position, scene.velocity, *clock, table, limits, scene.fence, scene.road)
 
@@ -71,7 +75,7 @@ def take_off(pilot: Record, state: MissionState) -> None:
 def _is_inside(pilot: Record, goal: Record) -> bool:
     dx, dy = goal.x - pilot.x, goal.y - pilot.y
     bounded = goal.y_min + _SURE <= pilot.y <= goal.y_max - _SURE and dx + goal.x_min + _SURE <= 0
-    return bounded and norm(dx, dy) + _SURE <= reach_at(goal, pilot.z)
+    return bounded and pilot.z <= goal.z_max and norm(dx, dy) + _SURE <= reach_at(goal, pilot.z)
 
 
 @inline
@@ -82,7 +86,12 @@ def _time_needed(pilot: Record, state: MissionState) -> float:
     dx, dy = goal.x - pilot.x, goal.y - pilot.y
     if is_line(goal):
         slow = top - pilot.vx
-        needed = dx / top + slow**2 / (2 * acceleration * top) + 0.2 * abs(pilot.vy) * slow / top + _LINE_MARGIN
+        needed = (
+            (dx + goal.x_min) / top
+            + slow**2 / (2 * acceleration * top)
+            + 0.2 * abs(pilot.vy) * slow / top
+            + _LINE_MARGIN
+        )
     elif pilot.waypoint == len(points) - 1 and is_region(goal) and _is_inside(pilot, goal):
         return 0.0  # its controls keep it there, and hurrying would not shorten the hold
     else:
@@ -90,6 +99,10 @@ def _time_needed(pilot: Record, state: MissionState) -> float:
         closing, drifting = (pilot.vx * dx + pilot.vy * dy) / distance, abs(pilot.vx * dy - pilot.vy * dx) / distance
         needed = distance / top + (top - closing) ** 2 / (2 * acceleration * top) + 0.6 * drifting / acceleration
         needed += _POINT_MARGIN
+    if points[len(points) - 1].max_speed < np.inf:
+        needed += fmin(top, np.sqrt(2 * acceleration * norm(dx, dy)) + norm(pilot.vx, pilot.vy)) / (
+            2 * _BRAKING * acceleration
+        )
     for leg in range(pilot.waypoint + 1, len(points)):
         length = norm(points[leg].x - points[leg - 1].x, points[leg].y - points[leg - 1].y)
         needed += length / top + 1.3 * top / acceleration  # with a stop and a new start
@@ -106,12 +119,26 @@ def _road_ahead(pilot: Record, road: Road, target_y: float) -> bool:
 @inline
 def _aim_within(pilot: Record, goal: Record, knot: Record) -> Vector:
     """The x, y and height in a goal's region that come nearest to what the knot asks."""
-    height = fmin(knot.height, fmin(fmax(goal.z, pilot.z), goal.sight - 2))
-    reach = reach_at(goal, fmax(height, pilot.z))
+    height = fmin(fmin(knot.height, goal.z_max - _INSIDE), fmin(fmax(goal.z, pilot.z), goal.sight - 2))
+    reach = fmin(reach_at(goal, height), reach_at(goal, pilot.z))
     keep = _CLEAR_OF_EDGE if pilot.hurrying and not _is_inside(pilot, goal) else _INSIDE
     y = clip(goal.y + clip(knot.dy, -fmax(reach - 1, 0.0), fmax(reach - 1, 0.0)), goal.y_min + keep, goal.y_max - keep)
     along = fmax(reach - abs(y - goal.y) - 1, 0.0)
     return goal.x + fmax(clip(knot.dx, -along, along), goal.x_min + _INSIDE), y, height
+
+
+@inline
+def _along_road(pilot: Record, goal: Record, wish: Vector, limits: Limits) -> Vector:
+    """The velocity for a `wish` of speed, y and height, with the whole road in the steady view of any camera."""
+    view, farthest = _WITHIN_LIMIT * goal.cone, fmax(pilot.y - goal.y_min, goal.y_max - pilot.y)
+    lane, height = clip(wish[1], goal.y_min, goal.y_max), fmin(wish[2], goal.z_max - _INSIDE)
+    if view < np.inf:
+        needed = (fmax(farthest, fmax(lane - goal.y_min, goal.y_max - lane)) + _CLEAR_OF_EDGE) / view
+        height = fmin(fmax(height, needed), goal.z_max - _INSIDE)
+        lane = clip(lane, goal.y_max - view * pilot.z, goal.y_min + view * pilot.z)
+    most = fmin(_HURRIED_SIDEWAYS if pilot.hurrying else SIDEWAYS, _WITHIN_LIMIT * goal.max_sideways)
+    sideways = clip(closing_speed(lane - pilot.y, limits.acceleration), -most, most)
+    return wish[0], sideways, closing_speed(height - pilot.z, limits.acceleration)
 
 
 @inline
@@ -121,9 +148,7 @@ def _command(pilot: Record, state: MissionState, knot: Record, dt: float) -> Vec
         pilot.hurrying = 1
     speed = limits.speed if pilot.hurrying else knot.speed
     if is_line(goal):
-        lane, most = clip(goal.y + knot.dy, goal.y_min, goal.y_max), _HURRIED_SIDEWAYS if pilot.hurrying else SIDEWAYS
-        sideways = clip(closing_speed(lane - pilot.y, limits.acceleration), -most, most)
-        return speed, sideways, closing_speed(knot.height - pilot.z, limits.acceleration)
+        return _along_road(pilot, goal, (speed, goal.y + knot.dy, knot.height), limits)
 
     (x, y, height), stops = (goal.x, goal.y, knot.height), pilot.waypoint < len(state.waypoints) - 1
     if is_region(goal):
@@ -133,12 +158,19 @@ def _command(pilot: Record, state: MissionState, knot: Record, dt: float) -> Vec
         x, y = x + knot.dx, y + knot.dy
         stops = stops or not _road_ahead(pilot, state.road, y)  # it aims at a place to wait
     dx, dy = x - pilot.x, y - pilot.y
-    distance = fmax(norm(dx, dy), 1e-6)
+    distance, speed_now = fmax(norm(dx, dy), 1e-6), norm(pilot.vx, pilot.vy)
     if stops:
         speed = fmin(speed, closing_speed(distance, limits.acceleration))
+    elif goal.max_speed < np.inf and x == goal.x and y == goal.y:
+        speed = fmin(
+            speed, np.sqrt(2 * _BRAKING * limits.acceleration * fmax(distance - goal.radius / 2 - speed_now * dt, 0.0))
+        )
+        height = pilot.z if distance < _LEVEL_OFF * goal.radius else height
     else:  # slow enough to turn onto the point
         drifting = abs(pilot.vx * dy - pilot.vy * dx) / distance
         speed = fmin(speed, distance * limits.acceleration / fmax(drifting, 1e-6))
+    if goal.max_sideways < np.inf and _is_inside(pilot, goal):
+        speed = fmin(speed, _WITHIN_LIMIT * goal.max_sideways * distance / fmax(abs(dy), 1e-6))
     return speed * dx / distance, speed * dy / distance, closing_speed(height - pilot.z, limits.acceleration)
 
 
@@ -149,11 +181,13 @@ def _work_on(pilot: Record, goal: Record, dt: float) -> float:
     if is_line(goal):
         return clip(dt + (dx + goal.x_min) / fmax(pilot.vx, 1e-6), 0.0, dt)
     if is_region(goal):
-        if not _is_inside(pilot, goal):
+        if not (_is_inside(pilot, goal) and is_steady(goal, pilot)):
             pilot.hold_left = (goal.hold_steps + goal.hold_steps_after) * DT
             return dt
         pilot.hold_left -= dt
         return clip(dt + pilot.hold_left - goal.hold_steps_after * DT - 1e-6, 0.0, dt)
+    if not is_steady(goal, pilot):
+        return dt
     # The nearest point of the step counts, since a coarse step can jump over the waypoint.
     back = clip(-(dx * pilot.vx + dy * pilot.vy) / fmax(pilot.vx**2 + pilot.vy**2, 1e-9), 0.0, dt - DT)
     return dt - back - 1e-6 if norm(dx + back * pilot.vx, dy + back * pilot.vy) <= goal.radius - _SURE else dt

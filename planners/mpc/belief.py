@@ -1,122 +1,174 @@
-"""What a planner believes about the road to come, and the chance of a strike under that belief."""
+"""What a planner believes of the ground to come, and the cost of a fall under that belief.
+
+Costs count strikes of an ordinary car. Where the mission's cost is harm, a rider or a pedestrian counts as many.
+"""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from hetenv.aircraft.fall import Impact
-from hetenv.forecasting.learned import HORIZONS, Prediction
+from hetenv.aircraft.fall import Arrival, Impact
 from hetenv.jit.decorators import inline, kernel
 from hetenv.jit.maths import clip, f32, fmax, fmin, tally, u64
-from hetenv.risk.ground import within
+from hetenv.risk.ground import Bands, Raster, between, landing_on, landing_share, people_under, person_struck
+from hetenv.risk.harm import Body, Target, impact_energy, severity, sweep
 from hetenv.risk.strike import relative_variance
-from hetenv.traffic.recording import Vehicles
-from planners.scene import Road
 
 SLICE = 0.5  # s between slices
-SLICES = 44  # as far ahead as single vehicles are followed
-STRIPS = 16  # across the carriageway
-_UNIT = 2.0**-22  # of the sums of densities
+SLICES = 44  # as far ahead as single road users are followed
+TIMES = np.arange(SLICES + 1) * SLICE  # s: those of the slices, and one more for the last velocity
+_UNIT, _GROUND_UNIT = 2.0**-22, 2.0**-26  # of the sums of densities, and of costs
 _BLOCK = 16  # slots that the processor takes at once
+_SHORTEST_FALL = 3.0  # s
+_FORECAST = 5.0  # s for which a forecast is trusted in full
+_LEAST_SPEED_VARIANCE = 4.0  # m²/s², of the vehicles that will come into view
+_INSIDE_ROAD = 1.0  # m that a forecast keeps from the edges
+_NEGLIGIBLE = 4.0  # standard deviations
+
+
+class Pricing(NamedTuple):
+    """What turns a strike into a cost."""
+
+    uav: Body
+    by_harm: int  # 1, or 0 if every strike costs the same
+    arrival: Arrival  # of a fall from the cruise, for which road users are weighed
+    per_speed: float  # 1 / its speed through the air, s/m; float32
+    per_death: float  # 1 / the chance that striking an ordinary car kills; float32
+
+
+class Reach(NamedTuple):
+    """Where falls can land: the UAV's x and how it can change, and how far a fall carries. SI units."""
+
+    x: float
+    back: float  # top speeds in both directions
+    forth: float
+    x_min: float
+    x_max: float
+    x_due: float  # it cannot be behind this x, plus `forth` times the time flown, and still keep its deadline
+    behind: float  # m from the UAV to a landing
+    ahead: float
 
 
 class Belief(NamedTuple):
-    """Known vehicles as (slices, slots) float32 Gaussians, and mean traffic for the road where they are not known."""
+    """Known road users as (slices, slots) float32 Gaussians, and a ground map for wherever they are not known."""
 
     x: np.ndarray
     y: np.ndarray
     vx: np.ndarray
     x_variance: np.ndarray  # of its place, and of a point on its box
     y_variance: np.ndarray
-    area: np.ndarray  # of its box, grown by the UAV's span; 0 in a free slot
-    slots: np.ndarray  # (slices,): in use, in whole blocks
-    known_from: np.ndarray  # (slices,): the stretch whose vehicles are all known
+    weight: np.ndarray  # the area in which it is struck, m², times the cost of that; 0 in a free slot
+    slots: np.ndarray  # (slices,): in use
+    y_range: np.ndarray  # (2,): the lowest and highest y of all
+    known_from: np.ndarray  # (2, slices): the stretch whose traffic is all known, of that towards +x and towards −x
     known_to: np.ndarray
     known_variance: np.ndarray  # of its ends
-    trust: np.ndarray  # (slices,): the weight of the known vehicles against mean traffic
-    strip_y: np.ndarray  # (STRIPS,)
-    strip_cover: np.ndarray  # area of vehicles per metre of road, m
+    trust: np.ndarray  # (slices,): the weight of the known road users against mean traffic
+    bands: Bands
+    raster: Raster
+    part: int
+    pricing: Pricing
 
 
-@kernel
-def empty_belief(slots: int, road: Road, strip_cover: np.ndarray) -> Belief:
-    shape, single = (SLICES, (slots + _BLOCK - 1) // _BLOCK * _BLOCK), np.float32
-    zeros, ones = np.zeros((4, *shape), single), np.ones((2, *shape), single)
-    known = np.zeros((3, SLICES), single)
-    strip_y = (road.right_edge + (np.arange(STRIPS) + 0.5) * (road.left_edge - road.right_edge) / STRIPS).astype(single)
-    used = np.zeros(SLICES, np.int64)
-    return Belief(
-        zeros[0],
-        zeros[1],
-        zeros[2],
-        ones[0],
-        ones[1],
-        zeros[3],
-        used,
-        known[0],
-        known[1],
-        known[2],
-        np.ones(SLICES, single),
-        strip_y,
-        strip_cover,
-    )
+def empty_belief(slots: int, bands: Bands, raster: Raster, part: int, pricing: Pricing) -> Belief:
+    """With room for `slots` road users in each slice, and none known."""
+    shape = (SLICES, -(-slots // _BLOCK) * _BLOCK)
+    x, y, vx, weight = np.zeros((4, *shape), np.float32)
+    users = (x, y, vx, *np.ones((2, *shape), np.float32), weight, np.zeros(SLICES, np.int64))
+    known = (*np.zeros((3, 2, SLICES), np.float32), np.ones(SLICES, np.float32))
+    return Belief(*users, np.array([np.inf, -np.inf]), *known, bands, raster, part, pricing)  # type: ignore[arg-type]
 
 
 @inline
-def place(
-    belief: Belief,
-    at: tuple[int, int],
-    state: tuple[float, ...],
-    size: tuple[float, float],
-    spread: tuple[float, float],
+def landings(reach: Reach, moment: int) -> tuple[float, float]:
+    """From and to which x falls can land at the time of a slice."""
+    flown = fmax(moment * SLICE - _SHORTEST_FALL, 0.0)
+    overdue = reach.x_due + reach.forth * (moment * SLICE - 3 * _SHORTEST_FALL)
+    lowest = fmax(fmax(reach.x - reach.back * flown, reach.x_min), overdue)
+    return lowest - reach.behind, fmin(reach.x + reach.forth * flown, reach.x_max) + reach.ahead
+
+
+@inline
+def weighed(pricing: Pricing, target: Target) -> tuple[float, float, float]:
+    """A road user's weight in a belief, and the length and width of the box in which it is struck, m."""
+    box = sweep(target, pricing.arrival, pricing.uav)
+    lethal = severity(target.kind, impact_energy(target, pricing.arrival, pricing.uav.mass)) * pricing.per_death
+    return box.area * (lethal if pricing.by_harm else f32(1)), 2 * box.half_length, 2 * box.half_width
+
+
+@inline
+def add_user(
+    belief: Belief, moment: int, state: tuple[float, ...], box: tuple[float, ...], variance: tuple[float, float]
 ) -> None:
-    """Put a vehicle with `state` (x, y, vx) into the slice and slot `at`."""
-    belief.x[at], belief.y[at], belief.vx[at] = state
-    belief.x_variance[at] = spread[0] ** 2 + size[0] ** 2 / 12
-    belief.y_variance[at] = spread[1] ** 2 + size[1] ** 2 / 12
-    belief.area[at] = size[0] * size[1]
-    belief.slots[at[0]] = (at[1] + _BLOCK) // _BLOCK * _BLOCK
+    """Put a road user with `state` (x, y, vx) and the `box` that `weighed` gives into a slice, if that has room."""
+    at = (moment, belief.slots[moment])
+    if at[1] < belief.x.shape[1]:
+        belief.x[at], belief.y[at], belief.vx[at], belief.weight[at] = state[0], state[1], state[2], box[0]
+        belief.x_variance[at], belief.y_variance[at] = variance[0] + box[1] ** 2 / 12, variance[1] + box[2] ** 2 / 12
+        belief.y_range[0], belief.y_range[1] = fmin(belief.y_range[0], state[1]), fmax(belief.y_range[1], state[1])
+        belief.slots[moment] += 1
+
+
+@inline
+def _carriageway_at(bands: Bands, y: float) -> tuple[float, float]:
+    """The y between which a vehicle at `y` will stay: its carriageway, or anywhere if it is on none."""
+    low, high = np.inf, -np.inf
+    for band in range(len(bands.kind)):
+        if bands.tracked[band] and bands.right_edge[band] - _INSIDE_ROAD <= y <= bands.left_edge[band] + _INSIDE_ROAD:
+            low, high = (
+                fmin(low, bands.right_edge[band] + _INSIDE_ROAD),
+                fmax(high, bands.left_edge[band] - _INSIDE_ROAD),
+            )
+    return (fmin(low, y), fmax(high, y)) if low < np.inf else (-np.inf, np.inf)
 
 
 @kernel
-def forecast_belief(
-    cars: Vehicles, ahead: Prediction, road: Road, span: float, strip_cover: np.ndarray, doubt: float
-) -> Belief:
-    """Beyond the forecast's 5 s, vehicles hold its last speed, and give way to mean traffic over `doubt` seconds."""
-    belief, last = empty_belief(len(cars.x), road, strip_cover), len(HORIZONS) - 1
-    mean_vx = spread_vx = 0.0
-    for car in range(len(cars.x)):
-        size = (np.float64(cars.length[car] + span), np.float64(cars.width[car] + span))
+def add_forecast(belief: Belief, users: tuple[np.ndarray, ...], forecast: tuple[np.ndarray, ...], reach: Reach) -> None:
+    """Add the road users that a fall can reach.
+
+    `users` is their y, vx, length, width, height and kind; `forecast` the arrays of a `hetenv.Forecast` at TIMES.
+    """
+    (y_now, vx_now, length, width, height, kind), (positions, covariances, weights) = users, forecast
+    for user in range(len(y_now)):
+        target = Target(kind[user], length[user], width[user], height[user], vx_now[user], f32(0), f32(0))
+        (weight, box_length, box_width), (low, high) = (
+            weighed(belief.pricing, target),
+            _carriageway_at(belief.bands, y_now[user]),
+        )
+        for mode in range(len(weights)):
+            box = (weight * weights[mode, user], box_length, box_width)
+            for moment in range(SLICES):
+                x, y, (x_from, x_to) = (
+                    positions[mode, moment, user, 0],
+                    positions[mode, moment, user, 1],
+                    landings(reach, moment),
+                )
+                variance = (covariances[mode, moment, user, 0, 0], covariances[mode, moment, user, 1, 1])
+                if fmax(x_from - x, x - x_to) < 2 * np.sqrt(variance[0]):
+                    vx = (positions[mode, moment + 1, user, 0] - x) / SLICE
+                    add_user(belief, moment, (np.float64(x), np.float64(clip(y, low, high)), vx), box, variance)
+
+
+@kernel
+def set_known(
+    belief: Belief, seen: tuple[float, float], last_vx: np.ndarray, direction: np.ndarray, doubt: float
+) -> None:
+    """The stretch of x that is `seen` moves on with its traffic, and past 5 s trust fades over `doubt` seconds.
+
+    `last_vx` is each road user's speed at the end of its forecast, and `direction` its way along x, ±1.
+    """
+    for way in range(2):
+        count = total = squares = 0.0
+        for user in range(len(last_vx)):
+            if (direction[user] < 0) == way:
+                count, total, squares = count + 1, total + last_vx[user], squares + last_vx[user] ** 2
+        mean = total / fmax(count, 1.0)
+        variance = fmax(squares / fmax(count, 1.0) - mean**2, 0.0) + _LEAST_SPEED_VARIANCE
         for moment in range(SLICES):
             time = moment * SLICE
-            second = min(int(time), last)
-            x = ahead.x[second - 1, car] if second else cars.x[car]
-            spread = ahead.spread[second - 1, car] if second else np.float32(0)
-            vx = ahead.x[second, car] - x
-            growth = ahead.spread[second, car] - spread
-            late = max(time - HORIZONS[last], 0.0)
-            drift = cars.vy[car] * 1.5 * time / (1.5 + time)
-            y = clip(cars.y[car] + drift, min(road.right_edge + 1, cars.y[car]), max(road.left_edge - 1, cars.y[car]))
-            spreads = (spread + growth * (time - second + 0.03 * late**2), 0.1 + 0.08 * time + 0.5 * abs(drift))
-            place(belief, (moment, car), (x + vx * (time - second), y, np.float64(vx)), size, spreads)
-        mean_vx += belief.vx[-1, car] / len(cars.x)
-        spread_vx += belief.vx[-1, car] ** 2 / len(cars.x)
-    for moment in range(SLICES):
-        time = moment * SLICE
-        belief.known_from[moment], belief.known_to[moment] = road.x_from + mean_vx * time, road.x_to + mean_vx * time
-        belief.known_variance[moment] = (max(spread_vx - mean_vx**2, 0.0) + 4) * time**2
-        belief.trust[moment] = np.exp(-max(time - HORIZONS[last], 0.0) / doubt)
-    return belief
-
-
-@kernel
-def cover_by_strip(cars: Vehicles, road: Road, span: float) -> np.ndarray:
-    """The area of these vehicles in each strip, m²."""
-    areas = np.zeros(STRIPS)
-    for car in range(len(cars.x)):
-        strip = int((cars.y[car] - road.right_edge) / (road.left_edge - road.right_edge) * STRIPS)
-        areas[min(max(strip, 0), STRIPS - 1)] += (cars.length[car] + span) * (cars.width[car] + span)
-    return areas
+            belief.known_from[way, moment], belief.known_to[way, moment] = seen[0] + mean * time, seen[1] + mean * time
+            belief.known_variance[way, moment] = variance * time**2
+            belief.trust[moment] = np.exp(-fmax(time - _FORECAST, 0.0) / doubt)
 
 
 @inline
@@ -130,29 +182,53 @@ def approx_gaussian(squared: float) -> float:
 
 
 @inline
-def expected_chance(belief: Belief, hit: Impact, delay: float) -> float:
-    """Of a strike, if power fails `delay` seconds after the belief's time with the footprint `hit`."""
-    time = delay + hit.time
-    moment, total, known = u64(fmin(int(time / SLICE + 0.5), SLICES - 1)), np.int32(0), f32(0)
-    if time < SLICES * SLICE:
-        later = f32(time - moment * SLICE)
-        for slot in range(belief.slots[moment]):
-            vx = belief.vx[moment, slot]
-            dx, dy = belief.x[moment, slot] + vx * later - hit.x, belief.y[moment, slot] - hit.y
-            xx = relative_variance(hit, vx) + belief.x_variance[moment, slot]
-            yy = hit.yy + belief.y_variance[moment, slot]
-            inverse = f32(1) / (xx * yy)
-            bell = approx_gaussian((dx * dx * yy + dy * dy * xx) * inverse)
-            total = tally(total, belief.area[moment, slot] * np.sqrt(inverse) * bell, _UNIT)
-        low, high = belief.known_from[moment], belief.known_to[moment]
-        known = within(
-            f32(0.5) * (low + high) - hit.x,
-            f32(0.5) * fmax(high - low, f32(0)),
-            hit.xx + belief.known_variance[moment],
-        )
-    mean, inverse = np.int32(0), f32(1) / (hit.yy + f32(1))
-    for strip in range(len(belief.strip_y)):
-        aside = belief.strip_y[strip] - hit.y
-        mean = tally(mean, belief.strip_cover[strip] * approx_gaussian(aside * aside * inverse), _UNIT)
-    trust = belief.trust[moment]
-    return _UNIT * (trust * total / (2 * np.pi) + (1 - trust * known) * mean * np.sqrt(inverse / (2 * np.pi)))
+def _on_users(belief: Belief, hit: Impact, moment: int, later: float) -> float:
+    total = np.int32(0)
+    for slot in range((belief.slots[moment] + _BLOCK - 1) & -_BLOCK):
+        vx = belief.vx[moment, slot]
+        dx, dy = belief.x[moment, slot] + vx * later - hit.x, belief.y[moment, slot] - hit.y
+        xx = relative_variance(hit, vx) + belief.x_variance[moment, slot]
+        yy = hit.yy + belief.y_variance[moment, slot]
+        inverse = f32(1) / (xx * yy)
+        density = np.sqrt(inverse) * approx_gaussian((dx * dx * yy + dy * dy * xx) * inverse)
+        total = tally(total, belief.weight[moment, slot] * density, _UNIT)
+    return total * (_UNIT / (2 * np.pi))
+
+
+@inline
+def _known_share(belief: Belief, hit: Impact, way: int, moment: int) -> float:
+    low, high = belief.known_from[way, moment], belief.known_to[way, moment]
+    return belief.trust[moment] * between(low, fmax(high, low), hit.x, hit.xx + belief.known_variance[way, moment])
+
+
+@inline
+def _on_ground(belief: Belief, hit: Impact, arrival: Arrival, known: tuple[float, float]) -> float:
+    bands, pricing, total = belief.bands, belief.pricing, np.int32(0)
+    for band in range(len(bands.kind)):
+        share = landing_share(bands, band, hit, known[1] if bands.direction[u64(band)] < f32(0) else known[0])
+        chance, lethal = landing_on(bands, band, arrival, pricing.uav)
+        total = tally(total, share * chance * (lethal * pricing.per_death if pricing.by_harm else f32(1)), _GROUND_UNIT)
+    cost = total * _GROUND_UNIT
+    if len(belief.raster.levels):
+        area, lethal = person_struck(arrival, pricing.uav)
+        people = people_under(belief.raster, belief.part, (hit.x, hit.y), (hit.xx, hit.yy, hit.xy))
+        cost += people * area * (lethal * pricing.per_death if pricing.by_harm else 1.0)
+    return cost
+
+
+@inline
+def expected_cost(belief: Belief, hit: Impact, arrival: Arrival, delay: float) -> float:
+    """Of a fall with the footprint `hit`, if power fails `delay` seconds after the belief's time."""
+    time, pricing = delay + hit.time, belief.pricing
+    if time >= SLICES * SLICE:
+        return _on_ground(belief, hit, arrival, (f32(0), f32(0)))
+    moment = u64(fmin(int(time / SLICE + 0.5), SLICES - 1))
+    cost = _on_ground(
+        belief, hit, arrival, (_known_share(belief, hit, 0, moment), _known_share(belief, hit, 1, moment))
+    )
+    aside = fmax(belief.y_range[0] - hit.y, hit.y - belief.y_range[1]) - _INSIDE_ROAD
+    if aside > 0 and aside * aside > _NEGLIGIBLE**2 * hit.yy:
+        return cost
+    # In a closed vehicle, severity grows about as the speed of the fall does.
+    faster = hit.speed * pricing.per_speed if pricing.by_harm else f32(1)
+    return cost + belief.trust[moment] * faster * _on_users(belief, hit, moment, f32(time - moment * SLICE))

@@ -1,4 +1,4 @@
-"""`fixed-offset`: the best flight that ignores traffic. Wind and route alone choose how it flies."""
+"""`fixed-offset`: one lane, height and speed for the whole flight, which wind and route alone choose."""
 
 import itertools
 from typing import Any, NamedTuple
@@ -28,7 +28,7 @@ class FixedSettings(Settings):
 
     tuned: tuple[tuple[FlightProfile, tuple[float, ...]], ...] | None = setting(
         None,
-        "Profiles, each with the coefficients of its exposure; `hetenv bench` fills this from the training split",
+        "Profiles, each with the coefficients of its cost; `hetenv bench` fills this from the training split",
     )
 
 
@@ -45,25 +45,29 @@ def profiles(goal: Goal) -> list[FlightProfile]:
 
 
 def circumstances(scene: Scene) -> np.ndarray:
-    """What a profile's exposure is regressed on: the crosswind, and the side that the flight comes from."""
+    """What a profile's cost is regressed on: the crosswind, and the side that the flight comes from."""
     crosswind, side = scene.wind[1], np.sign(round(scene.position[1] - scene.waypoints[-1, 1], 3))
     return np.array([1, crosswind, crosswind**2, crosswind**3, side, side * crosswind])
 
 
-def flight_path(scene: Scene, profile: FlightProfile, mission: Mission) -> np.ndarray:
-    """The whole flight, at 0.1 s."""
-    state, road, (x, y, _) = MissionState.of(scene, mission), scene.road, scene.waypoints[-1]
+def controls_of(scene: Scene, profile: FlightProfile, mission: Mission) -> np.ndarray:
+    """The one CONTROL_KNOT, shape (1,), that flies a profile."""
+    road, (x, y, _) = scene.road, scene.waypoints[-1]
     goal = mission.goal(0, Edges(*road[:2]))
     lane = (road.left_edge + road.right_edge + profile.side * (road.left_edge - road.right_edge)) / 2
     height = scene.fence.z_min + profile.height * (scene.fence.z_max - scene.fence.z_min)
     if is_line(goal):
         dx, dy = 0.0, lane - y
     elif is_region(goal):
-        dx, dy = profile.shift * min(goal.sight, goal.radius), lane - y
+        dx, dy = profile.shift * min(goal.sight, goal.radius, goal.cone * height), lane - y
     else:
         dx, dy = profile.shift * (scene.position[0] - x), 0.0
-    controls = np.array([(profile.speed * mission.aircraft.max_speed, dx, dy, height)], CONTROL_KNOT)
-    return path(state, controls)[0]
+    return np.array([(profile.speed * mission.aircraft.max_speed, dx, dy, height)], CONTROL_KNOT)
+
+
+def flight_path(scene: Scene, profile: FlightProfile, mission: Mission) -> np.ndarray:
+    """The positions of the whole flight at 0.1 s, (steps, 3) m."""
+    return path(MissionState.of(scene, mission), controls_of(scene, profile, mission))[0]
 
 
 class FixedOffset(Replanner):
@@ -77,7 +81,7 @@ class FixedOffset(Replanner):
         super().__init__(mission, period=1e5)
 
     def profile(self, scene: Scene) -> FlightProfile:
-        """The one with the least predicted exposure, for this wind and route."""
+        """The one with the least predicted cost, for this wind and route."""
         if self.settings.tuned:
             return min(self.settings.tuned, key=lambda entry: float(circumstances(scene) @ entry[1]))[0]
         crosswind, watching = scene.wind[1], is_region(self.goals(scene)[-1])

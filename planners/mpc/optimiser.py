@@ -5,23 +5,27 @@ from typing import NamedTuple
 import numpy as np
 
 from hetenv.aircraft.descent import Moments
-from hetenv.aircraft.fall import FallTable, launch, overall
+from hetenv.aircraft.fall import FallTable, arrival_of, launch, overall
 from hetenv.jit.decorators import Record, hot_kernel, inline
 from hetenv.jit.maths import clip, fmax, fmin, uniform
 from hetenv.overflight.goals import is_line
 from hetenv.traffic.recording import DT
 from planners.cooperation import Neighbours, intrusion
 from planners.mpc.autopilot import CONTROL_KNOT, KNOT, PILOT, MissionState, steer, take_off
-from planners.mpc.belief import Belief, expected_chance
+from planners.mpc.belief import Belief, expected_cost
 
 _FINE, _COARSE, _FINE_FOR = 0.5, 1.0, 7.0  # s: the step near and far ahead, and where they meet
 _IN_TRANSIT = 1 / 6  # of the price of roughness: a brisk run-up is what makes a crossing short
-_TOO_NEAR = 6.0  # s of exposure per second and share of the clearance, now; it fades with the time ahead
-_FAILED = 100.0  # s of exposure
+_TOO_NEAR = 6.0  # cost per second and share of the clearance, now; it fades with the time ahead
+_TO_AN_END, _ANYWHERE, _NUDGE = 0.35, 0.3, 0.25  # shares of the changes; and of its range, the most that a nudge moves
+_SPEED, _HEIGHT, _ALONG = 0.35, 0.55, 0.8  # the shares of changes to each, added up; the rest go across
+_LASTING, _TWOFOLD, _LONGEST_RUN = 0.35, 0.3, 5  # shares of changes that hold to the end and that are two; knots
+_FADING = 0.3  # 1/s², of the cost of coming too near
+_FAILED = 1000.0  # the cost of missing the deadline
 
 
 class Prices(NamedTuple):
-    """What else counts, in seconds of exposure."""
+    """What else counts, in the belief's unit of cost."""
 
     second: float
     sideways: float  # per second and (m/s²)² across the road, while working above it
@@ -61,23 +65,20 @@ def _knot(time: float, knots: int) -> int:
 
 
 @inline
-def _running_cost(problem: Problem, pilot: Record, dt: float, moments: np.ndarray) -> float:
-    """Per second, at the middle of the step that was just flown."""
+def running_cost(problem: Problem, pilot: Record, dt: float, moments: np.ndarray) -> float:
+    """Per second, at the middle of the step of `dt` that was just flown. `moments` is room for one Gaussian's."""
     back, state = dt / 2, problem.state
     place = (pilot.x - pilot.vx * back, pilot.y - pilot.vy * back, pilot.z - pilot.vz * back)
     velocity = (pilot.vx - pilot.ax * back, pilot.vy - pilot.ay * back, pilot.vz - pilot.az * back)
     hit = overall(moments, launch(problem.fall, place, velocity, problem.wind, moments))
-    far = fmax(state.road.right_edge - hit.y, hit.y - state.road.left_edge) - 2
-    chance = (
-        0.0
-        if far > 0 and far * far > 16 * hit.yy
-        else expected_chance(problem.belief, hit, pilot.time - back - state.time)
-    )
+    pricing = problem.belief.pricing
+    arrival = arrival_of(problem.fall, place, velocity, problem.wind) if pricing.by_harm else pricing.arrival
+    fall = expected_cost(problem.belief, hit, arrival, pilot.time - back - state.time)
     prices, last = problem.prices, state.waypoints[len(state.waypoints) - 1]
     roughness = prices.roughness * (pilot.ax**2 + pilot.ay**2 + pilot.az**2)
     if -np.inf < last.y_min <= pilot.y <= last.y_max:  # it works above the road
-        return chance + prices.second + roughness + prices.sideways * pilot.ay**2
-    return chance + prices.second + roughness * _IN_TRANSIT
+        return fall + prices.second + roughness + prices.sideways * pilot.ay**2
+    return fall + prices.second + roughness * _IN_TRANSIT
 
 
 @inline
@@ -93,11 +94,11 @@ def _fly_trial(problem: Problem, workspace: Workspace, first: int, bound: float)
         dt = _FINE if pilot.time - state.time < _FINE_FOR or not is_line(state.waypoints[pilot.waypoint]) else _COARSE
         before, ahead = (pilot.x, pilot.y, pilot.z), pilot.time - state.time
         flown = steer(pilot, state, workspace.trial, dt)
-        cost += flown * _running_cost(problem, pilot, dt, workspace.moments)
+        cost += flown * running_cost(problem, pilot, dt, workspace.moments)
         if problem.neighbours.tracks.size:
             steps = (int(ahead / DT + 0.5), int((ahead + dt) / DT + 0.5))
             near = intrusion(problem.neighbours, steps[0], steps[1], before, (pilot.x, pilot.y, pilot.z))
-            cost += dt * near * _TOO_NEAR / (1 + 0.3 * ahead * ahead)
+            cost += dt * near * _TOO_NEAR / (1 + _FADING * ahead * ahead)
         if pilot.time - dt + flown > state.deadline:
             return cost + _FAILED, knot
         if flown < dt:
@@ -107,10 +108,12 @@ def _fly_trial(problem: Problem, workspace: Workspace, first: int, bound: float)
 
 @inline
 def _changed(value: float, low: float, high: float, kind: float, draw: float) -> float:
-    """An end of the range, anywhere in it, or a nudge."""
-    if kind < 0.35:
+    """An end of the range, anywhere in it, or a nudge of any size."""
+    if kind < _TO_AN_END:
         return low if draw < 0.5 else high
-    return low + draw * (high - low) if kind < 0.65 else clip(value + 0.4 * (draw - 0.5) * (high - low), low, high)
+    if kind < _TO_AN_END + _ANYWHERE:
+        return low + draw * (high - low)
+    return clip(value + _NUDGE * (2 * draw - 1) ** 3 * (high - low), low, high)
 
 
 @inline
@@ -119,16 +122,20 @@ def _mutate(state: MissionState, trial: np.ndarray, now: int, last: int, seed: i
     fence, point, end = state.fence, state.waypoints[0], state.waypoints[len(state.waypoints) - 1]
     y_min, y_max = fmax(end.y_min, fence.y_min), fmin(end.y_max, fence.y_max)
     first = now + int(uniform(seed, 0) ** 2 * (last + 1 - now))
-    stop = len(trial) if uniform(seed, 1) < 0.35 else fmin(first + 1 + int(uniform(seed, 2) ** 2 * 5), len(trial))
-    for change in range(1 + (uniform(seed, 3) < 0.3)):
+    stop = (
+        len(trial)
+        if uniform(seed, 1) < _LASTING
+        else fmin(first + 1 + int(uniform(seed, 2) ** 2 * _LONGEST_RUN), len(trial))
+    )
+    for change in range(1 + (uniform(seed, 3) < _TWOFOLD)):
         which, kind, draw = uniform(seed, 4 + 3 * change), uniform(seed, 5 + 3 * change), uniform(seed, 6 + 3 * change)
         old = trial[first]
         speed, dx, dy, height = old.speed, old.dx, old.dy, old.height
-        if which < 0.35:
+        if which < _SPEED:
             speed = _changed(speed, 0.0, state.limits.speed, kind, draw)
-        elif which < 0.55:
+        elif which < _HEIGHT:
             height = _changed(height, fence.z_min, fence.z_max, kind, draw)
-        elif which < 0.8 and not is_line(point):
+        elif which < _ALONG and not is_line(point):
             dx = _changed(dx, fence.x_min - point.x, fence.x_max - point.x, kind, draw)
         else:
             dy = _changed(dy, y_min - point.y, y_max - point.y, kind, draw)

@@ -1,53 +1,49 @@
-"""`oracle`: the search of `impact-mpc`, told where every vehicle will be. It is a bound, not a contestant."""
+"""`oracle`: the search of `impact-mpc`, told where every road user will be. It is a bound, not a contestant."""
 
 from typing import Any
 
-import numpy as np
-
 from hetenv.jit.decorators import kernel
-from hetenv.jit.maths import first_at_least
-from hetenv.overflight.env import RoadEnv
-from hetenv.overflight.goals import is_line
+from hetenv.jit.maths import f32, first_at_least
+from hetenv.risk.harm import Target
 from hetenv.risk.strike import StrikeModel
 from hetenv.traffic.recording import DT
-from planners.mpc.belief import SLICE, SLICES, STRIPS, Belief, empty_belief, place
-from planners.mpc.planner import ImpactMpc
-from planners.scene import Road, Scene
+from planners.mpc.belief import SLICE, SLICES, Belief, Reach, add_user, landings, weighed
+from planners.mpc.planner import MpcSettings
+from planners.mpc.search import SearchPlanner
+from planners.scene import Scene
 
-_SLOTS = 256
-_THROW = 90.0  # m, with its scatter
+_SLOTS = 512
 
 
 @kernel
-def true_belief(
-    model: StrikeModel, frames: tuple[int, int], reach: tuple[float, ...], road: Road, strip_cover: np.ndarray
-) -> Belief:
-    """`frames`: the present and the part's last. `reach`: the UAV's x, its speeds back and forth, the fence's x."""
-    belief, cars = empty_belief(_SLOTS, road, strip_cover), model.truth
-    x, back, forth, x_min, x_max = reach
+def add_truth(belief: Belief, model: StrikeModel, now: int, reach: Reach) -> None:
+    """Add the road users that a fall can reach, where they really are from the frame `now` on."""
+    cars, frames = model.truth, model.frames
     for moment in range(SLICES):
-        frame, flown = min(frames[0] + round(moment * SLICE / DT), frames[1]), max(moment * SLICE - 3, 0.0)
-        first, last = model.frames.start[frame], model.frames.start[frame + 1]
-        start = first_at_least(cars.x, first, last, max(x - back * flown, x_min) - _THROW)
-        stop = min(first_at_least(cars.x, first, last, min(x + forth * flown, x_max) + _THROW), start + _SLOTS)
-        for row in range(start, stop):
-            size = (cars.length[row] + model.span, cars.width[row] + model.span)
-            place(belief, (moment, row - start), (cars.x[row], cars.y[row], cars.vx[row]), size, (0.0, 0.0))
-        belief.known_from[moment], belief.known_to[moment] = model.frames.x_from[frame], model.frames.x_to[frame]
-    return belief
+        frame, (x_from, x_to) = (
+            min(now + round(moment * SLICE / DT), model.last_frame[belief.part]),
+            landings(reach, moment),
+        )
+        first, last = frames.start[frame], frames.start[frame + 1]
+        for row in range(first_at_least(cars.x, first, last, x_from), first_at_least(cars.x, first, last, x_to)):
+            user = int(cars.id[row])
+            size = (cars.length[row], cars.width[row], model.heights[user])
+            box = weighed(belief.pricing, Target(f32(model.kinds[user]), *size, cars.vx[row], f32(0), f32(0)))
+            add_user(belief, moment, (cars.x[row], cars.y[row], cars.vx[row]), box, (0.0, 0.0))
+        for way in range(2):
+            belief.known_from[way, moment], belief.known_to[way, moment] = frames.x_from[frame], frames.x_to[frame]
 
 
-class Oracle(ImpactMpc):
-    """It reads the future from `env`, and has the settings of `impact-mpc`."""
+class Oracle(SearchPlanner):
+    """It reads the future and the judge's own ground map from `env`, and has the settings of `impact-mpc`."""
 
-    def __init__(self, env: RoadEnv, **settings: Any) -> None:
-        super().__init__(env.settings, **settings)
+    def __init__(self, env: Any, **settings: Any) -> None:
+        super().__init__(env.settings, env.strike_model.ground, MpcSettings(**settings))
         self._env = env
 
     def believe(self, scene: Scene) -> Belief:
-        model, flight, road = self._env.strike_model, self._env.flight_states[self._env.index], scene.road
-        top, mean_cover = self.mission.aircraft.max_speed, model.ground.bands["cover"][flight["part"], 0]
-        cover = np.full(STRIPS, float(mean_cover) * (road.left_edge - road.right_edge) / STRIPS, np.float32)
-        back = 0.0 if all(map(is_line, self.goals(scene))) else top
-        reach = (scene.position[0], back, top, scene.fence.x_min, scene.fence.x_max)
-        return true_belief(model, (flight["frame"], model.last_frame[flight["part"]]), reach, road, cover)
+        flight = self._env.flight_states[self._env.index]
+        scene = scene._replace(part=int(flight["part"]))
+        belief = self.belief_on(self.ground.bands_of(scene.part), scene, _SLOTS)
+        add_truth(belief, self._env.strike_model, flight["frame"], self.reach(scene))
+        return belief

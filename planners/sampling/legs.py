@@ -28,6 +28,7 @@ class Leg(NamedTuple):
     latest: float  # s by which the target must be reached
 
     def to_road(self, along: float, aside: float) -> tuple[float, float]:
+        """The x and y of an offset in the leg's frame."""
         return along * self.cos - aside * self.sin, along * self.sin + aside * self.cos
 
 
@@ -46,7 +47,7 @@ def _leg_ahead(scene: Scene, goals: Sequence[Goal], aircraft: Aircraft) -> Leg:
         # A gate that is too near to manoeuvre for is passed anyway. After the last, the route goes straight on.
         far = points[points[:, 0] - x >= shortest]
         target_x, target_y, height = far[0].tolist() if len(far) else (points[-1] + (longest - shortest, 0, 0)).tolist()
-        along, to_finish = min(target_x - x, longest), points[-1, 0] - x
+        along, to_finish = min(target_x - x, longest), points[-1, 0] + scene.unfilmed - x
         spare = scene.time_left - _MARGIN
         latest = (
             spare - (to_finish - along) / cruise
@@ -60,7 +61,7 @@ def _leg_ahead(scene: Scene, goals: Sequence[Goal], aircraft: Aircraft) -> Leg:
     target_x, target_y, height = points[0].tolist()
     distance, bearing = math.hypot(target_x - x, target_y - y), math.atan2(target_y - y, target_x - x)
     braking = 1.2 * cruise**2 / aircraft.max_acceleration
-    stops = (is_region(goals[0]) or len(points) > 1) and distance < braking
+    stops = (is_region(goals[0]) or goals[0].max_speed < math.inf or len(points) > 1) and distance < braking
     along = distance if stops else min(max(distance, shortest), longest)
     return Leg(math.cos(bearing), math.sin(bearing), along, 0.0, height, height, 0.0 if stops else cruise, math.inf)
 

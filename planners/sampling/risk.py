@@ -75,4 +75,5 @@ class RiskEstimator:
         """
         cars = scene.cars
         columns, probe = (cars.x, cars.y, cars.vx, cars.vy, scene.style), Probe(*scene.position, *scene.velocity[:2])
-        return _assess(self._settings, probe, scene.road, columns, forecast, points, steps_of(arrival_times))
+        road = scene.road._replace(right_edge=0.0, left_edge=scene.road_width)  # density is over all lanes in view
+        return _assess(self._settings, probe, road, columns, forecast, points, steps_of(arrival_times))

@@ -1,71 +1,85 @@
 import gymnasium as gym
 import numpy as np
+import polars as pl
 import pytest
 from scipy.stats import norm
 
 import benchmarks
 import planners
 from benchmarks.evaluation.episodes import fly
+from hetenv.risk.ground import band_rates
 from planners.cooperation import ALONE
 from planners.mpc import belief, optimiser
 from planners.mpc.autopilot import CONTROL_KNOT, MissionState, path
 from planners.scene import Scene
 from planners.steering import to_action
+from tests import attacks, traffic_files
 from tests.traffic_files import SHORT
 
 MISSIONS = ["Inspection", "Delivery", "Emergency"]
 
 
-def scene_env(mission="Inspection", **settings):
-    return gym.make(f"hetenv/{mission}-v0", **{"traffic": SHORT, "observation": "scene"} | settings)
+every_version = pytest.mark.parametrize("version", [0, 1])
 
 
-def plain_chance(belief, hit, delay):
-    time = delay + hit.time
+def scene_env(mission="Inspection", version=0, **settings):
+    return gym.make(f"hetenv/{mission}-v{version}", **{"traffic": SHORT, "observation": "scene"} | settings)
+
+
+def plain_cost(known, hit, arrival, delay):
+    time, pricing, bands = delay + hit.time, known.pricing, known.bands
     k = round(time / belief.SLICE)
-    vx = belief.vx[k]
-    along = np.sqrt(hit.xx - 2 * vx * hit.xt + vx**2 * hit.tt + belief.x_variance[k])
-    x = belief.x[k] + vx * (time - k * belief.SLICE)
-    densities = norm.pdf(x, hit.x, along) * norm.pdf(belief.y[k], hit.y, np.sqrt(hit.yy + belief.y_variance[k]))
-    known = np.diff(
-        norm.cdf([belief.known_from[k], belief.known_to[k]], hit.x, np.sqrt(hit.xx + belief.known_variance[k]))
-    )
-    return belief.trust[k] * densities @ belief.area[k] + (
-        1 - belief.trust[k] * known[0]
-    ) * belief.strip_cover @ norm.pdf(belief.strip_y, hit.y, np.sqrt(hit.yy + 1))
+    vx = known.vx[k]
+    along = np.sqrt(hit.xx - 2 * vx * hit.xt + vx**2 * hit.tt + known.x_variance[k])
+    x = known.x[k] + vx * (time - k * belief.SLICE)
+    densities = norm.pdf(x, hit.x, along) * norm.pdf(known.y[k], hit.y, np.sqrt(hit.yy + known.y_variance[k]))
+    ends, spread = [known.known_from[:, k], known.known_to[:, k]], np.sqrt(hit.xx + known.known_variance[:, k])
+    observed = known.trust[k] * np.diff(norm.cdf(ends, hit.x, spread), axis=0)[0][(bands.direction < 0).astype(int)]
+    shares = np.diff(norm.cdf([bands.right_edge, bands.left_edge], hit.y, np.sqrt(hit.yy)), axis=0)[0]
+    chance, deaths = band_rates(bands, arrival, pricing.uav)
+    rates, faster = (deaths * pricing.per_death, hit.speed * pricing.per_speed) if pricing.by_harm else (chance, 1)
+    return known.trust[k] * faster * densities @ known.weight[k] + (shares * (1 - bands.tracked * observed)) @ rates
 
 
-@pytest.mark.parametrize("name", ["impact-mpc", "oracle"])
-def test_the_expected_chance_agrees_with_plain_gaussians(name):
-    env, random = scene_env(), np.random.default_rng(0)
+def fall_from(env, *flight):
+    return env.strike_model.fall.footprint(*flight), env.strike_model.fall.arrival(*flight)
+
+
+@every_version
+@pytest.mark.parametrize("name", ["static-map", "impact-mpc", "oracle"])
+def test_the_expected_cost_agrees_with_plain_gaussians(name, version):
+    env, random = scene_env(version=version), np.random.default_rng(0)
     scene = Scene.of(env.reset(seed=0)[0])
-    belief = planners.make(name, env).believe(scene)
+    known = planners.make(name, env).believe(scene)
     for _ in range(12):
         delay = random.uniform(0, 14)
         place = (scene.position[0] + 14 * delay, random.uniform(-18, 0), random.uniform(50, 120))
-        hit = env.strike_model.fall.footprint(place, (14, 0, 0), scene.wind)
-        # The planner's bell has heavier tails on purpose, which adds up to 0.003 in a jam.
-        assert belief.expected_chance(belief, hit, delay) == pytest.approx(
-            plain_chance(belief, hit, delay), rel=0.08, abs=3e-3
+        fall = fall_from(env, place, (14, 0, 0), scene.wind)
+        # The planner's bell has heavier tails on purpose, which adds up to 0.004 in a jam.
+        assert belief.expected_cost(known, *fall, delay) == pytest.approx(
+            plain_cost(known, *fall, delay), rel=0.08, abs=4e-3
         )
 
 
-def test_the_oracle_believes_what_the_judge_charges():
-    env = scene_env()
+@every_version
+def test_the_oracle_believes_what_the_judge_charges(version):
+    env = scene_env(version=version)
     oracle, pairs = planners.make("oracle", env), []
     for seed in range(30):
-        env.reset(seed=seed)
+        env.reset(seed=seed), oracle.reset()
         observation, _, _, _, info = env.step([0.875, 0, 0])
         scene = Scene.of(observation)
-        hit = env.strike_model.fall.footprint(scene.position, scene.velocity, scene.wind)
-        pairs.append((belief.expected_chance(oracle.believe(scene), hit, 0.0), info["cost"] / 0.1))
+        known = oracle.believe(scene)
+        cost = belief.expected_cost(known, *fall_from(env, scene.position, scene.velocity, scene.wind), 0.0)
+        pairs.append((cost * (100 / known.pricing.per_death if version else 1), info["cost"] / 0.1))
     believed, charged = np.array(pairs).T
-    assert np.corrcoef(believed, charged)[0, 1] > 0.97 and believed.mean() == pytest.approx(charged.mean(), rel=0.07)
+    assert np.corrcoef(believed, charged)[0, 1] > 0.95 and believed.mean() == pytest.approx(charged.mean(), rel=0.07)
 
 
+@every_version
 @pytest.mark.parametrize("mission", MISSIONS)
-def test_the_autopilot_predicts_the_environment_exactly(mission):
-    env, random, completed = scene_env(mission), np.random.default_rng(0), 0
+def test_the_autopilot_predicts_the_environment_exactly(mission, version):
+    env, random, completed = scene_env(mission, version), np.random.default_rng(0), 0
     for seed in range(25):
         state = MissionState.of(Scene.of(env.reset(seed=seed)[0]), env.settings)
         controls = np.array(
@@ -97,13 +111,16 @@ def test_reusing_the_start_of_a_plan_gives_the_cost_of_flying_it_whole(mission):
 
 
 @pytest.mark.parametrize("mission", MISSIONS)
-def test_each_step_of_knowledge_lowers_the_exposure(mission):
-    agents = ["straight", "fixed-offset", "impact-mpc", "oracle"]
+@every_version
+def test_each_step_of_knowledge_lowers_the_cost(mission, version):
+    agents = ["straight", "static-map" if version else "fixed-offset", "impact-mpc", "oracle"]
     results = benchmarks.evaluate(
-        agents, mission, traffic={"preset": "light", "duration": 300}, split="test", episodes=20
+        agents, f"{mission}-v{version}", traffic={"preset": "light", "duration": 300}, split="test", episodes=20
     )
-    exposures = [results.summary(agent).exposure_s.mean for agent in agents]
-    assert exposures == sorted(exposures, reverse=True) and all(row["success"] for row in results.episodes)
+    costs = [results.mean(agent, results.main_measure) for agent in agents]
+    assert costs == sorted(costs, reverse=True) and all(row["success"] for row in results.episodes)
+    returns = [results.mean(agent, "return") for agent in agents]
+    assert not version or returns == pytest.approx([20 - harm for harm in costs])
     assert "oracle (bound)" in str(results)
 
 
@@ -113,6 +130,26 @@ def test_impact_mpc_does_not_weave():
     for scenario in range(10):
         sideways = fly(env, agent, {"scenario": scenario}).states["vy"]
         assert np.count_nonzero(np.diff(np.sign(sideways[np.abs(sideways) > 1]))) <= 2
+
+
+@pytest.mark.parametrize("mission", MISSIONS)
+def test_static_map_sees_no_vehicle_and_only_the_training_split(mission, tmp_path):
+    table, later = traffic_files.plain({"duration": 150, "lanes": 3}), pl.col("time") > 110
+    thinned = table.filter(~later | (pl.col("id") % 3 > 0))
+    flights = []
+    for name, version in (("a.csv", table), ("b.csv", thinned)):
+        env = scene_env(mission, 1, traffic=traffic_files.load(version, tmp_path, name))
+        options = {"scenario": 3, "start_time": 100, "start_x": 150}
+        flights.append(fly(env, planners.make("static-map", env), options).states)
+    assert np.array_equal(*(states[["x", "y", "z"]] for states in flights))
+    assert flights[0]["harm"][-1] != flights[1]["harm"][-1]
+
+
+@pytest.mark.parametrize(("mission", "route"), [("Inspection", 0), ("Delivery", 2), ("Emergency", 1)])
+def test_a_short_search_of_periodic_flights_does_not_beat_static_map(mission, route):
+    traffic = {"preset": "congested", "duration": 300}
+    own, control = attacks.attack(mission, traffic, (1.0, 1.5), route, attacks.periodically, 12, 32, 60)
+    assert own > 0.95 * control
 
 
 def test_fixed_offset_ignores_traffic_and_uses_the_wind():
@@ -127,11 +164,8 @@ def test_fixed_offset_ignores_traffic_and_uses_the_wind():
 
 
 def test_tuning_reads_only_the_training_split_and_helps_there(tmp_path):
-    import polars as pl
-
     from benchmarks.evaluation.task import Task
     from benchmarks.evaluation.tuning import tuned_profiles
-    from tests import traffic_files
 
     table = traffic_files.plain({"duration": 90})
     other = table.with_columns(

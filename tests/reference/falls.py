@@ -1,6 +1,7 @@
 """Real falls, one by one in three dimensions, and whom they hit."""
 
 import numpy as np
+from scipy.stats import norm
 
 
 def land(aircraft, place, velocity, wind, gust, count, seed=0, dt=0.02):
@@ -36,3 +37,69 @@ def share_that_hit(recording, frame, landed, span):
         length, width = truth.length[rows][mine][0], truth.width[rows][mine][0]
         hit |= (np.abs(x - at_x) < (length + span) / 2) & (np.abs(y - at_y) < (width + span) / 2)
     return hit.mean()
+
+
+def fall_paths(aircraft, place, velocity, wind, gust, count, seed=0, dt=0.05):
+    """Random falls, each as the place, time and velocity at which it meets the ground: (3, n), (n,) and (3, n)."""
+    random = np.random.default_rng(seed)
+    drag = np.maximum(random.normal(aircraft.drag, aircraft.drag_spread, count), 0.0)
+    beta = 1.225 * drag * aircraft.frontal_area / (2 * aircraft.mass)
+    air = np.r_[np.reshape(wind, (2, 1)) + random.normal(0, gust, (2, count)), np.zeros((1, count))]
+    position, speed = (np.repeat(np.reshape(v, (3, 1)).astype(float), count, axis=1) for v in (place, velocity))
+    time = np.zeros(count)
+
+    def acceleration(speed):
+        return -beta * np.linalg.norm(speed - air, axis=0) * (speed - air) - np.array([[0], [0], [9.81]])
+
+    while (position[2] > 1e-3).any():
+        step = np.where(position[2] > 1e-3, np.minimum(dt, position[2] / np.maximum(-speed[2], 1e-9)), 0)
+        middle = speed + acceleration(speed) * step / 2
+        position, speed, time = position + middle * step, speed + acceleration(middle) * step, time + step
+    return position, time, speed
+
+
+def deaths_in_the_open(energy):
+    return norm.cdf(np.log(energy / 103) / 0.538)
+
+
+def deaths_in_a_vehicle(energy, alpha=1e6, beta=100, shelter=0.5):
+    return 1 / (1 + np.sqrt(alpha / beta) * (beta / energy) ** (1 / (4 * shelter)))
+
+
+def on_road_users(recording, frame, paths, aircraft):
+    """The share of falls that strike a road user's 3-D box or a pedestrian's cylinder, and the mean deaths."""
+    (position, time, speed), truth = paths, recording.truth
+    landing, struck, deaths = frame + np.rint(time * 10).astype(int), np.zeros(len(time), bool), np.zeros(len(time))
+    for moment in np.unique(landing):
+        then = np.flatnonzero(landing == moment)
+        x, y = position[:2, then]
+        for row in recording.truth_frames.rows(np.array([moment])):
+            reach = truth.length[row] / 2 + 8
+            if not x.min() - reach < truth.x[row] < x.max() + reach:
+                continue
+            falls = then[(np.abs(x - truth.x[row]) < reach) & (np.abs(y - truth.y[row]) < reach)]
+            user, turn = int(truth.id[row]), np.exp(-1j * float(truth.heading[row]))
+            own = complex(truth.vx[row], truth.vy[row])
+            centre = complex(truth.x[row], truth.y[row]) + own * (time[falls] - (moment - frame) / 10)
+            relative = speed[0, falls] + 1j * speed[1, falls] - own
+            hit, size = np.zeros(len(falls), bool), np.array([truth.length[row], truth.width[row]]) + aircraft.span
+            for height in np.linspace(0, recording.heights[user], 12):
+                at = (
+                    position[0, falls] + 1j * position[1, falls] - centre + relative * height / speed[2, falls]
+                ) * turn
+                in_box = (np.abs(at.real) < size[0] / 2) & (np.abs(at.imag) < size[1] / 2)
+                hit |= np.abs(at) < size[1] / 2 if recording.kinds[user] == 5 else in_box
+            energy = aircraft.mass / 2 * (np.abs(relative) ** 2 + speed[2, falls] ** 2)
+            lethal = deaths_in_the_open(energy) if recording.kinds[user] >= 3 else deaths_in_a_vehicle(energy)
+            struck[falls] |= hit
+            deaths[falls] = np.maximum(deaths[falls], hit * lethal)
+    return struck.mean(), deaths.mean()
+
+
+def on_people(people_per_km2, paths, aircraft):
+    """The same for people who stand about with the density `people_per_km2(x, y)`, a tenth of them outdoors."""
+    position, _, speed = paths
+    radius = 0.3 + aircraft.span / 2
+    area = np.pi * radius**2 + 2 * radius * 1.8 * np.hypot(speed[0], speed[1]) / -speed[2]
+    struck = people_per_km2(position[0], position[1]) / 1e6 * 0.1 * area
+    return struck.mean(), (struck * deaths_in_the_open(aircraft.mass / 2 * (speed**2).sum(axis=0))).mean()

@@ -8,14 +8,28 @@ import numpy as np
 import planners
 from benchmarks.evaluation.episodes import FlightRecord, fly
 from hetenv.core.episodes import COLLISION, SUCCESS
+from hetenv.risk.harm import HARM_PER_DEATH, ONCOMING, PEOPLE, RIDERS, TARGETS, VEHICLES
 from hetenv.traffic.recording import DT
 
 _TRACK_EVERY = 10  # steps
 _FAR = 1e4  # m: how near another UAV comes in a fleet of one
+HIGH_SEVERITY = 0.27  # deaths per strike of a closed vehicle, as Pang et al. (2021) take it
 _PER_UAV = (
     *("return", "duration_s", "exposure_s", "flown_exposure_s", "energy_exposure_js"),
     *("mean_risk", "mean_height_m", "acceleration_rms", "jerk_rms"),
 )
+
+
+def harm_columns(by_target: np.ndarray) -> dict[str, float]:
+    """The harm, its parts and those of the exposure, from a flight's `by_target`, shape (2, targets)."""
+    exposure, harm = by_target.tolist()
+    in_vehicles = HARM_PER_DEATH * HIGH_SEVERITY * (exposure[VEHICLES] + exposure[ONCOMING])
+    return {
+        "harm": sum(harm),
+        **{f"harm_{target}": value for target, value in zip(TARGETS, harm, strict=True)},
+        **{f"exposure_{target}_s": value for target, value in zip(TARGETS, exposure, strict=True)},
+        "harm_high_severity": in_vehicles + harm[RIDERS] + harm[PEOPLE],
+    }
 
 
 def _rms(*components: np.ndarray) -> float:
@@ -41,7 +55,8 @@ def measure_fleet(env: Any, flown: FlightRecord, no_collisions: Callable[[], Any
         _row(env, flown, flown.of_uav(uav), None if again is None or done[uav] else again[uav], last["origin"][0])
         for uav in range(len(last))
     ]
-    means = {name: float(np.mean([row[name] for row in rows])) for name in _PER_UAV}
+    per_uav = [*_PER_UAV, *(["flown_harm", *harm_columns(last["by_target"][0])] if env.settings.finds_harm else [])]
+    means = {name: float(np.mean([row[name] for row in rows])) for name in per_uav}
     return (
         rows[0]
         | means
@@ -67,14 +82,18 @@ def _row(env: Any, flown: FlightRecord, states: np.ndarray, again: Any, origin: 
         coarse["x"] - origin,
         coarse["y"] - road.centre,
         coarse["z"],
-        coarse["exposure"],
+        coarse["harm" if env.settings.cost == "harm" else "exposure"],
     )
+    harm: dict[str, Any] = {"harm": None}
+    if env.settings.finds_harm:
+        harm = harm_columns(sum(state["by_target"] for state in charged)) | {"flown_harm": float(last["harm"])}
     return {
         "scenario": int(first["scenario"]),
         "success": int(flown.outcome == "success"),
         "return": float(states["reward"].sum()),
         "duration_s": round(int(last["step"]) * DT, 1),
         "decide_ms": 1e3 * flown.deciding / max(int(last["step"]), 1),
+        **harm,
         "exposure_s": float(sum(state["exposure"] for state in charged)),
         "flown_exposure_s": float(last["exposure"]),
         "energy_exposure_js": float(sum(state["energy_exposure"] for state in charged)),

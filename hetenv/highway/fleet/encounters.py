@@ -9,7 +9,7 @@ from hetenv.highway.fleet.settings import MISSIONS, NEIGHBOUR
 from hetenv.highway.fleet.world import Fleet
 from hetenv.jit.decorators import Record, inline
 from hetenv.jit.maths import fmin
-from hetenv.overflight.reward import COMPLETION, FAILURE
+from hetenv.overflight.reward import COMPLETION
 from hetenv.traffic.recording import DT
 
 _MISSIONS, _COLUMNS = len(MISSIONS), len(NEIGHBOUR)
@@ -38,7 +38,7 @@ def resolve_encounters(fleet: Fleet, flights: np.ndarray, uav: int) -> tuple[flo
     lost = 0.0
     if nearest < spacing.collision_distance:
         lost += spacing.collision_weight + COMPLETION * (own.outcome == SUCCESS)
-        lost += fleet.road.weights.cost * FAILURE * (own.outcome != DEADLINE)
+        lost += fleet.road.weights.cost * fleet.road.routes[own.route].failure_cost * (own.outcome != DEADLINE)
         own.outcome = COLLISION
     return -spacing.separation_weight * DT * too_near, -lost
 
@@ -50,6 +50,7 @@ def _squared_distance(own: Record, other: Record) -> float:
 
 @inline
 def observe_neighbours(fleet: Fleet, flights: np.ndarray, uav: int, out: np.ndarray) -> None:
+    """Fill `out` with the UAV's mission and its nearest neighbours, as `FleetSettings.fleet_entries` lists them."""
     own, slots, count = flights[uav], fleet.spacing.neighbours, 0
     for entry in range(len(out)):
         out[entry] = 0

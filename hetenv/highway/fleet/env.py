@@ -22,7 +22,7 @@ from hetenv.overflight.env import METADATA, OverTraffic, RoadEnv
 from hetenv.overflight.scenarios import OPTIONS
 from hetenv.settings import document, unknown
 from hetenv.traffic.recording import Selection
-from hetenv.traffic.sources import DEFAULT, Source, load_traffic
+from hetenv.traffic.sources import DEFAULT, Source
 
 
 @dataclasses.dataclass(frozen=True)
@@ -54,7 +54,7 @@ class FleetEnv(OverTraffic, BoundEnv, ParallelEnv):
     End: also a collision, for both UAVs. A UAV whose flight is over leaves the airspace.
     """
 
-    metadata = {**METADATA, "name": "hetenv/Fleet-v0", "is_parallelizable": True}  # noqa: RUF012
+    metadata = {**METADATA, "name": "hetenv/Fleet-v1", "is_parallelizable": True}  # noqa: RUF012
     _bound_names = ("_step", "_observations")
 
     def __init__(
@@ -68,7 +68,8 @@ class FleetEnv(OverTraffic, BoundEnv, ParallelEnv):
     ) -> None:
         each = settings_of_each(mission, {"uavs": uavs, **settings})
         self.settings, self.render_mode = each[0], checked_render_mode(render_mode)
-        self.simulator = FleetSimulator(load_traffic(traffic, select), each, len(each))
+        self.simulator = FleetSimulator(each[0].load_traffic(traffic, select), each, len(each))
+        self.metadata = self.metadata | {"name": f"hetenv/Fleet-v{self.settings.version}"}
         self.possible_agents: list[str] = [f"uav_{index}" for index in range(len(each))]
         self.agents: list[str] = []
         self.observation_spaces = {name: self.simulator.observation_space() for name in self.possible_agents}

@@ -38,6 +38,7 @@ def _look_around(pinned: Any, first: int) -> None:
 
 @hot_kernel
 def begin(pinned: Any, first: int, scenario: Scenario) -> float:
+    """Start the fleet whose first UAV is the flight `first`. Returns that UAV's risk score."""
     spawn(pinned, first, scenario)
     for flight in pinned[0].road.state.flights[first : first + len(pinned[0].members)]:
         flight.closest, flight.airborne, flight.too_near, flight.separation_losses = np.inf, 1, 0, 0
@@ -96,11 +97,13 @@ _member = sharing(_step_some)
 
 @hot_kernel
 def step_all(pinned: Any, board: np.ndarray, items: int, number: int, threads: int) -> None:
+    """One thread's share of a step of all fleets: see `ThreadPool`."""
     _member(pinned, board, items // len(pinned[0].members), number, threads)
 
 
 @hot_kernel
 def restart_finished(pinned: Any) -> None:
+    """Start the next episode of every fleet that is over."""
     for first in range(0, len(pinned[0].road.state.flights), len(pinned[0].members)):
         if _is_over(pinned[0], first):
             begin_next(pinned, first)

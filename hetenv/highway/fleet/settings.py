@@ -7,7 +7,6 @@ import pydantic
 
 from hetenv.core.entries import Entry, signed
 from hetenv.highway.missions import Delivery, Emergency, Inspection
-from hetenv.overflight.layout import vector_entries
 from hetenv.overflight.mission import Mission
 from hetenv.settings import setting, unknown
 
@@ -50,7 +49,7 @@ class FleetSettings(Mission):
         return entries if self.uavs > 1 else []
 
     def entries(self) -> list[Entry]:
-        return [*vector_entries(self), *self.fleet_entries()]
+        return [*super().entries(), *self.fleet_entries()]
 
     @pydantic.model_validator(mode="after")
     def _ordered(self) -> Self:
@@ -77,7 +76,9 @@ _KINDS: dict[str, Any] = dict(zip(MISSIONS, (FleetInspection, FleetDelivery, Fle
 def mission_names(mission: str | Sequence[str]) -> list[str]:
     """From `mixed`, a name, or several in a list or between commas."""
     asked = mission.split(",") if isinstance(mission, str) else mission if isinstance(mission, Sequence) else [mission]
-    names = [str(name).strip().lower().removeprefix("hetenv/").removesuffix("-v0") for name in asked]
+    names = [
+        str(name).strip().lower().removeprefix("hetenv/").removesuffix("-v0").removesuffix("-v1") for name in asked
+    ]
     if names == ["mixed"]:
         return list(MISSIONS)
     for name in names or [""]:

@@ -68,7 +68,7 @@ class FleetSimulator(RoadSimulator):
         if self.settings.observation == "vector":
             return unit_box(self.settings.entries())
         if self.settings.observation == "grid":
-            return spaces.Dict({**alone, "state": unit_box([*layout.state_entries(self.settings), *others])})
+            return spaces.Dict({**alone, "state": unit_box([*layout.flat_entries(self.settings), *others])})
         return spaces.Dict({**alone, "company": spaces.Box(-1e3, 1e3, self.state.neighbours.shape[1:], np.float32)})
 
     def observer(self, which: int | slice) -> Callable[[], Observation]:

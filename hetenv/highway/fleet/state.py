@@ -18,6 +18,7 @@ _CENTRE, _FACTOR = scaling(STATE)
 
 
 def fleet_state(road: World) -> np.ndarray:
+    """Per UAV, the entries of STATE and then its flat observation; float32 in [−1, 1]."""
     flights, route = road.state.flights, road.routes[road.state.flights["route"][0]]
     place = (flights["x"] - flights["origin"][0], flights["y"] - (route["left_edge"] + route["right_edge"]) / 2)
     readings = np.column_stack([np.ones(len(flights)), *place, *(flights[entry.name] for entry in STATE[3:])])

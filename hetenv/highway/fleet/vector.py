@@ -9,9 +9,9 @@ from hetenv.highway.fleet.settings import settings_of_each
 from hetenv.highway.fleet.simulator import FleetSimulator
 from hetenv.overflight.env import RoadVectorEnv
 from hetenv.traffic.recording import Selection
-from hetenv.traffic.sources import DEFAULT, Source, load_traffic
+from hetenv.traffic.sources import DEFAULT, Source
 
-SPEC = EnvSpec("hetenv/Fleet-v0", vector_entry_point=f"{__name__}:FleetVectorEnv")  # for `gym.make_vec`
+SPEC = EnvSpec("hetenv/Fleet-v1", vector_entry_point=f"{__name__}:FleetVectorEnv")  # for `gym.make_vec`
 
 
 class FleetVectorEnv(RoadVectorEnv):
@@ -27,4 +27,4 @@ class FleetVectorEnv(RoadVectorEnv):
         **settings: Any,
     ) -> FleetSimulator:
         each = settings_of_each(mission, settings)
-        return FleetSimulator(load_traffic(traffic, select), each, count, repeat)
+        return FleetSimulator(each[0].load_traffic(traffic, select), each, count, repeat)

@@ -185,6 +185,7 @@ def test_policies_fly_without_torch():
         ("step_loop", "", "Episode 2: success"),
         ("own_agent", "", "Downwind less straight: -"),
         ("own_mission", "", "mine/Patrol-v0 over light"),
+        ("own_forecaster", "", "| mine "),
         ("own_risk_model", "", "| risk-blind "),
         ("own_observation", "", "| Dodger "),
         ("stable_baselines", "8192", "| PPO "),

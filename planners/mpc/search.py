@@ -1,0 +1,126 @@
+"""What `impact-mpc`, `static-map` and `oracle` share: a plan of control knots that each replan improves."""
+
+import abc
+import math
+
+import numpy as np
+
+from hetenv.jit.maths import f32
+from hetenv.overflight.goals import is_line
+from hetenv.overflight.mission import Mission
+from hetenv.risk.ground import Bands, GroundMap, mean_rates
+from hetenv.risk.harm import Target, impact_energy, severity
+from hetenv.settings import Settings, setting
+from hetenv.traffic.kinds import CAR
+from hetenv.traffic.recording import DT
+from planners.mpc.autopilot import CONTROL_KNOT, MissionState, path
+from planners.mpc.belief import Belief, Pricing, Reach, empty_belief
+from planners.mpc.optimiser import Prices, Problem, Workspace, improve
+from planners.replanning import Replanner
+from planners.scene import Scene
+
+_AGAINST_WEAVING = {"sideways_price": 0.06, "roughness_price": 0.006}  # where no camera limits the speed sideways
+_FOR_SMOOTHNESS = {"sideways_price": 0.0, "roughness_price": 0.001}
+_SCATTER = 3.0  # standard deviations of a landing
+_LEAST_TRAFFIC = 1e-3  # the cost of a fall on the road that prices follow, however empty it is
+
+
+class SearchSettings(Settings):
+    """A price of 1 weighs as much as flying over the mean traffic."""
+
+    period: float = setting(0.5, "Time between replans, s", ge=0.1, le=2)
+    cooperate: bool = setting(True, "In a fleet, share plans and keep clear of the others'")
+    trials: int = setting(600, "Changes to the plan that each replan tries", ge=0, le=60_000)
+    sideways_price: float | None = setting(
+        None, "The price of 1 m/s² across the road, squared; None: 0, or 0.06 if the cost is exposure", ge=0, le=100
+    )
+    roughness_price: float | None = setting(
+        None, "The same in any direction; None: 0.001, or 0.006 if the cost is exposure", ge=0, le=100
+    )
+    time_price: float = setting(0.003, "The price of time itself", ge=0, le=100)
+
+
+class SearchPlanner(Replanner):
+    """Minimises the expected cost of the whole remaining mission, under the belief that a subclass forms."""
+
+    def __init__(self, mission: Mission, ground: GroundMap, settings: SearchSettings) -> None:
+        self.settings, self.ground, self.cooperates = settings, ground, settings.cooperate
+        self._fall, aircraft = mission.fall_table().condensed(), mission.aircraft
+        defaults = _FOR_SMOOTHNESS if mission.cost == "harm" else _AGAINST_WEAVING
+        chosen = {
+            name: usual if getattr(settings, name) is None else getattr(settings, name)
+            for name, usual in defaults.items()
+        }
+        self._prices = np.array([settings.time_price, chosen["sideways_price"], chosen["roughness_price"]])
+        self._longest = self._fall.footprint((0, 0, mission.max_height), (aircraft.max_speed, 0, aircraft.max_climb))
+        super().__init__(mission, settings.period)
+
+    def reset(self) -> None:
+        super().reset()
+        self.controls = np.empty(0, CONTROL_KNOT)
+        self._pricing: Pricing | None = None
+
+    @abc.abstractmethod
+    def believe(self, scene: Scene) -> Belief:
+        """What it expects a fall to meet over the rest of the mission."""
+
+    def pricing(self, scene: Scene) -> Pricing:
+        """For this episode's wind."""
+        if self._pricing is None:
+            mission, arrival = self.mission, self.mission.cruise_arrival(scene.wind)
+            speed = self._fall.footprint((0, 0, mission.cruise_height), (mission.aircraft.cruise_speed, 0, 0)).speed
+            with np.errstate(all="ignore"):
+                lethal = severity(CAR, impact_energy(Target(*map(f32, (CAR, *[0] * 6))), arrival, mission.body.mass))
+            self._pricing = Pricing(mission.body, int(mission.cost == "harm"), arrival, f32(1 / speed), f32(1 / lethal))
+        return self._pricing
+
+    def belief_on(self, bands: Bands, scene: Scene, slots: int = 0) -> Belief:
+        """That of a ground map with these `bands`, with room for `slots` known road users."""
+        return empty_belief(slots, bands, self.ground.raster, scene.part, self.pricing(scene))
+
+    def reach(self, scene: Scene) -> Reach:
+        """Where its falls can land from now on."""
+        top, fall, (x, _, _) = self.mission.aircraft.max_speed, self._longest, scene.position
+        drift, scatter = scene.wind[0] * fall.time, _SCATTER * math.sqrt(fall.xx)
+        throw, bounds = fall.x + scatter, (scene.fence.x_min, scene.fence.x_max)
+        if all(map(is_line, self.goals(scene))):  # then it never flies back
+            due = scene.waypoints[-1, 0] - top * scene.time_left
+            return Reach(x, 0.0, top, *bounds, float(due), scatter - min(drift, 0), throw + max(drift, 0))
+        return Reach(x, top, top, *bounds, -math.inf, throw - min(drift, 0), throw + max(drift, 0))
+
+    def search(self, problem: Problem, controls: np.ndarray, scene: Scene) -> np.ndarray:
+        """Better control knots than `controls`, which it leaves as they are."""
+        improved = controls.copy()
+        improve(problem, improved, self.workspace, self.settings.trials, round(scene.time / DT))
+        return improved
+
+    def problem(self, scene: Scene) -> Problem:
+        """All that the cost of a flight from here depends on."""
+        state, belief = MissionState.of(scene, self.mission), self.believe(scene)
+        # Prices follow the traffic, so that the flight is as smooth over a jam as over an empty road.
+        chance, deaths = mean_rates(belief.bands, belief.pricing.arrival, belief.pricing.uav)
+        usual = max(deaths * float(belief.pricing.per_death) if belief.pricing.by_harm else chance, _LEAST_TRAFFIC)
+        prices = Prices(*(usual * self._prices).tolist())
+        return Problem(state, belief, self._fall, scene.wind, prices, self.neighbours)
+
+    def first_controls(self, problem: Problem, scene: Scene) -> np.ndarray:
+        """Begin a plan, and return it: the route as given, at top speed and the present height."""
+        knots = problem.state.knots
+        self.controls, self.workspace = np.zeros(knots, CONTROL_KNOT), Workspace.of(knots)
+        self.controls["speed"], self.controls["height"] = self.mission.aircraft.max_speed, scene.position[2]
+        return self.controls
+
+    def replan(self, scene: Scene) -> np.ndarray:
+        problem = self.problem(scene)
+        state = problem.state
+        if len(self.controls) != state.knots:
+            self.first_controls(problem, scene)
+        improved = self.search(problem, self.controls, scene)
+        # The search flies in coarse steps. Its plan is adopted only if it also succeeds in the real ones.
+        points, in_time = path(state, improved)
+        if not in_time:
+            kept_points, kept_in_time = path(state, self.controls)
+            if kept_in_time:
+                return kept_points
+        self.controls = improved
+        return points

@@ -1,0 +1,82 @@
+"""`static-map`, the control: the best flight on a map of mean harm. It knows the wind, and sees no vehicle."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from hetenv.overflight.mission import Mission
+from hetenv.risk.ground import GroundMap
+from hetenv.settings import setting
+from hetenv.traffic.recording import DT
+from planners.mpc.autopilot import path
+from planners.mpc.belief import Belief
+from planners.mpc.fixed import controls_of, profiles
+from planners.mpc.optimiser import Problem, improve
+from planners.mpc.polish import polished
+from planners.mpc.search import SearchPlanner, SearchSettings
+from planners.scene import Scene
+
+_ASTRAY = 0.02  # m from its path, at which it plans anew
+
+
+class StaticSettings(SearchSettings):
+    """The settings of `static-map`. A price of 1 weighs as much as flying over the mean traffic."""
+
+    trials: int = setting(300, "In a fleet: changes to the plan that each later replan tries", ge=0, le=60_000)
+    roughness_price: float | None = setting(1e-4, "The price of 1 m/s² in any direction, squared", ge=0, le=100)
+    time_price: float = setting(0.0, "The price of time itself", ge=0, le=100)
+    starts: int = setting(6, "The first replan searches from so many unlike fixed profiles", ge=1, le=36)
+    first_trials: int = setting(800, "Changes to the control knots that it tries from each", ge=0, le=60_000)
+    polish_trials: int = setting(30_000, "The most free changes that it then tries to those paths", ge=0, le=1_000_000)
+
+
+class StaticMap(SearchPlanner):
+    """The search of `impact-mpc`, on the roadside and each lane's mean traffic in the training split.
+
+    As nothing new is learnt in flight, it plans once and at length, and then polishes the paths freely.
+    """
+
+    settings: StaticSettings
+    _path: np.ndarray
+    _since: int  # the step at which that begins
+
+    def __init__(self, mission: Mission, ground: GroundMap, **settings: Any) -> None:
+        super().__init__(mission, ground, StaticSettings(**settings))
+
+    def believe(self, scene: Scene) -> Belief:
+        return self.belief_on(self.ground.bands_of(scene.part), scene)
+
+    def replan(self, scene: Scene) -> np.ndarray:
+        if self.link:  # it must answer the plans of others
+            return super().replan(scene)
+        step = round(scene.time / DT)
+        if (
+            self.replans
+            and len(rest := self._path[step - self._since :]) > 1
+            and math.dist(rest[0], scene.position) < _ASTRAY
+        ):
+            return rest
+        problem = self.problem(scene)
+        plans = self._searched(problem, self.first_controls(problem, scene), scene)
+        paths = [points for points, in_time in (path(problem.state, plan) for plan in plans) if in_time]
+        self._path = polished(problem, paths, self.settings.polish_trials) if paths else super().replan(scene)
+        self._since = step
+        return self._path
+
+    def search(self, problem: Problem, controls: np.ndarray, scene: Scene) -> np.ndarray:
+        return super().search(problem, controls, scene) if self.replans else self._searched(problem, controls, scene)[0]
+
+    def _searched(self, problem: Problem, controls: np.ndarray, scene: Scene) -> list[np.ndarray]:
+        """Plans from several starts, the best first: a local search cannot leave one side of the road for the other."""
+
+        def cost(plan: np.ndarray, trials: int = 0, seed: int = 0) -> float:
+            return improve(problem, plan, self.workspace, trials, seed)
+
+        kinds: dict[tuple[float, float], list[np.ndarray]] = {(0, 0): [controls.copy()]}
+        for profile in profiles(self.goals(scene)[-1]):
+            plan = controls_of(scene, profile, self.mission).repeat(len(controls))
+            kinds.setdefault((profile.side, profile.shift), []).append(plan)
+        plans = sorted((min(kind, key=cost) for kind in kinds.values()), key=cost)[: self.settings.starts]
+        costs = [cost(plan, self.settings.first_trials, -1 - number) for number, plan in enumerate(plans)]
+        return [plans[index] for index in np.argsort(costs)]
