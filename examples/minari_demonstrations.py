@@ -13,8 +13,8 @@ import hetenv  # noqa: F401 (registers the environments)
 import planners
 
 # The planner reads the scene; learners want the flat vector. Two environments fly each scenario in step.
-scenes = gym.make("hetenv/Inspection-v0", split="train", observation="scene")
-recorder = minari.DataCollector(gym.make("hetenv/Inspection-v0", split="train"))
+scenes = gym.make("hetenv/Inspection-v1", split="train", observation="scene")
+recorder = minari.DataCollector(gym.make("hetenv/Inspection-v1", split="train"))
 agent = planners.make("impact-mpc", scenes)
 for episode in range(int(sys.argv[1]) if len(sys.argv) > 1 else 50):
     (scene, _), terminated = scenes.reset(seed=episode), False

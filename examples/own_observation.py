@@ -31,7 +31,7 @@ def last_second(env):
 
 
 def make(**settings):
-    return last_second(RiskOnly(gym.make("hetenv/Inspection-v0", **settings)))
+    return last_second(RiskOnly(gym.make("hetenv/Inspection-v1", **settings)))
 
 
 class Dodger:
@@ -43,5 +43,5 @@ class Dodger:
 
 if __name__ == "__main__":
     wrappers = [RiskOnly, last_second]
-    results = benchmarks.evaluate([Dodger, "straight"], "Inspection-v0", wrappers=wrappers, episodes=10, jobs=2)
+    results = benchmarks.evaluate([Dodger, "straight"], "Inspection-v1", wrappers=wrappers, episodes=10, jobs=2)
     print(results.table(full=True))

@@ -13,6 +13,6 @@ def crowding(features):
 
 
 if __name__ == "__main__":
-    env = gym.make("hetenv/Inspection-v0", risk_model=crowding)  # now behind info["risk"] and the observed field
+    env = gym.make("hetenv/Inspection-v1", risk_model=crowding)  # now behind info["risk"] and the observed field
     print("Risk at the start:", env.reset(seed=0)[1]["risk"])
     print(benchmarks.evaluate(["risk-adaptive", "risk-blind"], risk_model=crowding, episodes=10, jobs=2))

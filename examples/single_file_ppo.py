@@ -12,7 +12,7 @@ ENVS, STEPS, GAMMA, LAMBDA, CLIP = 256, 32, 0.97, 0.7, 0.2
 torch.manual_seed(0)
 torch.set_num_threads(1)
 # Each action is held for 0.5 s. A finished episode restarts within the same step, so no sample is wasted.
-envs = gym.make_vec("hetenv/Inspection-v0", ENVS, split="train", repeat=5, autoreset_mode="same_step")
+envs = gym.make_vec("hetenv/Inspection-v1", ENVS, split="train", repeat=5, autoreset_mode="same_step")
 width = envs.single_observation_space.shape[0]
 actor, critic = (
     nn.Sequential(nn.Linear(width, 64), nn.Tanh(), nn.Linear(64, 64), nn.Tanh(), nn.Linear(64, n)) for n in (3, 1)

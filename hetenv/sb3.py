@@ -14,7 +14,7 @@ with needs("learn"):
 
 
 class NativeVecEnv(VecEnv):
-    """`NativeVecEnv("hetenv/Inspection-v0", 64, traffic=...)`; keyword arguments are those of `gym.make_vec`.
+    """`NativeVecEnv("hetenv/Inspection-v1", 64, traffic=...)`; keyword arguments are those of `gym.make_vec`.
 
     Only the `infos` of environments whose episode has just ended hold anything: `terminal_observation`,
     `TimeLimit.truncated`, `is_success`, `outcome`, and `episode` as `VecMonitor` writes it, plus the sum of

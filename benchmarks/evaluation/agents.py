@@ -54,6 +54,7 @@ class AgentSpec:
     bound: bool = False  # it is told the future
     tune: Callable[[Task], "AgentSpec"] | None = None  # gives the agent that flies in its place
     plugins: Mapping[str, Any] = dataclasses.field(default_factory=dict)  # a user's code among a built-in's settings
+    observes: int | None = None  # how many numbers a user's model takes
 
     @property
     def label(self) -> str:
@@ -103,7 +104,10 @@ def agent_spec(agent: Any, terrain: bool = False, limit: TimeLimit | None = None
 
 
 def _stable(name: str, agent: StableAgent, checksum: str | None) -> AgentSpec:
-    return AgentSpec(name, lambda env: copy.copy(agent).fitted_to(env.observation_space), agent.observation, checksum)
+    def build(env: Any) -> StableAgent:
+        return copy.copy(agent).fitted_to(env.observation_space)
+
+    return AgentSpec(name, build, agent.observation, checksum, observes=agent.observes)
 
 
 def _saved_by_sb3(text: str, path: Path, settings: dict[str, Any]) -> AgentSpec:

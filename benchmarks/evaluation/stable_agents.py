@@ -22,6 +22,7 @@ class StableAgent:
         self._policy, self._statistics = policy, normaliser.obs_rms if normaliser and normaliser.norm_obs else None
         self._limits = normaliser and (normaliser.epsilon, normaliser.clip_obs)
         self._space = getattr(policy, "observation_space", None)
+        self.observes = spaces.flatdim(self._space) if self._space else None  # how many numbers
         self._frames: Any = None  # the stack of recent observations
         keys = self._space.keys() if isinstance(self._space, spaces.Dict) else ()
         guess = "grid" if "grid" in keys else "scene" if "uav" in keys else "vector" if self._space else None
@@ -50,7 +51,8 @@ class StableAgent:
 
     def fitted_to(self, space: Any) -> "StableAgent":
         """Prepare for an environment's observation space. A model that observes several of it had `VecFrameStack`."""
-        own, given = spaces.flatdim(self._space or space), spaces.flatdim(space)
+        given = spaces.flatdim(space)
+        own = self.observes or given
         if own == given:
             return self
         if own % given == 0:

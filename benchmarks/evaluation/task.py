@@ -173,6 +173,15 @@ class Task:
         """Its plain environment, with this form of the observation; None: the task's own."""
         return (self.changed(observation=observation) if observation else self)._made()
 
+    def observed_as(self, numbers: int, observation: str | None) -> Self:
+        """The task for a model that observes so many numbers: one from `-v0` is shown what `-v0` shows."""
+        env = self.make(observation)
+        space = env.observation_space(env.possible_agents[0]) if self.kind == "fleet" else env.observation_space
+        if self.wrapping or self.kind == "terrain" or numbers % gymnasium.spaces.flatdim(space) == 0:
+            return self
+        in_v0 = {name: RoadSettings.version_0[name] for name in ("observe_ground", "scene_vehicles")}
+        return self.changed(**in_v0 | dict(self.settings))
+
     def _made(self) -> Any:
         return gymnasium.make(self.spec, **self.keywords).unwrapped
 

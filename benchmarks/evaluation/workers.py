@@ -53,8 +53,9 @@ class EpisodeRunner:
                 self.agent.act(self.env.reset(options={"scenario": 0})[0])
 
     def _prepare(self, agent_spec: AgentSpec, observation: str | None) -> None:
-        self.env = self.task.make(observation)
-        self.wrapped = self.task.make_wrapped(None if self._built_in else observation)
+        task = self.task.observed_as(agent_spec.observes, observation) if agent_spec.observes else self.task
+        self.env = task.make(observation)
+        self.wrapped = task.make_wrapped(None if self._built_in else observation)
         self._agents_env = self.env if self._built_in or not self.wrapped else self.wrapped
         limit = TimeLimit(self.timeout)
         try:

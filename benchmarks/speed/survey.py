@@ -26,11 +26,11 @@ _OVER_TERRAIN = (
     "bench --env Terrain-v0 --terrain suburb --agents astar,pgd --episodes {n}00 --seed {n} --out over --overwrite"
 )
 _BUILT_IN = (  # made before anything is timed
-    "gym.make('hetenv/Inspection-v0')",
-    "gym.make('hetenv/Inspection-v0', traffic=dict(length=4500, duration=400))",
+    "gym.make('hetenv/Inspection-v1')",
+    "gym.make('hetenv/Inspection-v1', traffic=dict(length=4500, duration=400))",
     "gym.make('hetenv/Terrain-v0', terrain='suburb')",
 )
-_ROAD = "gym.make('hetenv/Inspection-v0', traffic='t{n}.csv'"
+_ROAD = "gym.make('hetenv/Inspection-v1', traffic='t{n}.csv'"
 # Arguments of `hetenv`, or Python. {n} is the size, and later lines use what earlier ones wrote or cached.
 CASES = {
     "`--help`": "--help",
@@ -43,22 +43,22 @@ CASES = {
     "`data compare` with it": "data compare t{n}.csv congested --plot both.png",
     "`forecast` on it": "forecast --traffic t{n}.csv",
     "`fit` to it": "fit --traffic t{n}.csv --overwrite",
-    "`bench` over it": "bench --env Inspection-v0 --traffic t{n}.csv --agents straight,fixed-offset",
+    "`bench` over it": "bench --env Inspection-v1 --traffic t{n}.csv --agents straight,fixed-offset",
     "`train rules` on it": "train rules --traffic t{n}.csv --overwrite",
     "`reproduce highway` on it": "reproduce highway --traffic t{n}.csv --overwrite",
     "`load_traffic`, 15 simulated minutes": "hetenv.load_traffic(duration={n} * 900, seed=99)",
-    "`make_vec`, 256 environments": "gym.make_vec('hetenv/Inspection-v0', {n} * 256).reset()",
+    "`make_vec`, 256 environments": "gym.make_vec('hetenv/Inspection-v1', {n} * 256).reset()",
     "`parallel_env`, 8 UAVs": "hetenv.parallel_env({n} * 8, 'mixed').reset()",
-    "`bench`, 100 scenarios of its four agents": "bench --env Inspection-v0 --episodes {n}00 --out b{n} --overwrite",
+    "`bench`, 100 scenarios of its six agents": "bench --env Inspection-v1 --episodes {n}00 --out b{n} --overwrite",
     "`figures` of that": "figures b{n} --overwrite",
-    "`evaluate`, 100 scenarios of `ppo`": "benchmarks.evaluate('ppo', 'Inspection-v0', episodes={n}00)",
-    "`bench`, 10 scenarios of `impact-mpc`": "bench --env Inspection-v0 --agents impact-mpc --episodes {n}0",
+    "`evaluate`, 100 scenarios of `ppo`": "benchmarks.evaluate('ppo', 'Inspection-v1', episodes={n}00)",
+    "`bench`, 10 scenarios of `impact-mpc`": "bench --env Inspection-v1 --agents impact-mpc --episodes {n}0",
     "`bench`, 10 fleets of 4 `risk-adaptive`": (
-        "bench --env mixed-v0 --agents risk-adaptive --episodes 10 --uavs {n4}"
+        "bench --env mixed-v1 --agents risk-adaptive --episodes 10 --uavs {n4}"
     ),
-    "`fly`, 400 m as a figure": f"fly --env Inspection-v0 {_LONG_FLIGHT} --out f{{n}}.png --overwrite",
-    "`fly`, as a video": f"fly --env Inspection-v0 {_LONG_FLIGHT} --out f{{n}}.mp4 --overwrite",
-    "`fly`, as a GIF": f"fly --env Inspection-v0 {_LONG_FLIGHT} --out f{{n}}.gif --overwrite",
+    "`fly`, 400 m as a figure": f"fly --env Inspection-v1 {_LONG_FLIGHT} --out f{{n}}.png --overwrite",
+    "`fly`, as a video": f"fly --env Inspection-v1 {_LONG_FLIGHT} --out f{{n}}.mp4 --overwrite",
+    "`fly`, as a GIF": f"fly --env Inspection-v1 {_LONG_FLIGHT} --out f{{n}}.gif --overwrite",
     "`assess` of that flight": "assess f{n}.csv --option length=4500 --option duration=400",
     "`data info`, a raster of 1.4 million cells": "data info m{n}.tif",
     "`gym.make` over that raster, the first time": "gym.make('hetenv/Terrain-v0', terrain='m{n}.tif').reset()",
@@ -67,7 +67,7 @@ CASES = {
     "`bench` over terrain, 100 scenarios of two agents": _OVER_TERRAIN,
     "`bench` over terrain, the same again": _OVER_TERRAIN,
     "`fly` over the raster": "fly --env Terrain-v0 --terrain m{n}.tif --out m.mp4 --overwrite",
-    "`train ppo`, a million steps": "train ppo --env Inspection-v0 --steps {n}000000 --overwrite",
+    "`train ppo`, a million steps": "train ppo --env Inspection-v1 --steps {n}000000 --overwrite",
     "`train pgd`, 50,000 steps": "train pgd --env Terrain-v0 --steps {n5}0000 --overwrite",
     "`train maneuver`, 2,000 samples": "train maneuver --lessons {n2}000 --epochs 3 --overwrite",
     "`reproduce terrain`": "reproduce terrain --overwrite",

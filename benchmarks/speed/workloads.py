@@ -33,14 +33,16 @@ def _actions(*shape: int) -> np.ndarray:
 class Workloads:
     """Every method returns a rate per second."""
 
-    def __init__(self, recording: Recording, seconds: float, terrain: str = "canyon") -> None:
-        self.recording, self.seconds, self.terrain = recording, seconds, terrain
+    def __init__(self, recording: Recording, seconds: float, terrain: str = "canyon", version: int = 1) -> None:
+        self.recording, self.seconds, self.terrain, self.version = recording, seconds, terrain, version
 
-    def _source(self, mission: str) -> dict[str, Any]:
-        return {"terrain": self.terrain} if mission == "Terrain" else {"traffic": self.recording}
+    def _keywords(self, mission: str = "Inspection") -> dict[str, Any]:
+        if mission == "Terrain":
+            return {"id": "hetenv/Terrain-v0", "terrain": self.terrain}
+        return {"id": f"hetenv/{mission}-v{self.version}", "traffic": self.recording}
 
     def _env(self, mission: str = "Inspection", **settings: Any) -> Any:
-        env = gymnasium.make(f"hetenv/{mission}-v0", **self._source(mission) | settings)
+        env = gymnasium.make(**self._keywords(mission) | settings)
         env.reset(seed=0)
         return env
 
@@ -70,7 +72,7 @@ class Workloads:
 
     def vector(self, count: int, mission: str = "Inspection", **settings: Any) -> float:
         """Steps per second of `count` environments in one vector environment."""
-        envs = gymnasium.make_vec(f"hetenv/{mission}-v0", count, **self._source(mission) | settings)
+        envs = gymnasium.make_vec(num_envs=count, **self._keywords(mission) | settings)
         envs.reset(seed=0)
         return self._batches(envs, count)
 
@@ -80,14 +82,14 @@ class Workloads:
             return None
         from hetenv.sb3 import NativeVecEnv
 
-        envs = NativeVecEnv("hetenv/Inspection-v0", count, traffic=self.recording)
+        envs = NativeVecEnv(self._keywords()["id"], count, traffic=self.recording)
         envs.seed(0)
         envs.reset()
         return self._batches(envs, count)
 
     def fleet(self, uavs: int) -> float:
         """Steps of single UAVs per second in a mixed fleet of `uavs`, through PettingZoo's parallel interface."""
-        env = hetenv.parallel_env(uavs, "mixed", self.recording)
+        env = hetenv.parallel_env(uavs, "mixed", self.recording, version=self.version)
         actions = [dict(zip(env.possible_agents, batch, strict=True)) for batch in _actions(100, uavs)]
 
         def episode() -> int:
@@ -161,7 +163,7 @@ class Workloads:
     def starts(self, traffic: str, select: Selection) -> float:
         """New processes per second that import hetenv, make an environment and take a step."""
         code = (
-            "import json, sys, gymnasium, hetenv; env = gymnasium.make('hetenv/Inspection-v0', traffic=sys.argv[1], "
+            f"import json, sys, gymnasium, hetenv; env = gymnasium.make('{self._keywords()['id']}', traffic=sys.argv[1], "
             "select=json.loads(sys.argv[2])); env.reset(); env.step(env.action_space.sample())"
         )
         return rate(lambda: subprocess.run([sys.executable, "-c", code, traffic, json.dumps(select)], check=True), 1, 0)

@@ -250,6 +250,15 @@ def test_a_model_that_stacks_frames_acts_as_in_its_own_vector_environment(normal
         assert row["return"] == pytest.approx(total, rel=1e-4)
 
 
+@pytest.mark.parametrize("observation", ["vector", "scene"])
+def test_a_model_from_v0_is_shown_in_v1_what_it_was_trained_on(observation):
+    sb3 = pytest.importorskip("stable_baselines3")
+    env = gym.make("hetenv/Inspection-v0", traffic=SHORT, observation=observation)
+    model = sb3.PPO("MlpPolicy" if observation == "vector" else "MultiInputPolicy", env, n_steps=64, device="cpu")
+    rows = benchmarks.evaluate(model, "Inspection-v1", traffic=SHORT, episodes=2).episodes
+    assert all(row["harm"] > 0 and row["outcome"] != "error" for row in rows)
+
+
 def test_a_recurrent_model_keeps_its_state_for_one_episode():
     calls = []
 
