@@ -25,7 +25,7 @@ class NativeVecEnv(VecEnv):
     def __init__(self, env_id: Any, num_envs: int, step_infos: bool = False, **kwargs: Any) -> None:
         self.envs: Any = gymnasium.make_vec(env_id, num_envs, "vector_entry_point", autoreset_mode="SameStep", **kwargs)
         super().__init__(num_envs, self.envs.single_observation_space, self.envs.single_action_space)
-        self.step_infos, self._cost_name = step_infos, getattr(self.envs.settings, "cost", "exposure")
+        self.step_infos, self._cost_name = step_infos, getattr(self.get_attr("settings", 0)[0], "cost", "exposure")
         self.costs, self.risks = np.zeros(num_envs), np.zeros(num_envs)
         self._returns, self._episode_costs, self._began = (
             np.zeros(num_envs),

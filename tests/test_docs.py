@@ -14,6 +14,7 @@ from benchmarks.reports.reference import reference
 from hetenv.forecasting import models
 from planners import networks
 from tests import traffic_files
+from tests.hetenv.traffic.test_layouts import write_highd
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -61,17 +62,21 @@ def test_commands_run(page, command, data):
     table = traffic_files.plain({"duration": 200, "lanes": 2})
     table.select(trackId="id", frame=table["time"] * 25, s="x", d="y").write_csv("mine.csv")
     Path("us101.csv").symlink_to("us101_0750-0805_sparse.csv")
+    write_highd(Path())
     Path("points.csv").write_text("".join(re.findall(r"```text\n(name,.*?)```", page.read_text("utf-8"), re.DOTALL)))
     shutil.copytree(models.SHIPPED, "model")
     for name in ("ppo.onnx", "mine.onnx"):
-        shutil.copy(networks.SHIPPED / "ppo-inspection.onnx", name)
+        shutil.copy(networks.SHIPPED / "ppo-inspection-v1.onnx", name)
     for arguments in commands_of(page):
         words = [{"FILE": "canyon", "OTHER/bin/python": sys.executable}.get(word, word) for word in arguments]
-        if {"train", "fit", "reproduce", "speed", "get", "--scheduler", "us-101"} & set(words):
+        if {"train", "fit", "reproduce", "speed", "get", "--scheduler", "us-101", "fcd.xml"} & set(words):
             parser = typer.main.get_command(app)
             while hasattr(parser, "commands"):
                 parser = parser.commands[words.pop(0)]
             assert parser.make_context("hetenv", words).params
         else:
-            said = command(*words, *["--episodes", "1"] * (words[0] == "bench"))
+            if words[0] == "bench":
+                at = words.index("--episodes") if "--episodes" in words else len(words)
+                words[at : at + 2] = ["--episodes", "1"]
+            said = command(*words)
             assert said and "failed in" not in said

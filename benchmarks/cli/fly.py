@@ -76,7 +76,7 @@ def fly(
         placing = {"scenario": scenario, "start_time": start_time, "start_x": start_x}
         flights = flying.record(runners, {name: value for name, value in placing.items() if value is not None}, out)
         outputs.refuse_inputs([*tracks, *([export] if export else [])])  # an agent may have opened more in flight
-        for runner, flown, track in zip(runners, flights, tracks, strict=True):
+        for spec, runner, flown, track in zip(specs, runners, flights, tracks, strict=True):
             flying.write_track(runner.env, flown, track)
             last = flown.states[-1]
             measured = f"{last['path']:.0f} m flown" if over_terrain else f"exposure {last['exposure'].mean():.3f} s"
@@ -84,7 +84,7 @@ def fly(
                 measured = f"harm {last['harm'].mean():.3f}, {measured}"
             where = f"{task.source.label}, split {task.settings['split']}"
             print(f"{runner.name} over {where}: {flown.error or flown.outcome}, {measured}.")
-            typer.echo(flown.traceback, err=True, nl=False)
+            typer.echo("" if spec.built_in else flown.traceback, err=True, nl=False)
         print(f"Wrote {out} and {', '.join(map(str, tracks))}")
         if export:
             missions.export(runners[0], flights[0], export, altitude)

@@ -223,11 +223,11 @@ def control_flight(result: Assessment) -> tuple[str, np.ndarray]:
     name = "Inspection" if above.all() else "Emergency" if above[-1] else "Delivery"
     across = np.where(above, np.clip(y, right + _ON_EDGE, left - _ON_EDGE), y) - (right + left) / 2
     height, wind = round(float(result.start[2]), 3), result.wind.mean()
-    settings = {key: getattr(own, key) for key in own.model_fields_set} | {"observation": "scene", "split": "all"}
+    settings = {key: getattr(own, key) for key in own.model_fields_set}
+    settings |= {"observation": "scene", "split": "all"}
     settings |= {"waypoints": [(0, across[0], height), (x[-1] - x[0], across[-1], height)]}
-    env = gymnasium.make(
-        f"hetenv/{name}-v1", traffic=result.recording, **settings | {"max_wind": max(own.max_wind, abs(wind))}
-    )
+    settings["max_wind"] = max(own.max_wind, abs(wind))
+    env = gymnasium.make(f"hetenv/{name}-v1", traffic=result.recording, **settings)
     options = {"start_time": result.time[0] - DT, "start_x": x[0], "wind": (wind.real, wind.imag)}
     flown = fly(env.unwrapped, planners.make(CONTROL, env), options)
     if flown.outcome != "success":

@@ -198,8 +198,10 @@ class Task:
             return None
         keywords = {self.source_keyword: self.source, "split": self.settings.get("split", "all")}
         env = WrappedEnv(self.wrapped_around(observation).wrapping or self.wrapping, **keywords)
-        flown_over = env.base.terrain if self.kind == "terrain" else env.base.recording
-        if (flown_over.checksum, env.settings.split) != (self.source.checksum, keywords["split"]):
+        over_terrain = self.kind == "terrain"
+        flown_over = env.base.terrain if over_terrain else env.base.recording
+        asked_for = self.source if over_terrain else env.settings.load_traffic(self.source)
+        if (flown_over.checksum, env.settings.split) != (asked_for.checksum, keywords["split"]):
             raise ValueError(f"{self.env_id} must pass its keywords on to a hetenv environment, but drops some.")
         return env
 

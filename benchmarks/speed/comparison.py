@@ -33,10 +33,13 @@ class Line(NamedTuple):
 
 def _lines(own: Workloads, traffic: str, select: Selection) -> list[Line]:
     single, small, large = "env.step", "vector, 64", "vector, 1024"
+    in_v0 = Workloads(own.recording, own.seconds, version=0)
     return [
         Line(single, "steps/s", own.single, ("envpool, batch 1", "libsumo", "highway-env")),
         Line(small, "steps/s", lambda: own.vector(64), ("envpool, batch 64",)),
         Line(large, "steps/s", lambda: own.vector(1024), ("envpool, batch 64",)),
+        Line(f"{single}, -v0", "steps/s", in_v0.single, ("envpool, batch 1",)),
+        Line(f"{small}, -v0", "steps/s", lambda: in_v0.vector(64), ("envpool, batch 64",)),
         Line(f"{small}, two threads", "steps/s", lambda: own.vector(64, num_threads=2), (small,), cores=2),
         Line(f"{large}, two threads", "steps/s", lambda: own.vector(1024, num_threads=2), (large,), cores=2),
         Line("Stable-Baselines3, 64", "steps/s", lambda: own.stable_baselines(64), (small,)),

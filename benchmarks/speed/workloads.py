@@ -163,8 +163,8 @@ class Workloads:
     def starts(self, traffic: str, select: Selection) -> float:
         """New processes per second that import hetenv, make an environment and take a step."""
         code = (
-            f"import json, sys, gymnasium, hetenv; env = gymnasium.make('{self._keywords()['id']}', traffic=sys.argv[1], "
-            "select=json.loads(sys.argv[2])); env.reset(); env.step(env.action_space.sample())"
+            f"import json, sys, gymnasium, hetenv; env = gymnasium.make('{self._keywords()['id']}', "
+            "traffic=sys.argv[1], select=json.loads(sys.argv[2])); env.reset(); env.step(env.action_space.sample())"
         )
         return rate(lambda: subprocess.run([sys.executable, "-c", code, traffic, json.dumps(select)], check=True), 1, 0)
 

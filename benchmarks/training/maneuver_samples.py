@@ -9,6 +9,7 @@ import gymnasium
 import numpy as np
 
 from hetenv import cache
+from hetenv.overflight.mission import RoadSettings
 from hetenv.traffic.recording import Recording, Split
 from hetenv.traffic.samples import TrafficError
 from planners.sampling.guidance import Situation, network_inputs, wide_search
@@ -45,6 +46,7 @@ def situations(
 ) -> Iterator[tuple[SamplingPlanner, Situation]]:
     """Without end, from flights guided by geometry and by the wide search in turn, so as not to favour the network."""
     random, misfits = np.random.default_rng(seed), 0
+    recordings = [RoadSettings(version=0).load_traffic(recording) for recording in recordings]
     while True:
         recording = recordings[int(random.integers(len(recordings)))]
         mission, settings = _varied_task(random, recording) if varied else ("Inspection", {})

@@ -24,7 +24,8 @@ ROADSIDES = {"remote": 5.0, "light": 50.0, "sparse": 500.0, "suburban": 5000.0, 
 MOST_PEOPLE = 5e6  # per km²: a packed crowd
 OUTDOORS = 0.1  # the share of them that no roof shelters
 VERGE = 5.0  # m of empty ground along each carriageway
-NO_RASTER = Raster(cache.frozen(np.zeros((0, 0, 0, 0), np.float32)), *[cache.frozen(np.zeros(0))] * 2, 1.0)
+_NO_PARTS = cache.frozen(np.zeros(0))
+NO_RASTER = Raster(cache.frozen(np.zeros((0, 0, 0, 0), np.float32)), _NO_PARTS, _NO_PARTS, 1.0)
 _LANE_STRIPS, _OTHER_STRIPS = 10, 2  # that a map for planners divides the mission's carriageway and any other into
 _EVERY = 5  # frames, of those that mean traffic is counted in
 COUNT, LENGTH, AREA, SIDE, VX, VX_SQUARED = range(6)  # what `count_users` sums. SIDE is length × height
@@ -105,14 +106,12 @@ def _empty_bands(layout: Layout, settings: GroundSettings, by_lane: bool) -> Ban
     rows = []
     for way in (layout.own, *layout.others, *layout.assumed):
         strips = (_LANE_STRIPS if way is layout.own else _OTHER_STRIPS) if by_lane else 1
-        edges, common = (
-            np.linspace(way.right_edge, way.left_edge, strips + 1),
-            (way not in layout.assumed, way.direction),
-        )
+        edges = np.linspace(way.right_edge, way.left_edge, strips + 1)
+        common = (way not in layout.assumed, way.direction)
         rows += [(*edges[strip : strip + 2], 0, *common, CAR, *SIZES[CAR], 0, 0) for strip in range(strips)]
         rows.append((way.right_edge, way.left_edge, 0, *common, MOTORCYCLE, *SIZES[MOTORCYCLE], 0, 0))
-    for edges in layout.roadsides if settings.people_outdoors and not settings.ground_map else ():
-        rows.append((*edges, settings.people_outdoors, 0, 0, PEDESTRIAN, *SIZES[PEDESTRIAN], 0, 0))
+    for roadside in layout.roadsides if settings.people_outdoors and not settings.ground_map else ():
+        rows.append((*roadside, settings.people_outdoors, 0, 0, PEDESTRIAN, *SIZES[PEDESTRIAN], 0, 0))
     return Bands(*np.array(rows, np.float32).T.copy())
 
 

@@ -55,10 +55,9 @@ def read_raster(path: Path, sites: Sequence[Site], otherwise: float, factor: flo
                     f"{path.name} holds values from {np.nanmin(values):g} to {np.nanmax(values):g}. They must be "
                     f"people per km², from 0 to {most:,.0f}; mark cells without data as nodata."
                 )
-            covered += np.count_nonzero(~np.isnan(values))
-            beside = sum(
-                np.diff(np.clip([y + across - cell / 2, y + across + cell / 2], *side), axis=0)[0] for side in roadsides
-            )
+            covered += int(np.count_nonzero(~np.isnan(values)))
+            edges = np.array([y + across - cell / 2, y + across + cell / 2])
+            beside = np.sum([np.ptp(edges.clip(*side), axis=0) for side in roadsides], axis=0)
             grids.append(_blurred(np.nan_to_num(values * factor, nan=otherwise) * (beside / cell)[:, None], cell))
         if covered * cell**2 < _LEAST_AREA:
             raise ValueError(_misses(path, sites[0]))

@@ -6,11 +6,13 @@ from pathlib import Path
 from typing import Any
 
 from hetenv import files
+from hetenv.traffic.presets import PRESETS
 from hetenv.traffic.readers.options import take_further_files
 from hetenv.traffic.samples import TrafficError
 
-SUFFIX, FORMAT_VERSION = ".json", 1
+SUFFIX, FORMAT_VERSION = ".json", 2
 _FORMAT, _MAX_BYTES = "hetenv-traffic", 2**20
+_SIMULATED_IN_VERSION_1 = {"oncoming": "none", "motorcycle_share": 0.0}
 
 
 def save_description(path: Path, source: str, options: dict[str, Any]) -> None:
@@ -46,8 +48,10 @@ def read_description(path: Path) -> dict[str, Any]:
         raise TrafficError(
             f"{path.name} is not a description as `hetenv data info --save` writes it. Save trajectories as CSV."
         )
-    if str(version) != str(FORMAT_VERSION):
+    if str(version) not in ("1", str(FORMAT_VERSION)):
         raise TrafficError(f"{path.name} has format version {version}; upgrade hetenv to read it.")
+    if str(version) == "1" and "path" not in described and source.lower() in PRESETS:
+        described = _SIMULATED_IN_VERSION_1 | described
     if further := take_further_files(described, path.resolve().parent):
         described["with"] = further
     return described | ({"path": path.resolve().parent / source} if "path" in described else {})

@@ -74,9 +74,12 @@ def empty_belief(slots: int, bands: Bands, raster: Raster, part: int, pricing: P
     """With room for `slots` road users in each slice, and none known."""
     shape = (SLICES, -(-slots // _BLOCK) * _BLOCK)
     x, y, vx, weight = np.zeros((4, *shape), np.float32)
-    users = (x, y, vx, *np.ones((2, *shape), np.float32), weight, np.zeros(SLICES, np.int64))
-    known = (*np.zeros((3, 2, SLICES), np.float32), np.ones(SLICES, np.float32))
-    return Belief(*users, np.array([np.inf, -np.inf]), *known, bands, raster, part, pricing)  # type: ignore[arg-type]
+    x_variance, y_variance = np.ones((2, *shape), np.float32)
+    known_from, known_to, known_variance = np.zeros((3, 2, SLICES), np.float32)
+    users = (x, y, vx, x_variance, y_variance, weight, np.zeros(SLICES, np.int64), np.array([np.inf, -np.inf]))
+    return Belief(
+        *users, known_from, known_to, known_variance, np.ones(SLICES, np.float32), bands, raster, part, pricing
+    )
 
 
 @inline

@@ -55,6 +55,7 @@ def test_both_checkers_pass_without_warnings(env_id, observation):
 
     with warnings.catch_warnings():
         warnings.simplefilter("error")
+        warnings.filterwarnings("ignore", ".*is out of date")  # as Gymnasium says of any older version
         check_env(make(env_id, observation=observation, render_mode="rgb_array").unwrapped)
         check_for_sb3(make(env_id, observation=observation))
 
@@ -100,7 +101,7 @@ def test_observations_stay_in_their_space_and_are_never_reused(env_id, observati
                 assert seen in env.observation_space and np.isfinite(reward) and truncated is False
                 assert (
                     type(info["cost"]) is type(info["risk"]) is float
-                    and 0 <= info["cost"] <= 1 / env.metadata["render_fps"] + 1e-9
+                    and 0 <= info["cost"] <= (100 if env_id.endswith("v1") else 1) / env.metadata["render_fps"] + 1e-9
                 )
                 assert step or data_equivalence(kept, earlier, exact=True)
                 kept = env.reset()[0] if ended else seen
@@ -173,9 +174,10 @@ def flown(env, policy, scenario):
 @pytest.mark.parametrize(
     "traffic", [SHORT, {"preset": "light", "duration": 150}, {"duration": 90, "bottleneck_speed": 3}]
 )
-def test_every_scenario_can_be_completed_and_no_trick_beats_flying_straight(env_id, traffic):
-    env = make(env_id, traffic=traffic)
+def test_every_scenario_can_be_completed_and_no_trick_beats_the_control(env_id, traffic):
+    env = make(env_id, traffic=traffic, observation="scene", scene_vehicles=1)
     straight = planners.make("straight", env)
+    control, scenarios = (planners.make("static-map", env), range(6)) if "v1" in env_id else (straight, range(20))
     tricks = {
         "hovering": lambda seen, step: np.zeros(3),
         "circling": lambda seen, step: np.array([np.cos(step / 15), np.sin(step / 15), 0]) / 3,
@@ -185,10 +187,10 @@ def test_every_scenario_can_be_completed_and_no_trick_beats_flying_straight(env_
         "pushing up": lambda seen, step: straight.act(seen) + np.array([0, 0, 2]),
         "weaving": lambda seen, step: straight.act(seen) + np.array([0.1, 0.5 * np.sign(np.sin(step / 14 + 1.2)), 0]),
     }
-    honest = [flown(env, lambda seen, step: straight.act(seen), scenario) for scenario in range(20)]
+    honest = [control.reset() or flown(env, lambda seen, step: control.act(seen), number) for number in scenarios]
     assert all(info["is_success"] and info["outcome"] == "success" for _, info in honest)
     for name, trick in tricks.items():
-        tried = [flown(env, trick, scenario) for scenario in range(20)]
+        tried = [flown(env, trick, number) for number in scenarios]
         assert np.mean([total for total, _ in tried]) < np.mean([total for total, _ in honest]), name
         assert all(
             info["is_success"] or total < fair for (total, info), (fair, _) in zip(tried, honest, strict=True)

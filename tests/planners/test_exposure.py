@@ -136,11 +136,13 @@ def test_impact_mpc_does_not_weave():
 def test_static_map_sees_no_vehicle_and_only_the_training_split(mission, tmp_path):
     table, later = traffic_files.plain({"duration": 150, "lanes": 3}), pl.col("time") > 110
     thinned = table.filter(~later | (pl.col("id") % 3 > 0))
-    flights = []
-    for name, version in (("a.csv", table), ("b.csv", thinned)):
-        env = scene_env(mission, 1, traffic=traffic_files.load(version, tmp_path, name))
-        options = {"scenario": 3, "start_time": 100, "start_x": 150}
-        flights.append(fly(env, planners.make("static-map", env), options).states)
+    env, other = (
+        scene_env(mission, 1, traffic=traffic_files.load(version, tmp_path, name))
+        for name, version in (("a.csv", table), ("b.csv", thinned))
+    )
+    np.testing.assert_allclose(env.ground_map.bands, other.ground_map.bands, rtol=1e-3)
+    starts = ({"scenario": 3, "start_time": time, "start_x": 150} for time in (20, 100))
+    flights = [fly(env, planners.make("static-map", env), options).states for options in starts]
     assert np.array_equal(*(states[["x", "y", "z"]] for states in flights))
     assert flights[0]["harm"][-1] != flights[1]["harm"][-1]
 
@@ -168,9 +170,8 @@ def test_tuning_reads_only_the_training_split_and_helps_there(tmp_path):
     from benchmarks.evaluation.tuning import tuned_profiles
 
     table = traffic_files.plain({"duration": 90})
-    other = table.with_columns(
-        pl.col("y").reverse().over(pl.col("time") > 73) * (pl.col("time") > 73) + pl.col("y") * (pl.col("time") <= 73)
-    )
+    later = pl.col("time") > 73  # then the lanes swap sides
+    other = table.with_columns(id=pl.col("id") + 9999 * later, y=pl.col("y") - later * (2 * pl.col("y") + 18.3))
     tasks = [
         Task.of("Inspection", traffic_files.load(t, tmp_path, n), None, {})
         for t, n in ((table, "a.csv"), (other, "b.csv"))

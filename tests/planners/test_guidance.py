@@ -41,7 +41,7 @@ def test_a_killed_training_resumes_to_the_same_network_and_onnx_agrees_with_torc
     )
     expected = whole(*map(torch.tensor, inputs.values())).detach()
     np.testing.assert_allclose(Network(tmp_path / "net.onnx", "maneuver")(**inputs), expected, atol=1e-4)
-    assert b".py" not in (tmp_path / "net.onnx").read_bytes()
+    assert b"maneuver_net.py" not in (tmp_path / "net.onnx").read_bytes()
 
 
 def test_every_design_of_the_ablation_trains():

@@ -31,10 +31,12 @@ def style_features(cars, rows):
 
 
 def spacings(cars, rows):
-    """Of one frame of a one-way road without lane numbers."""
+    """Of one frame of a road without lane numbers."""
     found = []
     for row in rows:
-        ahead = [o for o in rows if o > row and abs(cars.y[o] - cars.y[row]) < 1.8 and cars.x[o] - cars.x[row] < 150]
-        fronts = cars.x + cars.length / 2
+        way = int(cars.direction[row])
+        in_lane = [o for o in rows[::way] if cars.direction[o] == way and abs(cars.y[o] - cars.y[row]) < 1.8]
+        ahead = [o for o in in_lane if way * (o - row) > 0 and abs(cars.x[o] - cars.x[row]) < 150]
+        fronts = way * cars.x + cars.length / 2
         found.append(min(fronts[ahead[0]] - fronts[row], 150) if ahead else 150)
     return found

@@ -86,7 +86,8 @@ def _row(env: Any, flown: FlightRecord, states: np.ndarray, again: Any, origin: 
     )
     harm: dict[str, Any] = {"harm": None}
     if env.settings.finds_harm:
-        harm = harm_columns(sum(state["by_target"] for state in charged)) | {"flown_harm": float(last["harm"])}
+        harm = harm_columns(np.sum([state["by_target"] for state in charged], axis=0))
+        harm["flown_harm"] = float(last["harm"])
     return {
         "scenario": int(first["scenario"]),
         "success": int(flown.outcome == "success"),

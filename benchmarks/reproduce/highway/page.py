@@ -11,11 +11,13 @@ from benchmarks.reports.tables import Table
 from benchmarks.reproduce.highway import cases, forecasts, network, planning, risk, styles
 from benchmarks.reproduce.highway.scenarios import covering_scenarios
 from benchmarks.reproduce.section import Section, claims_table
+from hetenv.overflight.mission import RoadSettings
 from hetenv.traffic.recording import Recording
 
 
 def reproduce(recording: Recording, folder: Path, retrain: bool, progress: Callable[[int, int], None]) -> Table:
     """Write `report.html`, and return the table of claims."""
+    recording = RoadSettings(version=0).load_traffic(recording)  # the paper's road is one-way
     scenarios = covering_scenarios(recording)
     experiments = [
         lambda: styles.section(recording),

@@ -61,7 +61,8 @@ def test_a_track_away_from_the_road_never_scores_0_in_silence(command, capsys):
         assessed(command)
     PLACES["utm"](track(205.0)).write_csv("track.csv")
     result = json.loads(command("assess", "track.csv", "--traffic", "traffic.csv", "--json"))
-    assert result["exposure_s"] == 0 and result["nearest_to_road_m"] == pytest.approx(200, abs=1)
+    assert result["exposure_s"] == pytest.approx(result["exposure_people_s"])
+    assert result["harm_people"] > 0 and result["nearest_to_road_m"] == pytest.approx(200, abs=1)
 
 
 def test_a_parked_car_can_be_struck(command):

@@ -58,7 +58,7 @@ def test_fly_writes_a_video_as_long_as_its_track(command):
     assert "success" in command("fly", "--env", "Delivery", *BRIEF)
     track = np.genfromtxt("flight.csv", delimiter=",", names=True)
     assert imageio_ffmpeg.count_frames_and_secs("flight.mp4")[1] == pytest.approx(np.ptp(track["time"]), abs=0.15)
-    assert track["cost"].sum() == pytest.approx(track["exposure"][-1])
+    assert track["cost"].sum() == pytest.approx(track["harm"][-1])
 
 
 @pytest.mark.parametrize("name", ["case.png", "case.gif"])

@@ -184,7 +184,7 @@ def test_wrappers_and_subclasses_change_the_return_and_nothing_else():
 
 
 def test_a_truncated_mission_is_a_failed_one():
-    gym.register("mine/Hasty-v0", InspectionEnv, max_episode_steps=20, kwargs={"traffic": SHORT})
+    gym.register("mine/Hasty-v0", InspectionEnv, max_episode_steps=20, kwargs={"traffic": SHORT, "version": 0})
     whole, cut = evaluate("straight"), evaluate([Forward, "straight"], "mine/Hasty-v0", traffic=None)
     for row, full in zip(cut.episodes, 2 * whole.episodes, strict=True):
         assert (row["outcome"], row["success"], row["duration_s"]) == ("truncated", 0, 2.0)

@@ -49,7 +49,7 @@ def test_ppo_learns_resumes_and_exports_what_it_validated(tmp_path):
     assert {path.name for path in trained.folder.iterdir()} - {".lock"} == {"curves.csv", "curves.png"}
 
     network = Network(out, "policy")
-    assert (network.facts["environment"], network.facts["version"]) == ("hetenv/Inspection-v0", 1)
+    assert (network.facts["environment"], network.facts["version"]) == ("hetenv/Inspection-v1", 1)
     exam = trainer.Validator(setup.validation, setup, setup.price, 32)
     score = exam(lambda seen: np.concatenate([network(observation=row[None]) for row in seen]))
     assert score.cost == pytest.approx(trained.best.validation.cost, rel=0.05)
@@ -60,7 +60,7 @@ def test_ppo_learns_resumes_and_exports_what_it_validated(tmp_path):
 @pytest.mark.parametrize("algorithm", ["ppo", "sac", "td3"])
 def test_a_learner_is_seeded_and_restored_whole(algorithm, tmp_path, monkeypatch):
     monkeypatch.setattr("benchmarks.training.stable._WARM_UP", 500)
-    setup, seen, actions = TrainingSetup.of([Task.of("Delivery", TRAFFIC, None, {})]), torch.rand(5, 149), []
+    setup, seen, actions = TrainingSetup.of([Task.of("Delivery", TRAFFIC, None, {})]), torch.rand(5, 170), []
     for seed in (1, 1, 2):
         learner = trainer._learner(trainer.Plan(algorithm, 1, None), setup, seed, "cpu")
         learner.advance(0.0)
@@ -97,18 +97,14 @@ def test_the_command_trains_a_fleet_under_a_limit_and_keeps_existing_files(comma
     ):
         with pytest.raises(SystemExit, match=cause):
             command(*arguments, *more)
-    with pytest.raises(SystemExit, match=r"layout: it expects mission .* has nothing"):
+    with pytest.raises(SystemExit, match=r"layout: it reads 3 numbers of mission, .* has none"):
         command("bench", "--agents", "ppo.onnx", "--option", "duration=150")
 
 
 @pytest.mark.parametrize(
     ("agent", "settings", "cause"),
     [
-        (
-            "ppo",
-            {"traffic": SHORT, "max_wind": 8},
-            r"expects wind_x \(1 from -3 to 3\) where .* wind_x \(1 from -8 to 8\)",
-        ),
+        ("ppo", {"traffic": SHORT, "observe_ground": False}, "reads 1 numbers of unfilmed, .* has none"),
         (
             ROOT / "planners/data/ppo-inspection.onnx",
             {"terrain": "canyon"},
@@ -148,10 +144,11 @@ def test_a_users_own_model_flies_as_an_object_and_from_its_zip(tmp_path):
 @pytest.mark.parametrize(
     ("agent", "mission"), [("ppo", "Inspection"), ("ppo", "Delivery"), ("ppo", "Emergency"), ("sac", "Inspection")]
 )
-def test_the_shipped_policies_complete_their_missions_with_less_exposure(agent, mission):
-    results = benchmarks.evaluate([agent, "straight"], mission, split="test", episodes=40)
+@pytest.mark.parametrize("version", [0, 1])
+def test_the_shipped_policies_complete_their_missions_at_less_cost(agent, mission, version):
+    results = benchmarks.evaluate([agent, "straight"], f"{mission}-v{version}", split="test", episodes=40)
     assert results.summary(agent).success >= 0.95 and results.difference(agent, "straight").mean < 0
-    assert (ROOT / f"planners/data/{agent}-{mission.lower()}.onnx").stat().st_size < 2e6
+    assert (ROOT / f"planners/data/{agent}-{mission.lower()}{'-v1' * version}.onnx").stat().st_size < 2e6
 
 
 class Blinded:
@@ -166,9 +163,10 @@ class Blinded:
         return self._policy.act(observation)
 
 
-def test_the_shipped_policy_uses_what_it_sees_of_the_traffic(us101):
-    results = benchmarks.evaluate(["ppo", Blinded], traffic=us101, split="test", episodes=60)
-    assert results.mean("ppo", "exposure_s") < 0.85 * results.mean("Blinded", "exposure_s")
+@pytest.mark.parametrize(("env", "cost"), [("Inspection-v0", "exposure_s"), ("Inspection-v1", "harm")])
+def test_the_shipped_policy_uses_what_it_sees_of_the_traffic(us101, env, cost):
+    results = benchmarks.evaluate(["ppo", Blinded], env, traffic=us101, split="test", episodes=60)
+    assert results.mean("ppo", cost) < 0.85 * results.mean("Blinded", cost)
 
 
 def test_policies_fly_without_torch():

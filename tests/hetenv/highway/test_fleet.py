@@ -59,9 +59,10 @@ def test_pettingzoos_own_tests_pass(observation):
 
 @every_observation
 @pytest.mark.parametrize("mission", ["Inspection", "Delivery", "Emergency"])
-def test_a_fleet_of_one_equals_the_gymnasium_environment(mission, observation):
-    one = fleet(1, mission, observation=observation)
-    single = gym.make(f"hetenv/{mission}-v0", traffic=SHORT, observation=observation)
+@pytest.mark.parametrize("version", [0, 1])
+def test_a_fleet_of_one_equals_the_gymnasium_environment(mission, observation, version):
+    one = fleet(1, mission, observation=observation, version=version)
+    single = gym.make(f"hetenv/{mission}-v{version}", traffic=SHORT, observation=observation)
     assert one.observation_space("uav_0") == single.observation_space
 
     def same(many, alone):

@@ -101,7 +101,7 @@ def test_the_return_is_20_less_the_harm_and_no_failure_earns_as_much(mission, se
 @pytest.mark.parametrize("mission", MISSIONS)
 def test_a_policy_from_v0_reads_its_entries_by_name_in_v1_and_under_other_bounds(mission):
     shipped = {"network": SHIPPED / f"ppo-{mission.lower()}.onnx"}
-    as_v0 = {"motorcycles": False, "oncoming": "none"}
+    as_v0 = {"motorcycles": False, "oncoming": "none"} | ({"camera": None} if mission == "Emergency" else {})
     envs = [make(mission, 0), make(mission, max_wind=5, **as_v0)]
     actions = [
         planners.make("ppo", env, **shipped).act(

@@ -1,5 +1,7 @@
 """What is particular to the road missions."""
 
+import json
+
 import gymnasium as gym
 import numpy as np
 import polars as pl
@@ -94,9 +96,9 @@ def test_the_observations_agree_with_the_equations():
 )
 @pytest.mark.parametrize("sensors", [{}, {"position_noise": 0.3, "miss_rate": 0.1}])
 def test_changing_the_future_changes_no_observation_or_action(observation, agent, sensors, tmp_path):
-    table, later = traffic_files.plain({"duration": 70}), pl.col("time") > 30
+    table, later = traffic_files.plain({"duration": 110}), pl.col("time") > 79  # and past the training split
     changed = table.filter(~later | (pl.col("id") % 4 > 0)).with_columns(
-        pl.col("x") - later * (pl.col("time") - 30) * 4
+        pl.col("x") - later * (pl.col("time") - 79) * 4
     )
     histories = []
     for name, version in (("a.csv", table), ("b.csv", changed)):
@@ -106,7 +108,7 @@ def test_changing_the_future_changes_no_observation_or_action(observation, agent
             observation=observation,
             **sensors,
         )
-        histories.append(fly(env, planners.make(agent, env), steps=101))
+        histories.append(fly(env, planners.make(agent, env), START | {"start_time": 69}, steps=101))
     np.testing.assert_equal(*([step[:2] for step in history] for history in histories))
     assert histories[0][-1][2][3]["cost"] != histories[1][-1][2][3]["cost"]
 
@@ -118,7 +120,16 @@ CHANGES = {
     "roughness_weight": 0, "fence_weight": 0, "distance": 300, "deadline_factor": 2, "spare_time": 4,
     "arrival_radius": 30, "position_noise": 0.5, "miss_rate": 0.2, "view_range": 140, "view_time": 3, "time_weight": 1,
     "lateness_weight": 0, "reward_terms": True, "risk_model": lambda features: features.style / 2,
+    "box_heights": True, "camera": {"max_sideways": 0.2}, "cost": "harm", "failure_cost": 9, "forecast": "kalman",
+    "motorcycles": True, "observe_ground": True, "oncoming": "left", "one_carriageway": True, "roadside": "city",
+    "version": 1, "weaving_weight": 0,
 }  # fmt: skip
+NEEDS = {
+    "grid_cell": {"observation": "grid"},
+    "scene_vehicles": {"observation": "scene"},
+    "one_carriageway": {"oncoming": "left"},
+    "failure_cost": {"deadline_factor": 1, "aircraft": {"cruise_speed": 16}},
+}
 
 
 @pytest.mark.parametrize("name", sorted({*Inspection.model_fields, *Emergency.model_fields}))
@@ -128,11 +139,14 @@ def test_every_setting_changes_something(name, tmp_path):
         tmp_path, type(drivers)(drivers.forest, *[models.driver_table(*[Driver(0.5, 0, 10, 9, 9)] * 3)] * 2), {}
     )
     (tmp_path / "rules.txt").write_text("* * * * * * -> high")
-    value = (CHANGES | {"model": tmp_path, "rules": tmp_path / "rules.txt"})[name]
+    crowd = {"type": "Polygon", "coordinates": [[[0, -99], [999, -99], [999, 99], [0, 99], [0, -99]]]}
+    (tmp_path / "map.geojson").write_text(json.dumps({"geometry": crowd, "properties": {"density": 9000}}))
+    files = {"model": tmp_path, "rules": tmp_path / "rules.txt", "ground_map": tmp_path / "map.geojson"}
+    value = (CHANGES | files)[name]
     mission = (
         "Inspection" if name in Inspection.model_fields else "Delivery" if name == "arrival_radius" else "Emergency"
     )
-    base = {"traffic": SHORT, "observation": {"grid_cell": "grid", "scene_vehicles": "scene"}.get(name, "vector")}
+    base = {"traffic": SHORT, **NEEDS.get(name, {})}
     traces = []
     for settings in (base, base | {name: value}):
         env = gym.make(f"hetenv/{mission}-v0", **settings)
@@ -200,7 +214,9 @@ def test_stopped_vehicles_point_along_the_road(tmp_path):
     jitter = np.random.default_rng(0).normal(0, 0.02, (2, len(table)))
     env = gym.make(
         "hetenv/Inspection-v0",
-        traffic=traffic_files.load(table.with_columns(x=table["x"] + jitter[0], y=jitter[1]), tmp_path),
+        traffic=traffic_files.load(
+            table.with_columns(x=table["x"] + jitter[0], y=jitter[1]), tmp_path, units={"position": "m"}
+        ),
     )
     angles = [in_si(env, seen)["conflict_angle"][0] for seen, *_ in fly(env, planners.make("straight", env), steps=50)]
     assert max(angles) < 0.01 and set(env.recording.seen.direction) == {1}

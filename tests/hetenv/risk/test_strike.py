@@ -2,7 +2,6 @@ import gymnasium as gym
 import numpy as np
 import pytest
 
-import hetenv
 from tests import traffic_files
 from tests.reference import falls
 
@@ -25,7 +24,7 @@ def compare_with_real_falls(recording, mission, seed, count=60_000):
 @pytest.mark.parametrize("mission", ["Inspection", "Delivery"])
 @pytest.mark.parametrize("traffic", ["congested", "light"])
 def test_the_chance_of_a_strike_agrees_with_a_monte_carlo(traffic, mission):
-    recording = hetenv.load_traffic(traffic, duration=150, flow=1500)
+    recording = traffic_files.one_way({"preset": traffic, "duration": 150, "flow": 1500})
     computed, sampled = np.array([compare_with_real_falls(recording, mission, seed) for seed in range(5)]).T
     assert sampled.max() > 0.02
     assert computed == pytest.approx(sampled, rel=0.05, abs=0.002)
@@ -45,7 +44,7 @@ def test_it_is_judged_where_a_vehicle_will_be_and_not_where_it_is(tmp_path):
 
 
 def test_unobserved_road_is_charged_the_mean_cover():
-    recording = hetenv.load_traffic(traffic_files.SHORT)
+    recording = traffic_files.one_way()
     part = recording.parts[0]
     cover = part.cover * (1 + 0.6 / part.mean_length) * (1 + 0.6 / part.mean_width)
     assert cost_over(recording, 639) / 0.1 == pytest.approx(0.91 * cover, rel=0.03)  # the rest lands beside the road

@@ -48,7 +48,8 @@ def test_the_learned_forecaster_meets_its_targets(us101, i294):
     for recording in (us101, i294):
         scores = score_forecasts(recording)
         assert scores.rmse["learned"][-1] <= 0.65 * scores.rmse["constant-velocity"][-1]
-        assert 0.85 <= scores.coverage[-1] <= 0.95 and 0.85 <= np.mean(scores.coverage) <= 0.95
+        coverage = scores.coverage["learned"]
+        assert 0.85 <= coverage[-1] <= 0.95 and 0.85 <= np.mean(coverage) <= 0.95
 
 
 @pytest.mark.parametrize(

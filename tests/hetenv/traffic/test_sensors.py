@@ -3,7 +3,6 @@ import numpy as np
 import polars as pl
 import pytest
 
-import hetenv
 import planners
 from benchmarks.evaluation.episodes import fly
 from hetenv.traffic.sensors import through_sensors
@@ -11,7 +10,7 @@ from tests import traffic_files
 
 
 def test_noise_and_misses_have_their_size_and_leave_the_truth_alone():
-    clean = hetenv.load_traffic(traffic_files.SHORT)
+    clean = traffic_files.one_way()
     noisy, patchy = through_sensors(clean, 0.5, 0), through_sensors(clean, 0, 0.2)
     given = [noisy.detections.x - clean.detections.x, noisy.detections.y - clean.detections.y]
     assert np.std(given, axis=1) == pytest.approx([0.5, 0.5], rel=0.02)

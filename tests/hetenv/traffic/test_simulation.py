@@ -24,12 +24,14 @@ def test_vehicles_change_lanes_and_never_overlap_or_reverse(settings):
         assert not (
             along & (np.abs(truth.y[b] - truth.y[a]) < (truth.width[a] + truth.width[b]) / 2) & (frame[a] == frame[b])
         ).any()
-    assert truth.vx.min() >= 0 and (np.abs(truth.vy).max() > 1 or settings.get("bottleneck_speed") == 1)
+    assert (truth.vx * np.where(truth.y > 1.5, -1, 1)).min() >= 0 and (
+        np.abs(truth.vy).max() > 1 or settings.get("bottleneck_speed") == 1
+    )
     assert recording.simulated and "simulated" in recording.label
 
 
 def test_the_congested_preset_has_the_scale_of_us101():
-    part = hetenv.load_traffic("congested").parts[0]
+    part = hetenv.load_traffic("congested", oncoming="none").parts[0]
     assert (part.mean_count, part.mean_speed, part.left_edge - part.right_edge) == pytest.approx(
         (125, 11, 18.3), rel=0.08
     )
@@ -37,7 +39,7 @@ def test_the_congested_preset_has_the_scale_of_us101():
 
 def test_free_traffic_has_the_flow_that_was_asked_for():
     part = hetenv.load_traffic("light", flow=500, lanes=3, duration=1800).parts[0]
-    assert part.vehicles == pytest.approx(750, rel=0.12)
+    assert part.vehicles == pytest.approx(2 * 750, rel=0.12)
 
 
 @pytest.mark.parametrize(
