@@ -183,7 +183,7 @@ def _instance(agent: Any, env: Any, settings: dict[str, Any]) -> Any:
         return agent
     parameters, arguments = _parameters(agent), []
     if asking := _env_parameter(parameters, settings):
-        maps = (getattr(env.unwrapped, name, None) for name in ("airspace", "ground_map"))
+        maps = (getattr(env, name, None) for name in ("airspace", "ground_map"))
         env_info = EnvInfo(env.observation_space, env.action_space, env.settings, env.spec, *maps)
         if asking is parameters[0] and asking.kind is not asking.KEYWORD_ONLY:
             arguments = [env_info]

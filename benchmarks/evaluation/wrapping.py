@@ -102,7 +102,8 @@ class WrappedEnv:
         self.base = self._inner.unwrapped
         self.base.__class__ = type(type(self.base).__name__, (type(self.base), _Recorder), {})
         self.settings, self.spec, self.flight_states = self.base.settings, self.base.spec, self.base.flight_states
-        self.airspace, self._env = getattr(self.base, "airspace", None), self._wrapped()
+        self.airspace, self.ground_map = (getattr(self.base, name, None) for name in ("airspace", "ground_map"))
+        self._env = self._wrapped()
         self.observation_space, self.action_space = self._env.observation_space, self._env.action_space
         self._check()
 

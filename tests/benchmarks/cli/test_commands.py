@@ -142,12 +142,12 @@ def test_figures_for_a_paper(command, ground, agents):
     results = Results.load("run")
     panel = results.figures()["comparison"].axes[0]
     drawn = [line.get_xdata()[0] for line in panel.lines if line.get_marker() == "o"]
-    column, factor = ("exposure_s", 1) if ground == BRIEF else ("success", 100)
+    column, factor = ("harm", 1) if ground == BRIEF else ("success", 100)
     assert drawn == pytest.approx([factor * results.mean(name, column) for name in agents.split(",")])
     command("fly", *ground, "--agents", agents, "--scenario", 4)
     for number, name in enumerate(agents.split(","), 1):
         last = np.genfromtxt(f"flight.{number}.csv", delimiter=",", names=True)[-1]
-        own, column = ("exposure", "exposure_s") if ground == BRIEF else ("path", "path_m")
+        own, column = ("harm", "harm") if ground == BRIEF else ("path", "path_m")
         assert last[own] == pytest.approx(results.by_agent[name][4][column]) and Path("flight.png").exists()
     command("bench", *ground, "--agents", "straight", "--episodes", 1, "--out", "run", "--overwrite")
     assert not list(Path("run").glob("*.pdf"))  # they showed another run

@@ -166,7 +166,7 @@ class Doubled(InspectionEnv):
 
 
 def halved(env):
-    return wrappers.TransformObservation(env, lambda seen: seen[::2], gym.spaces.Box(-1, 1, (75,)))
+    return wrappers.TransformObservation(env, lambda seen: seen[::2], gym.spaces.Box(-1, 1, (85,)))
 
 
 def test_wrappers_and_subclasses_change_the_return_and_nothing_else():
@@ -175,8 +175,8 @@ def test_wrappers_and_subclasses_change_the_return_and_nothing_else():
     gym.register("mine/Function-v0", lambda **settings: Meddling(InspectionEnv(**settings)))
     listed = gym.envs.registration.WrapperSpec("Meddling", f"{__name__}:Meddling", {})
     gym.register("mine/Listed-v0", InspectionEnv, additional_wrappers=(listed,))
-    plain = evaluate(agents)
-    for env, wrapped in [("Inspection-v0", [Meddling, halved]), ("Subclass", []), ("Function", []), ("Listed", [])]:
+    plain = evaluate(agents, "Inspection-v1")
+    for env, wrapped in [("Inspection-v1", [Meddling, halved]), ("Subclass", []), ("Function", []), ("Listed", [])]:
         results = evaluate(agents, env, wrappers=wrapped)
         assert without(results, "return") == without(plain, "return")
         for name in plain.labels:

@@ -104,7 +104,7 @@ def test_the_command_trains_a_fleet_under_a_limit_and_keeps_existing_files(comma
 @pytest.mark.parametrize(
     ("agent", "settings", "cause"),
     [
-        ("ppo", {"traffic": SHORT, "observe_ground": False}, "reads 1 numbers of unfilmed, .* has none"),
+        ("ppo", {"traffic": SHORT, "observe_ground": False}, "reads 15 numbers of ground_people, .* has none"),
         (
             ROOT / "planners/data/ppo-inspection.onnx",
             {"terrain": "canyon"},
