@@ -1,5 +1,6 @@
 """The paper's Algorithm 1: forecast, score the risk, raise the waypoint, guess, sample, verify and choose."""
 
+import math
 from collections import deque
 from typing import Any
 
@@ -24,6 +25,7 @@ from planners.scene import Observation, Scene
 from planners.steering import towards
 
 _FVD = ("personalized", "unified", "personalized-fvd", "unified-fvd")  # rolled out here, at every 0.1 s
+_BRAKING, _WELL_WITHIN = 0.8, 0.9  # shares of the greatest acceleration, and of a goal's radius
 
 
 class SamplingPlanner(Replanner):
@@ -49,6 +51,7 @@ class SamplingPlanner(Replanner):
         guided = self.settings.guidance == "network"
         self._network = Network(self.settings.network or SHIPPED / "maneuver.onnx", "maneuver") if guided else None
         super().__init__(mission, self.settings.period)
+        self._times = np.arange(max(self._period, self.evades_for) + 1) * DT  # of a path that is no manoeuvre
 
     def reset(self) -> None:
         """Forget the last episode."""
@@ -116,14 +119,26 @@ class SamplingPlanner(Replanner):
         """Positions at 0.1 s, the present one first: (points, 3), m."""
         self.situation = self.assess(scene)
         self.choice = self.choose(self.situation)
+        if (stopping := self._stop_at_goal(scene)) is not None:
+            return stopping
         if self.choice.admitted:
             return trajectory(self.situation.problem, self.choice.maneuver)
         self.fallbacks += 1
         return self._fallback(self.situation.problem)
+
+    def _stop_at_goal(self, scene: Scene) -> np.ndarray | None:
+        """Brake, if the goal needs rest and that ends within it. Manoeuvres would keep chasing the raised height."""
+        goal, velocity = self.goals(scene)[0], np.array(scene.velocity)
+        if math.isinf(goal.max_speed) or math.isinf(goal.radius):
+            return None
+        duration = max(math.hypot(*velocity) / (_BRAKING * self.mission.aircraft.max_acceleration), DT)
+        times = np.minimum(self._times, duration)
+        points = scene.position + np.outer(times - times**2 / (2 * duration), velocity)
+        return points if math.dist(points[-1, :2], scene.waypoints[0, :2]) < _WELL_WITHIN * goal.radius else None
 
     def _fallback(self, problem: Problem) -> np.ndarray:
         """Straight for the raised target, as fast as the deadline needs."""
         leg, aircraft = problem.leg, self.mission.aircraft
         offset = (*leg.to_road(leg.along, leg.aside), leg.height - problem.position[2])
         velocity = towards(*offset, max(aircraft.cruise_speed, leg.along / leg.latest), not leg.end_speed, aircraft)
-        return np.asarray(problem.position + np.outer(np.arange(max(self._period, self.evades_for) + 1) * DT, velocity))
+        return np.asarray(problem.position + np.outer(self._times, velocity))

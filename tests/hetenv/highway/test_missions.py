@@ -117,3 +117,10 @@ def test_a_fleet_is_v1_by_default_and_v0_by_name():
     assert (old.settings.cost, new.settings.cost) == ("exposure", "harm")
     assert (old.metadata["name"], new.metadata["name"]) == ("hetenv/Fleet-v0", "hetenv/Fleet-v1")
     assert old.settings == hetenv.parallel_env(traffic=SHORT, version=0).settings
+
+
+@pytest.mark.parametrize("agent", ["risk-adaptive", "risk-blind"])
+def test_the_sampling_planners_come_to_rest_at_a_delivery(agent):
+    env = gym.make("hetenv/Delivery-v1", traffic={"preset": "light", "duration": 150}, observation="scene").unwrapped
+    pilot = planners.make(agent, env)
+    assert {fly(env, pilot, {"scenario": number}).outcome for number in range(40)} == {"success"}
