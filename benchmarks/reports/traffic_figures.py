@@ -16,6 +16,10 @@ def _time_space(axis: Any, recording: Recording, part: Part) -> Any:
     frames, truth = recording.truth_frames, recording.truth
     span = np.array(part.span())
     rows = frames.rows(span[:: int(part.mean_count * part.frames) // _MOST_DOTS + 1])
+    two_way = len({way.direction for way in part.carriageways}) > 1
+    for way in part.carriageways:
+        if two_way and way.direction < 0:  # its waves would cross the others'
+            rows = rows[(truth.y[rows] < way.right_edge) | (truth.y[rows] > way.left_edge)]
     time = (np.searchsorted(frames.start, rows, side="right") - 1 - part.first_frame) * DT
     observed = span[frames.x_to[span] > frames.x_from[span]]
     axis.fill_between(
@@ -26,7 +30,7 @@ def _time_space(axis: Any, recording: Recording, part: Part) -> Any:
         rasterized=True,
     )
     name = recording.label if part.name == "1" and len(recording.parts) == 1 else f"{recording.label}, part {part.name}"
-    axis.set(title=name, xlabel="Time, s", ylabel="x, m")
+    axis.set(title=name + ", towards +x" * two_way, xlabel="Time, s", ylabel="x, m")
     return axis.scatter(
         time,
         truth.x[rows],

@@ -39,7 +39,7 @@ class Workloads:
     def _keywords(self, mission: str = "Inspection") -> dict[str, Any]:
         if mission == "Terrain":
             return {"id": "hetenv/Terrain-v0", "terrain": self.terrain}
-        return {"id": f"hetenv/{mission}-v{self.version}", "traffic": self.recording}
+        return {"id": f"hetenv/{mission}-v1", "version": self.version, "traffic": self.recording}
 
     def _env(self, mission: str = "Inspection", **settings: Any) -> Any:
         env = gymnasium.make(**self._keywords(mission) | settings)
@@ -82,7 +82,7 @@ class Workloads:
             return None
         from hetenv.sb3 import NativeVecEnv
 
-        envs = NativeVecEnv(self._keywords()["id"], count, traffic=self.recording)
+        envs = NativeVecEnv("hetenv/Inspection-v1", count, version=self.version, traffic=self.recording)
         envs.seed(0)
         envs.reset()
         return self._batches(envs, count)
@@ -163,7 +163,7 @@ class Workloads:
     def starts(self, traffic: str, select: Selection) -> float:
         """New processes per second that import hetenv, make an environment and take a step."""
         code = (
-            f"import json, sys, gymnasium, hetenv; env = gymnasium.make('{self._keywords()['id']}', "
+            f"import json, sys, gymnasium, hetenv; env = gymnasium.make('hetenv/Inspection-v{self.version}', "
             "traffic=sys.argv[1], select=json.loads(sys.argv[2])); env.reset(); env.step(env.action_space.sample())"
         )
         return rate(lambda: subprocess.run([sys.executable, "-c", code, traffic, json.dumps(select)], check=True), 1, 0)

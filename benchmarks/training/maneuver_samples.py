@@ -52,7 +52,7 @@ def situations(
         mission, settings = _varied_task(random, recording) if varied else ("Inspection", {})
         try:
             env = gymnasium.make(
-                f"hetenv/{mission}-v0", traffic=recording, split=split, observation="scene", **settings
+                f"hetenv/{mission}-v1", version=0, traffic=recording, split=split, observation="scene", **settings
             )
         except TrafficError:
             if (misfits := misfits + 1) > _MOST_MISFITS:

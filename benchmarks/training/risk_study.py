@@ -33,7 +33,7 @@ def states(recording: Recording, split: Split, flights: int = 4, seed: int = 0) 
     random, kept = np.random.default_rng(seed), []
     for mission in _MISSIONS * flights:
         try:
-            envs: Any = gymnasium.make_vec(f"hetenv/{mission}-v0", _ENVS, traffic=recording, split=split)
+            envs: Any = gymnasium.make_vec(f"hetenv/{mission}-v1", _ENVS, version=0, traffic=recording, split=split)
         except TrafficError:
             if mission == _MISSIONS[0]:
                 raise

@@ -33,7 +33,7 @@ def level_of(risks: np.ndarray) -> np.ndarray:
 
 def inspection(recording: Recording, observation: str) -> Any:
     """The paper's mission over the test split, with this form of the observation."""
-    return gymnasium.make("hetenv/Inspection-v0", traffic=recording, split="test", observation=observation)
+    return gymnasium.make("hetenv/Inspection-v1", version=0, traffic=recording, split="test", observation=observation)
 
 
 def covering_scenarios(recording: Recording) -> Scenarios:
