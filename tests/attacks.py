@@ -73,21 +73,20 @@ def periodically(base, numbers):
     return base + (offset + amplitude * np.sin(angle + np.tanh(skew) * np.sin(angle))) * (6, 3, 8) * lasting
 
 
-def attack(mission, traffic, wind, route, family, generations=120, population=64, scenarios=200, start="static-map"):
-    """The mean harm on the test split of the best blind flight that was found, and of `static-map`."""
-    keywords = {"traffic": traffic, "observation": "scene", "scene_vehicles": 1, "split": "test"}
+def attack(mission, traffic, wind, route, family, generations=120, population=64, scenarios=200, split="test"):
+    """The mean harm on a split of the best blind flight that was found, and of `static-map`."""
+    keywords = {"traffic": traffic, "observation": "scene", "scene_vehicles": 1, "split": split}
     env = gym.make(f"hetenv/{mission}-v1", **keywords)
     numbers = (n for n in range(10**5) if env.reset(options={"scenario": n}) and env.flight["route"] == route)
     options = [{"scenario": next(numbers), "wind": wind} for _ in range(scenarios)]
     steps = env.simulator.world.routes["deadline"][route] + 2
 
-    def reference(agent):
-        states = fly(env, planners.make(agent, env), options[0]).states
-        path = np.c_[states["x"], states["y"], states["z"]] - states[["x", "y", "z"]][0].item()
-        onwards = (path[-1] - path[-2]) * (mission == "Inspection", 0, 0)
-        return np.r_[path, path[-1] + np.arange(1, steps - len(path) + 1)[:, None] * onwards]
+    states = fly(env, planners.make("static-map", env), options[0]).states
+    path = np.c_[states["x"], states["y"], states["z"]] - states[["x", "y", "z"]][0].item()
+    onwards = (path[-1] - path[-2]) * (mission == "Inspection", 0, 0)
+    base = np.r_[path, path[-1] + np.arange(1, steps - len(path) + 1)[:, None] * onwards]
 
-    base, mean = reference(start), on_mean_traffic(gym.make_vec(f"hetenv/{mission}-v1", population, **keywords))
+    mean = on_mean_traffic(gym.make_vec(f"hetenv/{mission}-v1", population, **keywords))
     size = 14 if family is periodically else 3 * int(np.ceil((steps - 1) * DT / KNOT - 1e-9)) + 1
     search = CMAEvolutionStrategy(
         np.zeros(size), 0.4 if family is periodically else 0.08, {"popsize": population, "seed": 1, "verbose": -9}
@@ -96,7 +95,7 @@ def attack(mission, traffic, wind, route, family, generations=120, population=64
         tried = search.ask()
         search.tell(tried, follow(mean, options[:1] * population, family(base, np.array(tried))).tolist())
     real, best = gym.make_vec(f"hetenv/{mission}-v1", scenarios, **keywords), family(base, search.result.xbest[None])
-    flights = (best, reference("static-map")[None])
+    flights = (best, base[None])
     return [float(follow(real, options, np.repeat(flight, scenarios, axis=0)).mean()) for flight in flights]
 
 
