@@ -24,6 +24,8 @@ def prefetch_step(world: World, index: int) -> None:
     prefetch(
         (truth.y, truth.vx, truth.vy, truth.length, truth.width, truth.heading), flight.truth_start, flight.truth_stop
     )
+    if world.strike_model.finds_harm:
+        prefetch((truth.id,), flight.truth_start, flight.truth_stop)
     start, stop = flight.seen_start, flight.seen_stop
     prefetch((traffic.x,), start - _SEARCHED, stop + _SEARCHED)
     if world.sensing.mode == SCENE:

@@ -1,6 +1,6 @@
 """The judge: whom a UAV that lost power now would strike, where road users really are when it lands, and how badly."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -20,6 +20,7 @@ from hetenv.aircraft.fall import (
 from hetenv.aircraft.motion import Vector
 from hetenv.jit.decorators import inline
 from hetenv.jit.maths import f32, first_at_least, fmax, fmin, tally, u64
+from hetenv.jit.stack import LENGTH, on_stack
 from hetenv.risk.ground import (
     LEAST_VARIANCE,
     GroundMap,
@@ -30,11 +31,12 @@ from hetenv.risk.ground import (
     person_struck,
     within,
 )
-from hetenv.risk.harm import HARM_PER_DEATH, PEOPLE, Body, Sweep, Target, impact_energy, severity, sweep, target_of
+from hetenv.risk.harm import HARM_PER_DEATH, PEOPLE, Body, Target, impact_energy, severity, sweep, target_of
 from hetenv.traffic.recording import DT, Footprints, Frames
 
 _REACH = 4.5  # standard deviations, past which a road user is safe
 _CHANCE_UNIT = 2.0**-29
+_BLOCK = 16  # float32 that the processor takes at once
 _FAST = 35.0  # m/s
 _MARGINS = (2.0, 1.0)  # m along and across, for what a road user moves while the landings spread in time
 _UNEXPLAINED = f32(0.1)  # of the variance of the velocity at impact, once the place of the impact is known
@@ -67,6 +69,33 @@ class Strike(NamedTuple):
     frame: int  # of the landing
     start: int  # the rows of `truth` that were near enough to count
     stop: int
+
+
+class _Users(NamedTuple):
+    """Road users near a fall, as float32 columns."""
+
+    x: np.ndarray
+    y: np.ndarray
+    vx: np.ndarray
+    vy: np.ndarray
+    length: np.ndarray
+    width: np.ndarray
+    height: np.ndarray
+    kind: np.ndarray
+    cos: np.ndarray  # of the box's long axis
+    sin: np.ndarray
+
+
+class _Meetings(NamedTuple):
+    """How the falls that strike each of them arrive, and their `Sweep`, in the frame of its box."""
+
+    vx: np.ndarray
+    vy: np.ndarray
+    half_length: np.ndarray
+    half_width: np.ndarray
+    dx: np.ndarray
+    dy: np.ndarray
+    filled: np.ndarray  # the chance of a strike, for a landing in that box
 
 
 class _Fall(NamedTuple):
@@ -107,20 +136,22 @@ def _turned(x: float, y: float, axis: tuple[float, float]) -> tuple[float, float
 
 
 @inline
-def _is_near(model: StrikeModel, at: int, whole: Impact, axis: tuple[float, float]) -> bool:
-    cars, swept = model.truth, _SWEPT * model.uav.meets_heights
+def _is_near(model: StrikeModel, at: int, whole: Impact) -> bool:
+    cars, swept, none = model.truth, f32(_SWEPT) * model.uav.meets_heights, f32(0)
     half_length, half_width = (
         f32(0.5) * (cars.length[at] + model.uav.span),
         f32(0.5) * (cars.width[at] + model.uav.span),
     )
-    turned = abs(axis[1]) * (half_length + swept + abs(cars.vy[at]))
-    along = abs(cars.x[at] - whole.x) - half_length - swept - _MARGINS[0]
-    across = abs(cars.y[at] - whole.y) - half_width - turned - _MARGINS[1]
-    return along < _REACH * np.sqrt(relative_variance(whole, cars.vx[at])) and across < _REACH * np.sqrt(whole.yy)
+    heading = abs(cars.heading[at])
+    turned = fmin(fmin(heading, abs(f32(np.pi) - heading)), f32(1)) * (half_length + swept + abs(cars.vy[at]))
+    along = fmax(abs(cars.x[at] - whole.x) - half_length - swept - f32(_MARGINS[0]), none)
+    across = fmax(abs(cars.y[at] - whole.y) - half_width - turned - f32(_MARGINS[1]), none)
+    xx, yy = relative_variance(whole, cars.vx[at]) + f32(LEAST_VARIANCE), whole.yy + f32(LEAST_VARIANCE)
+    return along * along * yy + across * across * xx < f32(_REACH**2) * xx * yy
 
 
 @inline
-def _velocity_at(cars: Footprints, at: int, elapsed: float, fall: _Fall) -> tuple[float, float, float]:
+def _velocity_at(cars: _Users, at: int, elapsed: float, fall: _Fall) -> tuple[float, float, float]:
     """The mean vx and vy of the falls that land on a road user, by regression on where they land as it sees that.
 
     Also the rate at which their spread grows, 1/s.
@@ -140,42 +171,98 @@ def _velocity_at(cars: Footprints, at: int, elapsed: float, fall: _Fall) -> tupl
 
 
 @inline
-def _on_user(
-    model: StrikeModel, at: int, elapsed: float, fall: _Fall, axis: tuple[float, float]
-) -> tuple[float, float]:
-    """The chance of striking the road user that row `at` has `elapsed` seconds from now, and of killing by that.
-
-    It is worked out in the frame of the user's box.
-    """
-    cars, uav, (x, y, cos, sin, wind_x, wind_y) = model.truth, model.uav, fall.start
-    place = _turned(x - cars.x[at], y - cars.y[at], axis)
-    start = Launch(*(*place, *_turned(cos, sin, axis), *_turned(wind_x, wind_y, axis)))
-    vx, vy = _turned(cars.vx[at], cars.vy[at], axis)
-    target = Target(f32(0), cars.length[at], cars.width[at], f32(0), vx, vy, f32(0))
-    box = Sweep(f32(1), f32(0.5) * (target.length + uav.span), f32(0.5) * (target.width + uav.span), f32(0), f32(0))
-    filled, arrival = f32(1), fall.arrival
+def _gather(model: StrikeModel, row: int, users: _Users, at: int) -> None:
+    cars = model.truth
+    users.x[at], users.y[at], users.vx[at], users.vy[at] = cars.x[row], cars.y[row], cars.vx[row], cars.vy[row]
+    users.length[at], users.width[at] = cars.length[row], cars.width[row]
+    users.cos[at], users.sin[at] = _axis(cars.heading[row])
+    users.kind[at] = users.height[at] = 0
     if model.finds_harm:
-        user = u64(cars.id[at])
-        target = Target(f32(model.kinds[user]), target.length, target.width, model.heights[user], vx, vy, f32(0))
-        ux, uy, spreading = _velocity_at(cars, at, elapsed, fall)
-        arrival = Arrival(*(*_turned(ux, uy, axis), arrival.sink, _UNEXPLAINED * arrival.variance))
-        box = sweep(target, arrival, uav)
-        # Falls still spread out as they pass the user's height, so more of them meet it than its area would tell.
-        crowded = f32(1) + _CROWDING * spreading * uav.meets_heights * target.height / arrival.sink
-        filled = crowded * box.area / (f32(4) * box.half_length * box.half_width)
-    total, by_speed, per_speed = np.int32(0), np.int32(0), f32(1) / fall.whole.speed
+        users.kind[at], users.height[at] = model.kinds[u64(cars.id[row])], model.heights[u64(cars.id[row])]
+
+
+@inline
+def _target(users: _Users, at: int) -> Target:
+    """In the frame of its box."""
+    vx, vy = _turned(users.vx[at], users.vy[at], (users.cos[at], users.sin[at]))
+    return Target(users.kind[at], users.length[at], users.width[at], users.height[at], vx, vy, f32(0))
+
+
+@inline
+def _meet(users: _Users, at: int, elapsed: float, fall: _Fall, uav: Body, out: _Meetings) -> None:
+    target, (ux, uy, spreading) = _target(users, at), _velocity_at(users, at, elapsed, fall)
+    out.vx[at], out.vy[at] = _turned(ux, uy, (users.cos[at], users.sin[at]))
+    sink = fall.arrival.sink
+    box = sweep(target, Arrival(out.vx[at], out.vy[at], sink, _UNEXPLAINED * fall.arrival.variance), uav)
+    out.half_length[at], out.half_width[at], out.dx[at], out.dy[at] = box.half_length, box.half_width, box.dx, box.dy
+    # Falls still spread out as they pass the user's height, so more of them meet it than its area would tell.
+    crowded = f32(1) + _CROWDING * spreading * uav.meets_heights * target.height / sink
+    out.filled[at] = crowded * box.area / (f32(4) * box.half_length * box.half_width)
+
+
+@inline
+def _turn_fall(fall: _Fall, axis: tuple[float, float], out: Any) -> None:
+    """Fill `out`, an `Impact` of columns, with the fall's Gaussians: from below the UAV, in the frame of `axis`."""
+    _, _, cos, sin, wind_x, wind_y = fall.start
+    start = Launch(*(f32(0), f32(0), *_turned(cos, sin, axis), *_turned(wind_x, wind_y, axis)))
     for k in range(components(fall.moments)):
         hit = component(fall.moments, start, k)
-        later = hit.time - elapsed
-        chance = _chance_of_hit(hit, box.dx + vx * later, box.dy + vy * later, vx, box.half_length, box.half_width)
-        total = tally(total, hit.share * chance, _CHANCE_UNIT)
-        by_speed = tally(by_speed, hit.share * chance * hit.speed * per_speed, _CHANCE_UNIT)
-    chance = total * _CHANCE_UNIT * filled
-    if total <= 0 or not model.finds_harm:
-        return chance, 0.0
-    # Falls with little drag land further on and faster, so those that strike this user have a speed of their own.
-    striking = Arrival(arrival.vx, arrival.vy, arrival.sink * f32(by_speed / total), arrival.variance)
-    return chance, chance * severity(target.kind, impact_energy(target, striking, uav.mass))
+        out.share[k], out.x[k], out.y[k], out.time[k], out.speed[k] = hit[:5]
+        out.xx[k], out.yy[k], out.xy[k], out.xt[k], out.yt[k], out.tt[k] = hit[5:]
+
+
+@inline
+def _landings_in(users: _Users, met: _Meetings, at: int, elapsed: float, fall: _Fall, hits: Any) -> tuple[float, float]:
+    """The chance of landing in a user's swept box; and the same weighted by speed, as a share of the mean speed."""
+    target, per_speed = _target(users, at), f32(1) / fall.whole.speed
+    x, y = _turned(users.x[at] - fall.start[0], users.y[at] - fall.start[1], (users.cos[at], users.sin[at]))
+    x, y = x + met.dx[at] - target.vx * elapsed, y + met.dy[at] - target.vy * elapsed
+    total = by_speed = np.int32(0)
+    for k in range(components(fall.moments)):
+        means = (hits.share[k], hits.x[k], hits.y[k], hits.time[k], hits.speed[k])
+        hit = Impact(*means, hits.xx[k], hits.yy[k], hits.xy[k], hits.xt[k], hits.yt[k], hits.tt[k])
+        place = (x + target.vx * hit.time, y + target.vy * hit.time)
+        chance = hit.share * _chance_of_hit(hit, *place, target.vx, met.half_length[at], met.half_width[at])
+        total = tally(total, chance, _CHANCE_UNIT)
+        by_speed = tally(by_speed, chance * hit.speed * per_speed, _CHANCE_UNIT)
+    return f32(total) * f32(_CHANCE_UNIT), f32(by_speed) * f32(_CHANCE_UNIT)
+
+
+@inline
+def _on_users(
+    model: StrikeModel, rows: np.ndarray, count: int, elapsed: float, fall: _Fall, totals: np.ndarray
+) -> tuple[float, float]:
+    """The chance of striking those that the first `count` of `rows` have `elapsed` seconds from now, and the deaths.
+
+    Each stage is a loop of its own over whole blocks, so that the processor takes a block of road users at once.
+    """
+    uav, blocks = model.uav, (count + _BLOCK - 1) & -_BLOCK
+    users, met = _Users(*on_stack(10, f32)), _Meetings(*on_stack(7, f32))
+    landed, by_speed, lethal = on_stack(3, f32)
+    for at in range(blocks):
+        _gather(model, u64(rows[fmin(at, count - 1)]), users, at)
+        landed[at] = by_speed[at] = 0
+    for at in range(blocks):
+        _meet(users, at, elapsed, fall, uav, met)
+    hits = Impact(*on_stack(11, f32))
+    for at in range(count):
+        if not at or users.sin[at] != users.sin[at - 1] or users.cos[at] != users.cos[at - 1]:
+            _turn_fall(fall, (users.cos[at], users.sin[at]), hits)
+        landed[at], by_speed[at] = _landings_in(users, met, at, elapsed, fall, hits)
+    for at in range(blocks * model.finds_harm):
+        # Falls with little drag land further on and faster, so those that strike a user have a speed of their own.
+        sink = fall.arrival.sink * by_speed[at] / fmax(landed[at], f32(_CHANCE_UNIT))
+        arrival = Arrival(met.vx[at], met.vy[at], sink, _UNEXPLAINED * fall.arrival.variance)
+        lethal[at] = severity(users.kind[at], impact_energy(_target(users, at), arrival, uav.mass))
+    chance = deaths = 0.0
+    for at in range(count):
+        struck = np.float64(landed[at]) * met.filled[at]
+        chance += struck
+        if model.finds_harm:
+            way = np.pi / 2 - abs(model.truth.heading[u64(rows[at])])
+            _book(totals, target_of(users.kind[at], way), struck, struck * lethal[at])
+            deaths += struck * lethal[at]
+    return chance, deaths
 
 
 @inline
@@ -243,18 +330,16 @@ def strike(
 
     fall = _Fall(moments, start, whole, arrival, drift)
     chance, deaths = _on_ground(model, part, landing, fall, totals)
-    for row in range(u64(low), u64(high)):
-        axis = _axis(cars.heading[row])
-        if _is_near(model, row, whole, axis):
-            struck, killed = _on_user(model, row, f32((landing - frame) * DT), fall, axis)
-            if model.finds_harm:
-                _book(
-                    totals,
-                    target_of(model.kinds[u64(cars.id[row])], np.pi / 2 - abs(cars.heading[row])),
-                    struck,
-                    killed,
-                )
-            chance, deaths = chance + struck, deaths + killed
+    (near,), (is_near,) = on_stack(1, np.int64), on_stack(1, np.int32)
+    for first in range(low, high, LENGTH):
+        count, rows = 0, fmin(high - first, LENGTH)
+        for row in range(rows):
+            is_near[row] = _is_near(model, u64(first + row), whole)
+        for row in range(rows):
+            near[u64(count)] = first + row
+            count += is_near[row]
+        struck, killed = _on_users(model, near, count, f32((landing - frame) * DT), fall, totals)
+        chance, deaths = chance + struck, deaths + killed
     return Strike(
         fmin(fmax(chance, 0.0), 1.0), fmax(deaths, 0.0) * model.finds_harm, whole, arrival, landing, low, high
     )

@@ -38,12 +38,13 @@ _STYLES = (
     Style(Driver(0.53, 0.33, 1.08, 24.0, 15.0), 1.2, 0.45, 0.3),
 )
 _CAR = record_type(
-    [("front", "f8"), *((name, "i4") for name in ("id", "kind", "style", "lane", "from_lane", "changing"))]
+    [("front", "f8"), ("kind", "i2"), ("style", "i2")]
+    + [(name, "i4") for name in ("id", "lane", "from_lane", "changing")]
     + [(name, "f4") for name in ("speed", "length", "width", "noise", "drift", "offset", *Driver._fields)],
     align=True,
 )
 _ROW = record_type([("id", "i4"), ("frame", "i4"), ("x", "f4"), ("y", "f4")])
-_VEHICLE = record_type([("kind", "i4"), ("length", "f4"), ("width", "f4")])
+_VEHICLE = record_type([("length", "f4"), ("width", "f4"), ("kind", "i1")], align=True)
 
 
 class _Road(NamedTuple):
@@ -244,9 +245,8 @@ def _carriageway(traffic: SimulatedTraffic, seed: int) -> tuple[dict[str, np.nda
         frames=round(traffic.duration / DT),
         seed=seed * 8,
     )
-    at_most = (
-        int((road.length + _RUN_IN + _RUN_OUT) / (_MOTORCYCLE_LENGTH if road.motorcycles else 4) + 2) * road.lanes
-    )  # bumper to bumper
+    shortest = _MOTORCYCLE_LENGTH if road.motorcycles else 4
+    at_most = int((road.length + _RUN_IN + _RUN_OUT) / shortest + 2) * road.lanes  # bumper to bumper
     vehicles = np.zeros(int((traffic.duration + _WARM_UP + road.length / 8) * road.lanes), _VEHICLE)
     rows = np.empty(at_most * road.frames, _ROW)  # memory that is not written is never claimed
     written, updates = _run(road, np.zeros(at_most + 2, _CAR), vehicles, rows)
@@ -254,7 +254,7 @@ def _carriageway(traffic: SimulatedTraffic, seed: int) -> tuple[dict[str, np.nda
     ids = np.ascontiguousarray(rows["id"])
     columns = {"id": ids, "time": rows["frame"] * DT, "x": rows["x"].astype(float), "y": rows["y"].astype(float)}
     sizes = {"length": vehicles["length"][ids], "width": vehicles["width"][ids]}
-    return columns | sizes | {"kind": vehicles["kind"][ids].astype(np.int8)}, updates
+    return columns | sizes | {"kind": vehicles["kind"][ids]}, updates
 
 
 def simulate(traffic: SimulatedTraffic) -> tuple[Samples, int]:

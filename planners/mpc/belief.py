@@ -10,7 +10,16 @@ import numpy as np
 from hetenv.aircraft.fall import Arrival, Impact
 from hetenv.jit.decorators import inline, kernel
 from hetenv.jit.maths import clip, f32, fmax, fmin, tally, u64
-from hetenv.risk.ground import Bands, Raster, between, landing_on, landing_share, people_under, person_struck
+from hetenv.risk.ground import (
+    Bands,
+    Raster,
+    band_rates,
+    between,
+    landing_on,
+    landing_share,
+    people_under,
+    person_struck,
+)
 from hetenv.risk.harm import Body, Target, impact_energy, severity, sweep
 from hetenv.risk.strike import relative_variance
 
@@ -65,6 +74,7 @@ class Belief(NamedTuple):
     known_variance: np.ndarray  # of its ends
     trust: np.ndarray  # (slices,): the weight of the known road users against mean traffic
     bands: Bands
+    band_chances: np.ndarray  # of a strike, for a landing on each band with the pricing's arrival
     raster: Raster
     part: int
     pricing: Pricing
@@ -77,9 +87,11 @@ def empty_belief(slots: int, bands: Bands, raster: Raster, part: int, pricing: P
     x_variance, y_variance = np.ones((2, *shape), np.float32)
     known_from, known_to, known_variance = np.zeros((3, 2, SLICES), np.float32)
     users = (x, y, vx, x_variance, y_variance, weight, np.zeros(SLICES, np.int64), np.array([np.inf, -np.inf]))
-    return Belief(
-        *users, known_from, known_to, known_variance, np.ones(SLICES, np.float32), bands, raster, part, pricing
-    )
+    padded = np.zeros((len(bands), -(-len(bands.kind) // _BLOCK) * _BLOCK), np.float32)  # empty bands fill a block
+    padded[:, : len(bands.kind)] = bands
+    bands, trust = Bands(*padded), np.ones(SLICES, np.float32)
+    chances = band_rates(bands, pricing.arrival, pricing.uav)[0].astype(np.float32)
+    return Belief(*users, known_from, known_to, known_variance, trust, bands, chances, raster, part, pricing)
 
 
 @inline
@@ -209,8 +221,11 @@ def _on_ground(belief: Belief, hit: Impact, arrival: Arrival, known: tuple[float
     bands, pricing, total = belief.bands, belief.pricing, np.int32(0)
     for band in range(len(bands.kind)):
         share = landing_share(bands, band, hit, known[1] if bands.direction[u64(band)] < f32(0) else known[0])
-        chance, lethal = landing_on(bands, band, arrival, pricing.uav)
-        total = tally(total, share * chance * (lethal * pricing.per_death if pricing.by_harm else f32(1)), _GROUND_UNIT)
+        if pricing.by_harm:
+            chance, lethal = landing_on(bands, band, arrival, pricing.uav)
+            total = tally(total, share * chance * (lethal * pricing.per_death), _GROUND_UNIT)
+        else:
+            total = tally(total, share * belief.band_chances[u64(band)], _GROUND_UNIT)
     cost = total * _GROUND_UNIT
     if len(belief.raster.levels):
         area, lethal = person_struck(arrival, pricing.uav)

@@ -12,6 +12,7 @@ from scipy.stats import multivariate_normal
 import hetenv
 import planners
 from benchmarks.evaluation.episodes import fly
+from hetenv.jit import stack
 from hetenv.jit.maths import approx_log
 from hetenv.risk import harm
 from hetenv.risk.ground import people_under, person_struck
@@ -94,6 +95,13 @@ def test_harm_agrees_with_a_monte_carlo(mission, aircraft):
         judged, sampled = judged_and_sampled(env, seed, moments=3).transpose(1, 0, 2)
         assert judged.mean(axis=0) == pytest.approx(sampled.mean(axis=0), rel=0.05)
         np.testing.assert_allclose(judged[:, 1], sampled[:, 1], rtol=0.05, atol=2e-4)
+
+
+def test_a_jam_of_more_vehicles_than_the_judge_takes_at_once_agrees_with_a_monte_carlo():
+    env = make(traffic={"lanes": 12, "bottleneck_speed": 1, "duration": 150}, gust=5)
+    judged, sampled = judged_and_sampled(env, 1, count=20_000)[0]
+    assert env.flight["truth_stop"] - env.flight["truth_start"] > stack.LENGTH
+    assert judged == pytest.approx(sampled, rel=0.05)
 
 
 def test_turned_boxes_and_pedestrians_agree_with_a_monte_carlo(tmp_path):
