@@ -57,7 +57,7 @@ def _lines(own: Workloads, traffic: str, select: Selection) -> list[Line]:
         Line("env.step, Terrain", "steps/s", lambda: own.single("Terrain")),
         Line("vector, 256, Terrain", "steps/s", lambda: own.vector(256, "Terrain")),
         Line("fuzzy inference, 729 rules", "per s", own.inferences, ("pyfuzzylite", "scikit-fuzzy")),
-        Line("sampling planner, 100 vehicles", "candidates/s", own.candidates, ("frenetix",)),
+        Line("sampling planner, 100 vehicles", "candidates/s", in_v0.candidates, ("frenetix",)),
         Line("simulation", "vehicle updates/s", own.vehicle_updates, ("envpool, vehicle updates",)),
         Line("rgb_array", "frames/s", own.frames),
         Line("reset with a seed", "µs", own.resets),
