@@ -19,7 +19,7 @@ def write_traffic(path: Path, periods: int) -> None:
     """Each period has about 1.2 million rows, as one of NGSIM's."""
     with path.open("wb") as file:
         for period in range(periods):
-            recording = hetenv.load_traffic(seed=period + 1)
+            recording = hetenv.load_traffic(seed=period + 1, oncoming="none")
             truth, time = recording.truth, recording.truth_frames.of_rows() / 10
             columns = {name: getattr(truth, name) for name in ("x", "y", "length", "width")}
             table = pl.DataFrame({"period": period + 1, "id": truth.id.astype(int), "time": time, **columns})

@@ -46,7 +46,7 @@ CASES = {
     "`bench` over it": "bench --env Inspection-v1 --traffic t{n}.csv --agents straight,fixed-offset",
     "`train rules` on it": "train rules --traffic t{n}.csv --overwrite",
     "`reproduce highway` on it": "reproduce highway --traffic t{n}.csv --overwrite",
-    "`load_traffic`, 15 simulated minutes": "hetenv.load_traffic(duration={n} * 900, seed=99)",
+    "`load_traffic`, 15 one-way minutes": "hetenv.load_traffic(duration={n} * 900, seed=99, oncoming='none')",
     "`make_vec`, 256 environments": "gym.make_vec('hetenv/Inspection-v1', {n} * 256).reset()",
     "`parallel_env`, 8 UAVs": "hetenv.parallel_env({n} * 8, 'mixed').reset()",
     "`bench`, 100 scenarios of its six agents": "bench --env Inspection-v1 --episodes {n}00 --out b{n} --overwrite",
