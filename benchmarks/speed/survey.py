@@ -39,7 +39,7 @@ CASES = {
     "`gym.make` over it, the first time": _ROAD + ").reset()",
     "`gym.make` over it, again": _ROAD + ").reset()",
     "`gym.make` over it, with noise": _ROAD + ", position_noise=0.3).reset()",
-    "`data info --plot` of it": "data info t{n}.csv --plot info.png",
+    "`data info --plot` of it": "data info t{n}.csv --plot info.png --overwrite",
     "`data compare` with it": "data compare t{n}.csv congested --plot both.png",
     "`forecast` on it": "forecast --traffic t{n}.csv",
     "`fit` to it": "fit --traffic t{n}.csv --overwrite",
