@@ -40,7 +40,7 @@ CASES = {
     "`gym.make` over it, again": _ROAD + ").reset()",
     "`gym.make` over it, with noise": _ROAD + ", position_noise=0.3).reset()",
     "`data info --plot` of it": "data info t{n}.csv --plot info.png --overwrite",
-    "`data compare` with it": "data compare t{n}.csv congested --plot both.png",
+    "`data compare` with it": "data compare t{n}.csv congested --plot both.png --overwrite",
     "`forecast` on it": "forecast --traffic t{n}.csv",
     "`fit` to it": "fit --traffic t{n}.csv --overwrite",
     "`bench` over it": "bench --env Inspection-v1 --traffic t{n}.csv --agents straight,fixed-offset",
