@@ -62,8 +62,8 @@ def _join(pieces: list[np.ndarray]) -> np.ndarray:
 
 def _build_part(samples: Samples, counts: Counter[str], room: int) -> tuple[Part, dict[str, np.ndarray]]:
     road_frame, not_a_road = RoadFrame(), ""
-    if samples.road:
-        samples = in_order(samples, counts)
+    if samples.road or samples.urban:
+        samples, not_a_road = in_order(samples, counts), "it is a street scene" * samples.urban
     else:
         samples, road_frame, not_a_road = onto_road(without_strays(samples, counts), counts)
     samples.time = samples.time - samples.time.min()
@@ -123,6 +123,7 @@ def _build_part(samples: Samples, counts: Counter[str], room: int) -> tuple[Part
         not_a_road=not_a_road,
         road_frame=road_frame,
         pauses=_frames_between(pauses, frames),
+        split=samples.split,
     )
     return _with_stretches(part, arrays, samples, flow), arrays
 

@@ -129,6 +129,7 @@ class Part:
     road_frame: RoadFrame = dataclasses.field(default_factory=RoadFrame)  # from and to the file's coordinates
     pauses: tuple[tuple[int, int], ...] = ()  # from and to which frame, after the first, nothing was recorded
     recorded_share: float | None = None  # of the road's vehicles, estimated from the file's spacings if it has any
+    split: str = ""  # "train" or "test" if it belongs whole to one: such parts are independent draws of one site
 
     @classmethod
     def from_json(cls, fields: dict[str, Any]) -> "Part":
@@ -144,6 +145,11 @@ class Part:
         return cls(**fields | nested)
 
     @property
+    def scene(self) -> str:
+        """`road`, or `urban` for all that is not one road."""
+        return "urban" if self.not_a_road else "road"
+
+    @property
     def recorded_frames(self) -> int:
         """How many frames lie outside the pauses."""
         return self.frames - sum(stop - start for start, stop in self.pauses)
@@ -152,11 +158,15 @@ class Part:
         """The frames of a split, with any pauses among them. Splits divide the time that was recorded."""
         first, last = self.first_frame, self.first_frame + self.frames
         border, inner, gap = self._frame_at(TRAIN_SHARE), self._frame_at(FIT_SHARE), round(SPLIT_GAP / DT)
+        if self.split:
+            border = last if self.split == "train" else first - gap
+            inner = self._frame_at(FIT_SHARE / TRAIN_SHARE) if self.split == "train" else border
         spans = {"all": (first, last), "train": (first, border), "test": (border + gap, last)}
         spans |= {"fit": (first, inner), "validation": (inner + gap, border)}
         if split not in spans:
             raise ValueError(unknown("split", split, spans))
-        return range(*spans[split])
+        start, stop = spans[split]
+        return range(start, max(start, stop))
 
     def recorded(self, split: Split = "all") -> list[range]:
         """The runs of frames between the pauses of a split."""
@@ -240,6 +250,10 @@ class Recording:
     def stated_styles(self) -> np.ndarray:
         """Per vehicle id, the style that a scripted source gives it; empty for all other sources."""
         return self.arrays["stated_styles"]
+
+    def site_of(self, part: Part) -> tuple[Part, ...]:
+        """The parts that show the same ground as `part`, itself among them."""
+        return tuple(other for other in self.parts if other.split) if part.split else (part,)
 
     def require_road(self) -> None:
         """Raise a `TrafficError` with the cause if a part is not one road."""

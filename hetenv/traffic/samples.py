@@ -34,6 +34,9 @@ class Samples:
     spacing: np.ndarray | None = None  # front to front; 0 where there is no leader
     style: np.ndarray | None = None  # scripted sources only
     kind: np.ndarray | None = None  # int8, an index into `kinds.KINDS`; None where the source does not say
+    heading: np.ndarray | None = None  # rad, anticlockwise from +x
+    urban: bool = False  # the source knows that it is no road, and x and y stay as they are
+    split: str = ""  # as in `Part`
     x_is_front: bool = False
     moving_camera: bool = False
     exact: bool = False  # the positions are known to have no noise
