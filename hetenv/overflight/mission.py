@@ -13,6 +13,7 @@ from hetenv import plugins
 from hetenv.aircraft.fall import Arrival, FallTable, fall_table
 from hetenv.aircraft.motion import Fence
 from hetenv.core.entries import Entry
+from hetenv.core.wind import FixedWind, MaxWind, max_wind_setting, wind_setting
 from hetenv.forecasting.interface import setting_type
 from hetenv.overflight.goals import Goal, waypoint_table
 from hetenv.overflight.layout import ground_entries, vector_entries
@@ -69,7 +70,8 @@ class RoadSettings(GroundSettings):
     cruise_height: float = setting(90.0, "Height of the default route, m")
     min_height: float = setting(50.0, "Floor of the airspace, m", ge=10)
     max_height: float = setting(120.0, "Ceiling of the airspace, m", le=MAX_HEIGHT)
-    max_wind: float = setting(3.0, "The mean wind is uniform up to this speed, from any direction, m/s", ge=0, le=15)
+    wind: FixedWind = wind_setting()
+    max_wind: MaxWind = max_wind_setting(3.0)
     gust: float = setting(2.0, "Standard deviation of a fall's gust in each horizontal axis, m/s", ge=0, le=6)
 
     motorcycles: bool = setting(True, "Built-in traffic has some")

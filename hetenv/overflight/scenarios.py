@@ -11,6 +11,7 @@ import numpy as np
 from hetenv import cache
 from hetenv.aircraft.fall import FallTable
 from hetenv.core.episodes import asked_number
+from hetenv.core.wind import WindRange, draw_wind
 from hetenv.jit.decorators import hot_kernel
 from hetenv.jit.maths import GOLDEN, mix, u64, uniform
 from hetenv.overflight.mission import SHORTEST_DISTANCE, Mission
@@ -43,7 +44,7 @@ class Starts(NamedTuple):
     x_to: np.ndarray
     part: np.ndarray
     variants: int  # of the route, per part
-    max_wind: float
+    winds: WindRange
 
 
 @hot_kernel
@@ -53,7 +54,7 @@ def draw(starts: Starts, number: int) -> Scenario:
     seed = mix(u64(number))
     x = starts.x_from[index] + uniform(seed, 0) * (starts.x_to[index] - starts.x_from[index])
     route = starts.part[index] * starts.variants + int(uniform(seed, 1) * starts.variants)
-    wind, bearing = starts.max_wind * uniform(seed, 2), 2 * np.pi * uniform(seed, 3)
+    wind, bearing = draw_wind(starts.winds, uniform(seed, 2), uniform(seed, 3))
     return Scenario(number, starts.frame[index], x, route, wind * np.cos(bearing), wind * np.sin(bearing))
 
 
@@ -102,7 +103,9 @@ class Placement:
 
     def _starts(self, frame: Any, x_from: Any, x_to: Any, part: Any) -> Starts:
         frame, x_from, x_to, part = map(cache.frozen, np.broadcast_arrays(frame, x_from, x_to, part))
-        return Starts(frame, x_from, x_to, part, self._variants, self.settings.max_wind)
+        return Starts(
+            frame, x_from, x_to, part, self._variants, WindRange.of(self.settings.wind, self.settings.max_wind)
+        )
 
     def _frames(self, part: Part, variants: list[Route]) -> list[range]:
         """The runs of frames from which a flight and its last fall end before the next pause."""

@@ -8,6 +8,7 @@ from hetenv.aircraft.motion import Vector, closest_approach, turn_between
 from hetenv.core.episodes import BAD_ACTION, COLLISION, DEADLINE, FLYING, SUCCESS, next_number, publish, summed
 from hetenv.core.simulator import Kernels
 from hetenv.core.stepping import restarting, stepping
+from hetenv.core.wind import draw_wind
 from hetenv.jit.decorators import Record, hot_kernel, inline
 from hetenv.jit.maths import GOLDEN, approx_normal, clip, fmax, mix, put, u64, uniform
 from hetenv.jit.thread_pool import sharing
@@ -57,7 +58,7 @@ def _draw(world: World, index: int, number: int) -> None:
     for place in range(len(places)):
         put(places[place], at(world.layouts.places[layout], len(places) - 1 - place if backwards else place))
     flight.x_min, flight.x_max, flight.y_min, flight.y_max = mission.x_min, mission.x_max, mission.y_min, mission.y_max
-    wind, bearing = world.max_wind * uniform(seed, 0), 2 * np.pi * uniform(seed, 1)
+    wind, bearing = draw_wind(world.winds, uniform(seed, 0), uniform(seed, 1))
     flight.wind_x, flight.wind_y = wind * np.cos(bearing), wind * np.sin(bearing)
     flight.heading = np.pi * (2 * uniform(seed, 2) - 1)
     steps = mission.length / (STEP * world.limits.scale) / (1 - wind / world.limits.speed)

@@ -6,6 +6,7 @@ from typing import Annotated, ClassVar, Literal, Self
 import pydantic
 
 from hetenv.core.entries import Entry
+from hetenv.core.wind import FixedWind, MaxWind, max_wind_setting, wind_setting
 from hetenv.settings import Settings, setting
 from hetenv.terrain import layout
 from hetenv.terrain.elevation import Terrain
@@ -47,7 +48,8 @@ class TerrainSettings(Settings):
         0.61, "Steepest climb and descent, rad; it may change by as much in a step", ge=0.2, le=1.4
     )
 
-    max_wind: float = setting(0.0, "The mean wind is uniform up to this speed, from any direction, m/s", ge=0, le=15)
+    wind: FixedWind = wind_setting()
+    max_wind: MaxWind = max_wind_setting(0.0)
     gust: float = setting(0.0, "Standard deviation of each step's unobserved gust, m/s", ge=0, le=6)
     sensor_noise: float = setting(0.0, "Standard deviation of observed obstacles' places, m", ge=0, le=50)
     movers: int = setting(0, "Moving obstacles: balls of 1 scale that fly to and fro across the route", ge=0, le=8)
@@ -85,5 +87,5 @@ class TerrainSettings(Settings):
         if own.clearance > (widest := _WIDEST_CLEARANCE * terrain.cell):
             raise ValueError(f"clearance may be at most {_WIDEST_CLEARANCE} of the map's cells, {widest:g} m.")
         if own.max_wind > own.max_speed / 2:
-            raise ValueError(f"max_wind may be at most half of max_speed, which is {own.max_speed:.3g} m/s here.")
+            raise ValueError(f"wind and max_wind may be at most half of max_speed, {own.max_speed:.3g} m/s here.")
         return own

@@ -7,6 +7,7 @@ import numpy as np
 
 from hetenv.core.entries import FORMS, GRID_SIDE, record_of, scaling, with_state
 from hetenv.core.episodes import UNSTARTED, new_results
+from hetenv.core.wind import WindRange
 from hetenv.jit.decorators import record_type
 from hetenv.terrain import layout
 from hetenv.terrain.airspace import Airspace, Limits, airspace_of
@@ -68,7 +69,7 @@ class World(NamedTuple):
     area: Area
     layouts: Layouts
     reversible: int  # 1 if a layout may also be flown from its last place
-    max_wind: float
+    winds: WindRange
     gust: float
     weights: Weights
     sensing: Sensing
@@ -116,7 +117,7 @@ def build_world(terrain: Terrain, settings: TerrainSettings, state: State) -> Wo
         *site,
         layouts=(own_layout if settings.route else random_layouts)(terrain, settings, site),
         reversible=int(not settings.route),
-        max_wind=settings.max_wind,
+        winds=WindRange.of(settings.wind, settings.max_wind),
         gust=settings.gust,
         weights=Weights(*(getattr(settings, f"{name}_weight") for name in Weights._fields)),
         sensing=Sensing(

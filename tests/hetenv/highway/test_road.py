@@ -115,7 +115,8 @@ def test_changing_the_future_changes_no_observation_or_action(observation, agent
 
 CHANGES = {
     "split": "train", "observation": "grid", "aircraft": {"mass": 9}, "waypoints": [(0, 2, 90), (300, -2, 80)],
-    "cruise_height": 80, "min_height": 60, "max_height": 110, "max_wind": 1, "gust": 1, "perception_radius": 100,
+    "cruise_height": 80, "min_height": 60, "max_height": 110, "max_wind": 1, "gust": 1,
+    "wind": 2, "perception_radius": 100,
     "field_times": [2], "field_weight": 0.9, "field_period": 1, "grid_cell": 8, "scene_vehicles": 5, "cost_weight": 0,
     "roughness_weight": 0, "fence_weight": 0, "distance": 300, "deadline_factor": 2, "spare_time": 4,
     "arrival_radius": 30, "position_noise": 0.5, "miss_rate": 0.2, "view_range": 140, "view_time": 3, "time_weight": 1,

@@ -194,6 +194,7 @@ CHANGES = {
     "split": "train", "observation": "grid", "points": 2, "route": [(4000, 4000, 1010), (4100, 4000, 1010)],
     "nearest": 9,
     "scale": 8, "clearance": 25, "ceiling": 150, "reach": 100, "max_speed": 5, "max_turn": 0.3, "max_climb": 0.9,
+    "wind": 1,
     "max_wind": 2, "gust": 1, "sensor_noise": 1, "movers": 1, "length_weight": 1, "cost_weight": 3, "task_weight": 1,
     "smooth_weight": 1, "reward_terms": True,
 }  # fmt: skip
