@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from benchmarks.evaluation import journal
-from benchmarks.reports.statistics import Interval, by_blocks
+from benchmarks.reports.statistics import Interval, mean_interval
 from benchmarks.reports.tables import Table
 from hetenv import files
 
@@ -100,7 +100,7 @@ class Results(abc.ABC):
     def difference(self, agent: str, other: str, name: str | None = None) -> Interval:
         """`agent` less `other`, paired by scenario; by default in the task's main measure."""
         differences = self.column(agent, name or self.main_measure) - self.column(other, name or self.main_measure)
-        return by_blocks(differences, self.column(agent, "block"))
+        return mean_interval(differences, self.column(agent, "block"))
 
     @property
     @abc.abstractmethod

@@ -8,7 +8,7 @@ import numpy as np
 
 from benchmarks.evaluation.measures.road import HIGH_SEVERITY, harm_columns
 from benchmarks.reports import FAILURE_RATE, harm
-from benchmarks.reports.statistics import Interval, by_blocks, worst_tenth
+from benchmarks.reports.statistics import Interval, mean_interval, worst_tenth
 from benchmarks.reports.tables import Table
 from benchmarks.results import Results
 from hetenv.risk.harm import TARGETS
@@ -68,7 +68,7 @@ class RoadResults(Results):
         return float(self.facts.get("failure_rate", FAILURE_RATE))
 
     def _interval(self, agent: str, name: str) -> Interval:
-        interval = by_blocks(self.column(agent, name), self.column(agent, "block"))
+        interval = mean_interval(self.column(agent, name), self.column(agent, "block"))
         return interval._replace(low=float(np.maximum(interval.low, 0.0)))
 
     def summary(self, agent: str) -> Any:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from benchmarks.reports.statistics import Interval, by_blocks
+from benchmarks.reports.statistics import Interval, mean_interval
 from benchmarks.reports.tables import Table
 from benchmarks.results import Results
 
@@ -54,7 +54,7 @@ class TerrainResults(Results):
 
     def _interval(self, values: np.ndarray) -> Interval:
         known, blocks = np.isfinite(values), self.column(next(iter(self.labels)), "block")
-        return by_blocks(values[known], blocks[known]) if known.any() else _NOTHING
+        return mean_interval(values[known], blocks[known]) if known.any() else _NOTHING
 
     def summary(self, agent: str) -> Summary:
         """The agent's `Summary`."""

@@ -6,7 +6,7 @@ import numpy as np
 
 import planners
 from benchmarks.reports.pages import Heading
-from benchmarks.reports.statistics import Interval, by_blocks
+from benchmarks.reports.statistics import Interval, mean_interval
 from benchmarks.reports.tables import Table
 from benchmarks.reproduce.highway.scenarios import LEVELS, Scenarios, inspection
 from benchmarks.reproduce.section import Claim, Section
@@ -59,7 +59,7 @@ def section(recording: Recording, scenarios: Scenarios) -> Section:
     for level, chosen in groups.items():
         for index, measure in enumerate(_MEASURES if chosen.any() else ()):
             adaptive, *others = values[:, index, chosen]
-            differences[level, measure] = [by_blocks(adaptive - other, blocks[chosen]) for other in others]
+            differences[level, measure] = [mean_interval(adaptive - other, blocks[chosen]) for other in others]
             means = (f"{column.mean():.3f}" for column in (adaptive, *others))
             rows.append(
                 [

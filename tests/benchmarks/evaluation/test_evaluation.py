@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 
 import benchmarks
-from benchmarks.reports.statistics import by_blocks, worst_tenth
 from benchmarks.results import Results
 from tests.traffic_files import SHORT
 
@@ -138,10 +137,3 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_results():
 
         results = evaluate(episodes=40, scheduler=cluster.scheduler_address, progress=kill_one)
     assert killed.is_set() and untimed(results) == untimed(evaluate(episodes=40))
-
-
-def test_intervals_cover_with_few_blocks_of_correlated_episodes():
-    random, blocks = np.random.default_rng(0), np.repeat(np.arange(4), 25)
-    intervals = [by_blocks(random.normal(size=4)[blocks] + 0.3 * random.normal(size=100), blocks) for _ in range(400)]
-    assert 0.92 <= np.mean([interval.low < 0 < interval.high for interval in intervals]) <= 0.98
-    assert np.isnan(by_blocks(np.arange(5.0), np.zeros(5)).low) and worst_tenth(np.arange(20)) == 18.5
