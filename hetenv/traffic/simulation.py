@@ -8,7 +8,7 @@ from hetenv.jit.decorators import Record, inline, kernel, record_type
 from hetenv.jit.maths import clip, f32, fmax, fmin, uniform
 from hetenv.traffic.car_following import Driver, acceleration
 from hetenv.traffic.kinds import CAR, MOTORCYCLE, SIZES, TRUCK
-from hetenv.traffic.presets import MEDIAN, SimulatedTraffic
+from hetenv.traffic.presets import MEDIAN, ONCOMING_SEED, SimulatedTraffic
 from hetenv.traffic.recording import DT, Carriageway
 from hetenv.traffic.samples import LANE_WIDTH, Samples
 
@@ -16,10 +16,11 @@ _RUN_IN, _RUN_OUT = 120.0, 120.0  # m of unobserved road, where vehicles enter a
 _WARM_UP = 200.0  # s before the recording starts
 _STANDSTILL_GAP, _TOUCHING = 2.0, 0.5  # m
 _BRAKING, _REACTION = 3.5, 0.5  # m/s² and s, of the safe-speed cap
-_CHANGE_STEPS, _CYCLE_STEPS = 40, 700
+_CHANGE_STEPS = 40
 _TRUCK_SHARE = 0.04
 _MOTORCYCLE_LENGTH, _MOTORCYCLE_WIDTH = SIZES[MOTORCYCLE, :2].tolist()
-_ONCOMING_SEEDS = 2**36  # beyond those of any first carriageway
+_HEADWAY_STEPS = 150  # over which a driver's habit of spacing fades
+_FURTHER_DRAWS = 2**50  # where a second series of random numbers starts in a seed's stream
 
 
 class Style(NamedTuple):
@@ -40,7 +41,7 @@ _STYLES = (
 _CAR = record_type(
     [("front", "f8"), ("kind", "i2"), ("style", "i2")]
     + [(name, "i4") for name in ("id", "lane", "from_lane", "changing")]
-    + [(name, "f4") for name in ("speed", "length", "width", "noise", "drift", "offset", *Driver._fields)],
+    + [(name, "f4") for name in ("speed", "length", "width", "noise", "drift", "offset", "habit", *Driver._fields)],
     align=True,
 )
 _ROW = record_type([("id", "i4"), ("frame", "i4"), ("x", "f4"), ("y", "f4")])
@@ -53,6 +54,11 @@ class _Road(NamedTuple):
     speed_limit: float
     arrival: float  # chance per lane and step
     bottleneck: float  # m/s, on average
+    cycle_steps: int  # between its chokes
+    phase: int  # steps into that cycle at frame 0
+    wave_depth: float
+    damping: float
+    headway_drift: float
     conservative: float  # shares of drivers
     aggressive: float
     motorcycles: float
@@ -67,11 +73,12 @@ def _noise(seed: int, draw: int) -> float:
 
 
 @inline
-def _surge(seed: int, frame: int, lane: int) -> float:
+def _surge(road: _Road, frame: int, lane: int) -> float:
     """The bottleneck's speed as a share of its mean. It chokes once a cycle, which sends a wave back up the road."""
-    cycle, step = divmod(frame + 2**40 - 50 * lane, _CYCLE_STEPS)
-    start, depth = uniform(seed + 6, cycle) * _CYCLE_STEPS / 2, uniform(seed + 7, cycle * 16 + lane)
-    return 0.1 + 0.7 * depth if start < step < start + _CYCLE_STEPS / 4 else 1.2
+    cycle, step = divmod(frame + 2**40 + road.phase - 50 * lane, road.cycle_steps)
+    start, depth = uniform(road.seed + 6, cycle) * road.cycle_steps / 2, uniform(road.seed + 7, cycle * 16 + lane)
+    share = 0.1 + 0.7 * depth if start < step < start + road.cycle_steps / 4 else 1.2
+    return share + (1 - road.wave_depth) * (1 - share)
 
 
 @inline
@@ -100,10 +107,11 @@ def _enter(car: Record, road: _Road, lane: int, number: int) -> None:
     if car.kind == MOTORCYCLE:
         car.length, car.width = _MOTORCYCLE_LENGTH, _MOTORCYCLE_WIDTH
     car.alpha = typical.alpha * (1 + 0.1 * _noise(seed, first + 4))
-    car.kappa = typical.kappa * (1 + 0.1 * _noise(seed, first + 5))
+    car.kappa = typical.kappa * (1 + 0.1 * _noise(seed, first + 5)) * road.damping
     car.max_speed = typical.max_speed * road.speed_limit * (1 + 0.04 * _noise(seed, first + 6))
     car.midpoint, car.reach = typical.midpoint * (1 + 0.1 * _noise(seed, first + 7)), typical.reach
     car.speed, car.noise, car.drift, car.offset = 0.9 * car.max_speed, 0.0, 0.0, 0.0
+    car.habit = _noise(seed, _FURTHER_DRAWS + number)
 
 
 @inline
@@ -144,15 +152,19 @@ def _consider_lane_change(cars: np.ndarray, count: int, index: int, road: _Road,
 
 
 @inline
-def _drive(car: Record, leader: Record, limit: float, seed: int, draw: int) -> None:
-    style = _STYLES[car.style]
+def _drive(car: Record, leader: Record, limit: float, road: _Road, draw: int) -> None:
+    style, seed = _STYLES[car.style], road.seed
+    if road.headway_drift:
+        kick = f32(np.sqrt(2 / _HEADWAY_STEPS)) * _noise(seed + 4, _FURTHER_DRAWS + draw)
+        car.habit += kick - car.habit * f32(1 / _HEADWAY_STEPS)
     car.noise += f32(-0.08) * car.noise + f32(0.4 * style.unsteadiness) * _noise(seed + 4, draw)
     car.drift += f32(-0.02) * car.drift + f32(0.2 * style.wander) * _noise(seed + 5, draw)
     car.offset += (clip(car.drift, f32(-0.55), f32(0.55)) - car.offset) * fmin(f32(0.01) * car.speed, f32(0.1))
 
     gap = f32(_gap(car, leader) - leader.speed * DT)  # the leader has already moved
     driver = Driver(car.alpha, car.kappa, car.max_speed, car.midpoint, car.reach)
-    response = acceleration(driver, gap + f32(4.5), car.speed, leader.speed if gap < 100 else car.speed)
+    spacing = (gap + f32(4.5)) * (f32(1) + f32(road.headway_drift) * clip(car.habit, f32(-2), f32(2)))  # as it feels
+    response = acceleration(driver, spacing, car.speed, leader.speed if gap < 100 else car.speed)
     wanted = car.speed + clip(response + car.noise, f32(-6), f32(2.5)) * f32(DT)
     allowed = fmin(_safe_speed(gap, leader.speed), fmax(f32(limit), car.speed - f32(2.5 * DT)))
     car.speed = fmax(fmin(fmin(wanted, allowed), f32((_gap(car, leader) - _TOUCHING) / DT)), f32(0))
@@ -186,7 +198,7 @@ def _run(road: _Road, cars: np.ndarray, vehicles: np.ndarray, rows: np.ndarray) 
     count = entered = written = updates = 0
     for frame in range(-int((_WARM_UP + road.length / 8) / DT), road.frames):
         for lane in range(road.lanes):
-            bottleneck[lane] = road.bottleneck * _surge(road.seed, frame, lane)
+            bottleneck[lane] = road.bottleneck * _surge(road, frame, lane)
         last[:] = nobody
         for index in range(count):
             car = cars[index]
@@ -194,7 +206,7 @@ def _run(road: _Road, cars: np.ndarray, vehicles: np.ndarray, rows: np.ndarray) 
                 _consider_lane_change(cars, count, index, road, updates + index)
             leader, other = cars[last[car.lane]], cars[last[car.from_lane]]
             limit = bottleneck[car.lane] if car.front > road.length + _RUN_OUT / 3 else np.inf
-            _drive(car, leader if _gap(car, leader) <= _gap(car, other) else other, limit, road.seed, updates + index)
+            _drive(car, leader if _gap(car, leader) <= _gap(car, other) else other, limit, road, updates + index)
             if car.changing:
                 car.changing -= 1
                 car.from_lane = car.from_lane if car.changing else car.lane
@@ -233,12 +245,18 @@ def _run(road: _Road, cars: np.ndarray, vehicles: np.ndarray, rows: np.ndarray) 
 def _carriageway(traffic: SimulatedTraffic, seed: int) -> tuple[dict[str, np.ndarray], int]:
     """The columns of one direction, towards +x and with its left edge at y = 0."""
     shares = np.array(traffic.style_mix) / sum(traffic.style_mix)
+    cycle_steps = round(traffic.wave_period / DT)
     road = _Road(
         lanes=traffic.lanes,
         length=traffic.length,
         speed_limit=traffic.speed_limit,
         arrival=traffic.flow / 3600 * DT,
         bottleneck=traffic.bottleneck_speed or np.inf,
+        cycle_steps=cycle_steps,
+        phase=0 if traffic.draws is None else int(np.random.default_rng(seed).integers(cycle_steps)),
+        wave_depth=traffic.wave_depth,
+        damping=traffic.damping,
+        headway_drift=traffic.headway_drift,
         conservative=shares[0],
         aggressive=shares[2],
         motorcycles=traffic.motorcycle_share,
@@ -257,15 +275,17 @@ def _carriageway(traffic: SimulatedTraffic, seed: int) -> tuple[dict[str, np.nda
     return columns | sizes | {"kind": vehicles["kind"][ids]}, updates
 
 
-def simulate(traffic: SimulatedTraffic) -> tuple[Samples, int]:
-    """The samples of both directions, and the number of vehicle updates that made them."""
-    (columns, updates), width = _carriageway(traffic, traffic.seed), traffic.lanes * LANE_WIDTH
+def simulate(traffic: SimulatedTraffic, draw: int = 0) -> tuple[Samples, int]:
+    """The samples of both directions in one `draw`, counted from 0, and how many vehicle updates made them."""
+    seed, split = traffic.each_draw()[draw]
+    (columns, updates), width = _carriageway(traffic, seed), traffic.lanes * LANE_WIDTH
     ways = [Carriageway(-width, 0.0, 1)]
     if traffic.oncoming != "none":
-        other, more = _carriageway(traffic, traffic.seed + _ONCOMING_SEEDS)
+        other, more = _carriageway(traffic, seed + ONCOMING_SEED)
         right_edge = MEDIAN if traffic.oncoming == "left" else -2 * width - MEDIAN
         other |= {"x": traffic.length - other["x"], "y": right_edge - other["y"]}
         other["id"] = other["id"] + columns["id"].max(initial=0) + 1
         columns, updates = {name: np.concatenate([columns[name], other[name]]) for name in columns}, updates + more
         ways.append(Carriageway(right_edge, right_edge + width, -1))
-    return Samples("1", **columns, road=(0.0, traffic.length, tuple(sorted(ways)))), updates  # type: ignore[arg-type]
+    road = (0.0, traffic.length, tuple(sorted(ways)))
+    return Samples(str(draw + 1), **columns, road=road, split=split), updates  # type: ignore[arg-type]

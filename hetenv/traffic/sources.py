@@ -8,7 +8,7 @@ import sys
 import warnings
 import weakref
 from collections import Counter
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +16,7 @@ from hetenv import cache
 from hetenv.settings import unknown
 from hetenv.traffic import descriptions
 from hetenv.traffic.cases import CASES, case_study
-from hetenv.traffic.presets import PRESETS, SimulatedTraffic
+from hetenv.traffic.presets import PRESETS, HeldOutTraffic, SimulatedTraffic
 from hetenv.traffic.readers.containers import check_size
 from hetenv.traffic.readers.options import ReadOptions
 from hetenv.traffic.readers.side_files import further_files
@@ -43,6 +43,11 @@ def load_traffic(source: Source = DEFAULT, select: Selection = None, **options: 
 def load_adapted(source: Source, select: Selection, wishes: Mapping[str, Any]) -> Recording:
     """As `load_traffic`, but built-in traffic takes `wishes` for those of its options that are at their defaults."""
     return _load(source, select, {}, wishes)
+
+
+def held_out_road(name: str, **options: Any) -> Recording:
+    """Draws of the preset `name` that `load_traffic` cannot give. `options` are those of `HeldOutTraffic`."""
+    return _simulated(name, HeldOutTraffic(**PRESETS[name] | options))
 
 
 def _load(source: Source, select: Selection, options: dict[str, Any], wishes: Mapping[str, Any]) -> Recording:
@@ -106,20 +111,27 @@ def _recording(
     return recording
 
 
-def _generated(samples: Samples) -> cache.Entry:
+def _generated(draws: Iterable[Samples]) -> cache.Entry:
     from hetenv.traffic.assembly import assemble
 
-    if not len(samples.id):
-        raise TrafficError("No vehicle came in this time. Raise flow or duration.")
-    samples.exact = True
-    return assemble([samples], Counter(), {"layout": "built-in", "rows_in_file": len(samples.id)})
+    notes: dict[str, Any] = {"layout": "built-in", "rows_in_file": 0}
+
+    def counted() -> Iterator[Samples]:
+        for samples in draws:
+            if not len(samples.id):
+                raise TrafficError("No vehicle came in this time. Raise flow or duration.")
+            samples.exact = True
+            notes["rows_in_file"] += len(samples.id)
+            yield samples
+
+    return assemble(counted(), Counter(), notes)
 
 
 def _simulated(name: str, traffic: SimulatedTraffic) -> Recording:
     def build() -> cache.Entry:
         from hetenv.traffic.simulation import simulate
 
-        return _generated(simulate(traffic)[0])
+        return _generated(simulate(traffic, draw)[0] for draw in range(len(traffic.each_draw())))
 
     return _recording(
         name, True, cache.digest(traffic), build, functools.partial(_simulated, name, traffic), (), traffic
@@ -128,7 +140,7 @@ def _simulated(name: str, traffic: SimulatedTraffic) -> Recording:
 
 def _scripted(name: str) -> Recording:
     reload = functools.partial(_scripted, name)
-    return _recording(name, True, cache.digest(name), lambda: _generated(case_study(name)), reload)
+    return _recording(name, True, cache.digest(name), lambda: _generated([case_study(name)]), reload)
 
 
 def _contents(options: ReadOptions) -> dict[str, str]:
