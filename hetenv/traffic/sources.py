@@ -23,6 +23,7 @@ from hetenv.traffic.readers.side_files import further_files
 from hetenv.traffic.recording import Part, Recording, Selection
 from hetenv.traffic.samples import GUESSED_SIZES, UNREADABLE, Samples, TrafficError
 from hetenv.traffic.sites import SITES, site_path
+from hetenv.traffic.streets import scenes
 
 Source = str | os.PathLike[str] | Mapping[str, Any] | Recording
 DEFAULT = "congested"
@@ -50,6 +51,13 @@ def held_out_road(name: str, **options: Any) -> Recording:
     return _simulated(name, HeldOutTraffic(**PRESETS[name] | options))
 
 
+def street_scene(name: str, draws: tuple[int, ...] = ()) -> Recording:
+    """The built-in scene `name`, or with `draws` what `hetenv.traffic.streets.held_out` describes."""
+    checksum = cache.digest(cache.file_digest(scenes.path_of(name)), draws)
+    reload = functools.partial(street_scene, name, draws)
+    return _recording(name, True, checksum, lambda: _generated(scenes.parts(name, draws)), reload)
+
+
 def _load(source: Source, select: Selection, options: dict[str, Any], wishes: Mapping[str, Any]) -> Recording:
     if isinstance(source, Recording):
         if options:
@@ -67,13 +75,16 @@ def _load(source: Source, select: Selection, options: dict[str, Any], wishes: Ma
         return _simulated(name, SimulatedTraffic(**PRESETS[name] | options).adapted(wishes)).select(select)
     if name in CASES and not options:
         return _scripted(name).select(select)
+    if name in scenes.SCENES:
+        if options:
+            raise ValueError(f"{name} takes no options, but got {', '.join(options)}. See `hetenv data simulate`.")
+        return street_scene(name).select(select)
     path = site_path(name) if name in SITES else Path(source).expanduser()
     if name in SITES and not path.exists():
         raise FileNotFoundError(f"{name} has not been downloaded yet. Run `hetenv data get {name}`.")
     if not path.is_file():
-        names = (
-            "" if path.suffix or path.exists() else " " + unknown("traffic", str(source), [*PRESETS, *CASES, *SITES])
-        )
+        known = [*PRESETS, *CASES, *scenes.SCENES, *SITES]
+        names = "" if path.suffix or path.exists() else " " + unknown("traffic", str(source), known)
         raise FileNotFoundError(f"There is no traffic file at {path}.{names}")
     if path.suffix.lower() == descriptions.SUFFIX:
         described = descriptions.read_description(path)
