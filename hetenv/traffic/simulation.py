@@ -14,6 +14,7 @@ from hetenv.traffic.samples import LANE_WIDTH, Samples
 
 _RUN_IN, _RUN_OUT = 120.0, 120.0  # m of unobserved road, where vehicles enter and where the bottleneck lies
 _WARM_UP = 200.0  # s before the recording starts
+_WARM_UP_OF_DRAWS = 400.0  # a short draw must be typical from its first frame, and queues near capacity settle slowly
 _STANDSTILL_GAP, _TOUCHING = 2.0, 0.5  # m
 _BRAKING, _REACTION = 3.5, 0.5  # m/s² and s, of the safe-speed cap
 _CHANGE_STEPS = 40
@@ -62,6 +63,7 @@ class _Road(NamedTuple):
     conservative: float  # shares of drivers
     aggressive: float
     motorcycles: float
+    warm_up: float  # s
     frames: int
     seed: int
 
@@ -196,7 +198,7 @@ def _run(road: _Road, cars: np.ndarray, vehicles: np.ndarray, rows: np.ndarray) 
     cars[nobody].front, cars[nobody].speed = 1e6, road.speed_limit
     last, waiting, bottleneck = np.empty(road.lanes, np.int64), np.zeros(road.lanes, np.int64), np.empty(road.lanes)
     count = entered = written = updates = 0
-    for frame in range(-int((_WARM_UP + road.length / 8) / DT), road.frames):
+    for frame in range(-int(road.warm_up / DT), road.frames):
         for lane in range(road.lanes):
             bottleneck[lane] = road.bottleneck * _surge(road, frame, lane)
         last[:] = nobody
@@ -260,12 +262,13 @@ def _carriageway(traffic: SimulatedTraffic, seed: int) -> tuple[dict[str, np.nda
         conservative=shares[0],
         aggressive=shares[2],
         motorcycles=traffic.motorcycle_share,
+        warm_up=(_WARM_UP if traffic.draws is None else _WARM_UP_OF_DRAWS) + traffic.length / 8,
         frames=round(traffic.duration / DT),
         seed=seed * 8,
     )
     shortest = _MOTORCYCLE_LENGTH if road.motorcycles else 4
     at_most = int((road.length + _RUN_IN + _RUN_OUT) / shortest + 2) * road.lanes  # bumper to bumper
-    vehicles = np.zeros(int((traffic.duration + _WARM_UP + road.length / 8) * road.lanes), _VEHICLE)
+    vehicles = np.zeros(int((traffic.duration + road.warm_up) * road.lanes), _VEHICLE)
     rows = np.empty(at_most * road.frames, _ROW)  # memory that is not written is never claimed
     written, updates = _run(road, np.zeros(at_most + 2, _CAR), vehicles, rows)
     rows = rows[:written]

@@ -93,17 +93,17 @@ def test_waves_are_about_as_deep_and_as_frequent_as_real_ones(name, ranges):
 
 
 @pytest.mark.parametrize("name", ["light", "busy", "stop-and-go"])
-def test_the_first_frames_of_draws_are_typical_of_a_long_run(name):
+def test_the_first_frames_of_draws_are_typical_of_long_ones(name):
     def mean_count(traffic):
         each = [simulate(traffic, draw)[0] for draw in range(len(traffic.each_draw()))]
         counts = [len(samples.id) * DT / traffic.duration for samples in each]
         return np.mean(counts), np.std(counts) / np.sqrt(len(counts))
 
-    road = PRESETS[name] | {"lanes": 2, "length": 400, "oncoming": "none"}
-    (short, error), (long, _) = (
-        mean_count(SimulatedTraffic(**road, **size)) for size in ({"draws": 150, "duration": 1}, {"duration": 12_000})
+    road = PRESETS[name] | {"lanes": 3, "length": 400, "oncoming": "none"}
+    (short, error), (long, other_error) = (
+        mean_count(SimulatedTraffic(**road, **size)) for size in ({"draws": 150, "duration": 1}, {"draws": 12})
     )
-    assert short == pytest.approx(long, abs=3.5 * error)
+    assert short == pytest.approx(long, abs=3 * np.hypot(error, other_error))
 
 
 def test_draws_are_parts_of_one_site_that_differ_and_do_not_depend_on_their_number():
