@@ -8,18 +8,16 @@ from typing import Any
 import numpy as np
 
 from hetenv import cache
-from hetenv.traffic import kinematics, road, stretch
+from hetenv.traffic import kinematics, road, scene_motion, stretch
 from hetenv.traffic.centreline import onto_road
 from hetenv.traffic.completeness import recorded_share
 from hetenv.traffic.flow import Flow, flow_of
-from hetenv.traffic.kinds import SIZES, kinds_by_size
+from hetenv.traffic.kinds import CAR, PEDESTRIAN, SIZES, kinds_by_size, kinds_in_scene
 from hetenv.traffic.kinematics import Grid
-from hetenv.traffic.pauses import find_pauses
+from hetenv.traffic.pauses import find_pauses, find_scene_pauses
 from hetenv.traffic.recording import DT, Carriageway, Footprints, Frames, Part, Vehicles
 from hetenv.traffic.road_frame import RoadFrame
 from hetenv.traffic.samples import (
-    CAR_LENGTH,
-    CAR_WIDTH,
     LONGEST_BRIDGE,
     SAME_TIME,
     Samples,
@@ -32,6 +30,7 @@ from hetenv.traffic.strays import without_strays
 
 MAX_LENGTH, MAX_WIDTH = 60.0, 10.0  # m
 _ALONG_ROAD = np.radians(35)  # on a road, less is a change of lane, in which a box hardly turns
+_WALKING = 2.5  # m/s that hardly a pedestrian keeps up
 _LONGEST_PERIOD = 5.0  # s between samples
 
 
@@ -62,10 +61,11 @@ def _join(pieces: list[np.ndarray]) -> np.ndarray:
 
 def _build_part(samples: Samples, counts: Counter[str], room: int) -> tuple[Part, dict[str, np.ndarray]]:
     road_frame, not_a_road = RoadFrame(), ""
-    if samples.road or samples.urban:
-        samples, not_a_road = in_order(samples, counts), "it is a street scene" * samples.urban
+    if samples.road:
+        samples = in_order(samples, counts)
     else:
-        samples, road_frame, not_a_road = onto_road(without_strays(samples, counts), counts)
+        samples = in_order(samples, counts) if samples.exact else without_strays(samples, counts)
+        samples, road_frame, not_a_road = onto_road(samples, counts)
     samples.time = samples.time - samples.time.min()
     waits = np.diff(samples.time)[np.diff(samples.id) == 0]
     period = round(float(np.median(waits)), 4) if len(waits) else DT
@@ -74,8 +74,10 @@ def _build_part(samples: Samples, counts: Counter[str], room: int) -> tuple[Part
             f"A vehicle's samples are {period:g} s apart, and at most {_LONGEST_PERIOD:g} s can be resampled. "
             "If the times are not in seconds, state their unit, as units={'time': 'ms'}."
         )
-    flow = flow_of(samples)
-    pauses = np.empty((0, 2)) if samples.road else find_pauses(samples, flow, period)
+    flow = None if samples.urban else flow_of(samples)
+    pauses = np.empty((0, 2))
+    if not (samples.road or samples.exact):
+        pauses = find_scene_pauses(samples, period) if flow is None else find_pauses(samples, flow, period)
     counts["pauses in the recording, which no flight spans"] += len(pauses)
     samples = into_vehicles(samples, pauses, counts)
     waits = np.diff(samples.time)[np.diff(samples.id) == 0]
@@ -83,22 +85,21 @@ def _build_part(samples: Samples, counts: Counter[str], room: int) -> tuple[Part
     counts["long gaps in tracks, left open"] += int((waits > max(1.5 * period, LONGEST_BRIDGE)).sum())
     frames = int((samples.time.max() + SAME_TIME) / DT) + 1
 
-    samples.length = _size(samples.length, CAR_LENGTH, MAX_LENGTH, len(samples.id))
-    samples.width = _size(samples.width, CAR_WIDTH, MAX_WIDTH, len(samples.id))
+    _complete_kinds_and_sizes(samples, counts)
+    assert samples.length is not None and samples.width is not None
+    grid = grid_of(samples, period, frames, True, room)
     carriageways: tuple[Carriageway, ...]
-    if not_a_road:
+    if flow is None:
         carriageways, edges = (), road.edges(samples.y, samples.width)
+        arrays = _scene_arrays(samples, grid, period, frames)
     else:
         carriageways = samples.road[2] if samples.road else road.carriageways(samples, flow)
-        edges = carriageways[0].right_edge, carriageways[-1].left_edge
-    usual = road.usual_direction(samples)
-
-    arrays = _truth(samples, grid_of(samples, period, frames, True, room), frames, usual, not not_a_road)
-    arrays |= seen_table(samples, period, frames, usual)
+        edges, usual = (carriageways[0].right_edge, carriageways[-1].left_edge), road.usual_direction(samples)
+        arrays = _road_truth(samples, grid, frames, usual) | seen_table(samples, period, frames, usual)
     vehicles = int(samples.id.max()) + 1
     arrays["stated_styles"] = np.zeros(0 if samples.style is None else vehicles, np.float32)
     arrays["kinds"] = np.empty(vehicles, np.int8)
-    arrays["kinds"][samples.id] = kinds_by_size(samples.length, samples.width) if samples.kind is None else samples.kind
+    arrays["kinds"][samples.id] = samples.kind
     arrays["heights"] = SIZES[arrays["kinds"], 2]
     if samples.style is not None:
         arrays["stated_styles"][samples.id] = samples.style
@@ -133,7 +134,7 @@ def _frames_between(pauses: np.ndarray, frames: int) -> tuple[tuple[int, int], .
     return tuple((int(a), int(b)) for a, b in np.clip([first, stop], 0, frames).T)
 
 
-def _with_stretches(part: Part, arrays: dict[str, np.ndarray], samples: Samples, flow: Flow) -> Part:
+def _with_stretches(part: Part, arrays: dict[str, np.ndarray], samples: Samples, flow: Flow | None) -> Part:
     """Add the observed stretches to `arrays`, and to `part` what follows from them."""
     seen, truth = Vehicles(*arrays["seen"]), Footprints(*arrays["truth"])
     road_area = stretch.RoadArea.of(samples, flow, part)
@@ -146,29 +147,66 @@ def _with_stretches(part: Part, arrays: dict[str, np.ndarray], samples: Samples,
     on_verge = road_area.idle[truth.id.astype(np.int32)] & ((truth.y < part.right_edge) | (truth.y > part.left_edge))
     covered = float((truth.length * truth.width)[road_area.on_road(truth) & ~paused & ~on_verge].sum(dtype=float))
     area = float((frames.x_to - frames.x_from).sum(dtype=float)) * (part.left_edge - part.right_edge)
+    has_spacings = samples.spacing is not None and not samples.urban
     return dataclasses.replace(
         part,
         mean_count=int((~paused).sum()) / max(part.recorded_frames, 1),
         cover=min(covered / max(area, 1.0), 1.0),
-        recorded_share=None if samples.spacing is None else recorded_share(seen, arrays["seen_start"], truth, frames),
+        recorded_share=recorded_share(seen, arrays["seen_start"], truth, frames) if has_spacings else None,
     )
 
 
-def _size(given: np.ndarray | None, default: float, largest: float, rows: int) -> np.ndarray:
-    if given is None:
-        return np.full(rows, default, np.float32)
-    return np.where(given > 0, np.minimum(given, largest), default).astype(np.float32)
+def _complete_kinds_and_sizes(samples: Samples, counts: Counter[str]) -> None:
+    """Each follows from the other where the source has only one. In a scene with neither, the speeds may tell."""
+    if samples.urban and samples.kind is None and samples.length is None and samples.width is None:
+        first = np.flatnonzero(samples.firsts)
+        step = np.abs(np.diff(samples.x + 1j * samples.y, prepend=0)) * ~samples.firsts
+        lasted = np.maximum.reduceat(samples.time, first) - samples.time[first]
+        if np.mean(np.add.reduceat(step, first) > _WALKING * lasted) < 0.05:
+            counts["rows without a kind, taken as pedestrians by their speed"] += len(samples.id)
+            samples.kind = np.full(len(samples.id), PEDESTRIAN, np.int8)
+    usual = np.broadcast_to(SIZES[CAR if samples.kind is None else samples.kind], (len(samples.id), 3))
+    samples.length = _size(samples.length, usual[:, 0], MAX_LENGTH)
+    samples.width = _size(samples.width, usual[:, 1], MAX_WIDTH)
+    if samples.kind is None:
+        samples.kind = (kinds_in_scene if samples.urban else kinds_by_size)(samples.length, samples.width)
 
 
-def _truth(samples: Samples, grid: Grid, frames: int, usual: np.ndarray, on_road: bool) -> dict[str, np.ndarray]:
+def _size(given: np.ndarray | None, usual: np.ndarray, largest: float) -> np.ndarray:
+    return (usual if given is None else np.where(given > 0, np.minimum(given, largest), usual)).astype(np.float32)
+
+
+def _between(samples: Samples, grid: Grid, *columns: np.ndarray) -> list[np.ndarray]:
+    """Columns of the samples, interpolated to the rows of `grid`."""
     following = np.minimum(grid.sample + 1, len(samples.id) - 1)
     share = grid.since / np.maximum(samples.time[following] - samples.time[grid.sample], SAME_TIME)
+    return [values[grid.sample] + share * (values[following] - values[grid.sample]) for values in columns]
 
-    def between(values: np.ndarray) -> np.ndarray:
-        return np.asarray(values[grid.sample] + share * (values[following] - values[grid.sample]), float)
 
-    track, x, y = samples.id[grid.sample], between(samples.x + centre_offset(samples, usual)), between(samples.y)
-    along_road = np.pi / 2 if samples.road else _ALONG_ROAD * on_road
+def _road_truth(samples: Samples, grid: Grid, frames: int, usual: np.ndarray) -> dict[str, np.ndarray]:
+    x, y = _between(samples, grid, samples.x + centre_offset(samples, usual), samples.y)
+    along_road = np.pi / 2 if samples.road else _ALONG_ROAD
+    heading = kinematics.headings(samples.id[grid.sample], x, y, usual[grid.sample], along_road)
+    return _truth(samples, grid, frames, x, y, heading)
+
+
+def _scene_arrays(samples: Samples, grid: Grid, period: float, frames: int) -> dict[str, np.ndarray]:
+    stated = scene_motion.stated_headings(samples)
+    if samples.x_is_front and stated.all():  # then the centre itself can be followed
+        centre = samples.x + 1j * samples.y + scene_motion.to_centres(samples, stated)
+        samples = dataclasses.replace(samples, x=centre.real, y=centre.imag, x_is_front=False)
+    motion = scene_motion.follow(samples)
+    heading = scene_motion.true_headings(samples, motion)
+    centre = samples.x + 1j * samples.y + scene_motion.to_centres(samples, heading)
+    x, y, heading = _between(samples, grid, centre.real, centre.imag, heading)
+    truth = _truth(samples, grid, frames, x, y, np.angle(heading))
+    return truth | scene_motion.seen_table(samples, motion, period, frames)
+
+
+def _truth(
+    samples: Samples, grid: Grid, frames: int, x: np.ndarray, y: np.ndarray, heading: np.ndarray
+) -> dict[str, np.ndarray]:
+    track = samples.id[grid.sample]
     columns = Footprints(
         id=track,
         x=x,
@@ -177,7 +215,7 @@ def _truth(samples: Samples, grid: Grid, frames: int, usual: np.ndarray, on_road
         vy=kinematics.central_rate(track, grid.frame, y),
         length=samples.length[grid.sample],  # type: ignore[index]
         width=samples.width[grid.sample],  # type: ignore[index]
-        heading=kinematics.headings(track, x, y, usual[grid.sample], along_road),
+        heading=heading,
     )
     order, start = kinematics.by_frame(grid.frame, x.astype(np.float32), frames)
     return {"truth": np.stack([column[order] for column in columns], dtype=np.float32), "truth_start": start}

@@ -8,8 +8,7 @@ from scipy.interpolate import make_interp_spline, make_smoothing_spline
 from scipy.ndimage import median_filter
 
 from hetenv.traffic.flow import FEW, MOVE, Flow, flow_of
-from hetenv.traffic.kinds import PEDESTRIAN
-from hetenv.traffic.road import why_not_a_road
+from hetenv.traffic.road import crossed_on_foot, why_not_a_road
 from hetenv.traffic.road_frame import RoadFrame
 from hetenv.traffic.samples import LANE_WIDTH, Samples, track_breaks
 from hetenv.traffic.strays import IMPOSSIBLE
@@ -36,22 +35,29 @@ def onto_road(samples: Samples, counts: Counter[str]) -> tuple[Samples, RoadFram
     east, north = (round(value, -3) if abs(value) > _FAR else 0.0 for value in middle)
     for axis, shift in (("x", east), ("y", north)):
         counts[f"rows moved by {-shift:,.0f} m in {axis}"] += len(samples.id) * bool(shift)
-    kept, flow, points = RoadFrame((east, north)), flow_of(samples), samples.x + 1j * samples.y
-
-    frame = _simplest_frame(kept, samples, flow) if samples.straighten and flow.vehicles else kept
-    placed = frame.to_road(points)
-    on_foot = samples.kind is not None and (samples.kind == PEDESTRIAN).all()
-    if cause := "it holds only pedestrians" if on_foot else why_not_a_road(placed, flow, points):
+    frame = kept = RoadFrame((east, north))
+    points = samples.x + 1j * samples.y
+    cause = "most of its road users are pedestrians or cyclists" * samples.mostly_unmotorised
+    if not (cause := cause or "it is a street scene" * samples.urban):
+        flow = flow_of(samples)
+        frame = _simplest_frame(kept, samples, flow) if samples.straighten and flow.vehicles else kept
+        placed = frame.to_road(points)
+        cause = why_not_a_road(placed, flow, points) or crossed_on_foot(samples, placed, flow)
+    if cause:
         frame, placed = kept, kept.to_road(points)
-    samples = dataclasses.replace(samples, x=placed.real.copy(), y=placed.imag.copy())
+    samples = dataclasses.replace(samples, x=placed.real.copy(), y=placed.imag.copy(), urban=bool(cause))
     if frame != kept:
         counts["rows straightened along the road" if frame.along else "rows turned to run along x"] += len(points)
     if frame != kept and (lane := _lanes(samples, placed, flow)) is not None:
-        off = ~flow.idle & (np.abs(samples.y - _medians(lane, samples.y, lane.max() + 1)[0][lane]) > _OFF_LANE)
+        off = (
+            ~flow.idle
+            & ~samples.unmotorised
+            & (np.abs(samples.y - _medians(lane, samples.y, lane.max() + 1)[0][lane]) > _OFF_LANE)
+        )
         if off.mean() < _MOST_OFF_LANE:
             counts[IMPOSSIBLE] += int(off.sum())
             samples = samples.take(np.flatnonzero(~off))
-    return samples, dataclasses.replace(frame, y_down=samples.y_down), cause
+    return samples, dataclasses.replace(frame, y_down=samples.y_down, on_globe=samples.on_globe), cause
 
 
 def _simplest_frame(kept: RoadFrame, samples: Samples, flow: Flow) -> RoadFrame:

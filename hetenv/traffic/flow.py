@@ -1,4 +1,4 @@
-"""Where traffic really flows: the moves of vehicles that drive, without those that stand or stroll."""
+"""Where traffic really flows: the moves of vehicles that drive, without those that stand, walk or cycle."""
 
 from typing import NamedTuple
 
@@ -40,9 +40,10 @@ def flow_of(samples: Samples) -> Flow:
     first, last = marked[:-1][~breaks[marked[1:]]], marked[1:][~breaks[marked[1:]]]
     distance = np.hypot(samples.x[last] - samples.x[first], samples.y[last] - samples.y[first])
     speed = distance / (samples.time[last] - samples.time[first])
-    usual = np.median(speed) if len(speed) else 0.0
+    motorised = ~samples.unmotorised[first]
+    usual = np.median(speed[motorised]) if motorised.any() else 0.0
     fast = speed >= (_DRIVING if usual >= _DRIVING else usual / 2)  # a jam or a crowd may never be faster than a walk
-    drives = np.bincount(track[first[fast]], minlength=track[-1] + 1) > 0
+    drives = np.bincount(track[first[fast & motorised]], minlength=track[-1] + 1) > 0
     first, last = first[drives[track[first]]], last[drives[track[first]]]
     vehicle = (np.cumsum(drives) - 1)[track[first]]
     if drives.sum() < FEW:

@@ -50,8 +50,11 @@ def link_leaders(cars: Vehicles, lane: np.ndarray, frame_start: np.ndarray) -> N
 
 
 @kernel
-def guess_first_speeds(cars: Vehicles, frame_start: np.ndarray, rough: np.ndarray) -> None:
-    """A new vehicle has no speed yet: give it its nearest neighbour's that drives its way, else its `rough` vx."""
+def guess_first_speeds(cars: Vehicles, frame_start: np.ndarray, rough: np.ndarray, unmotorised: np.ndarray) -> None:
+    """A new vehicle has no speed yet: give it its nearest neighbour's that drives its way, else its `rough` vx.
+
+    Rows that are `unmotorised` neither take a speed nor give one.
+    """
     for frame in range(len(frame_start) - 1):
         start, stop = frame_start[frame], frame_start[frame + 1]
         for row in range(start, stop):
@@ -59,7 +62,7 @@ def guess_first_speeds(cars: Vehicles, frame_start: np.ndarray, rough: np.ndarra
                 cars.vx[row], nearest = rough[row], np.inf
                 for other in range(max(start, row - _NEWCOMER_REACH), min(stop, row + _NEWCOMER_REACH)):
                     distance = abs(cars.x[other] - cars.x[row]) + _SIDEWAYS_WEIGHT * abs(cars.y[other] - cars.y[row])
-                    measured = not np.isnan(cars.speed_1s[other])
+                    measured = not (np.isnan(cars.speed_1s[other]) or unmotorised[row] or unmotorised[other])
                     if measured and cars.direction[other] == cars.direction[row] and distance < nearest:
                         cars.vx[row], nearest = cars.vx[other], distance
 

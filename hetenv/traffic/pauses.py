@@ -74,6 +74,18 @@ def find_pauses(samples: Samples, flow: Flow, period: float) -> np.ndarray:
     return np.array([*lead, *zip(before[paused], after[paused], strict=True), *tail]).reshape(-1, 2)
 
 
+def find_scene_pauses(samples: Samples, period: float) -> np.ndarray:
+    """As `find_pauses`, for an urban scene: there, several road users vanish at once and several appear at once."""
+    time = np.sort(samples.time)
+    gaps = np.flatnonzero(np.diff(time) > max(_SHORTEST_PAUSE, 2.5 * period))
+    before, after = time[gaps], time[gaps + 1]
+    vanish = gaps + 1 - np.searchsorted(time, before - period / 2)
+    appear = np.searchsorted(time, after + period / 2) - gaps - 1
+    missed = (after - before) * _flow_around(np.sort(samples.time[samples.firsts]), before, after)
+    paused = (np.minimum(vanish, appear) >= FEW) | ((after - before > _RED_LIGHT) & (missed > _MISSED))
+    return np.c_[before, after][paused]
+
+
 def _flow_around(arrivals: np.ndarray, before: np.ndarray, after: np.ndarray) -> np.ndarray:
     """Vehicles per second around each gap."""
     at = np.searchsorted(arrivals, after)

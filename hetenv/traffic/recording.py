@@ -30,7 +30,10 @@ class TrafficError(ValueError):
 
 
 class Vehicles(NamedTuple):
-    """What is known of vehicles from their past: float32 columns, in SI units and the road's frame."""
+    """What is known of vehicles from their past: float32 columns, in SI units and the road's frame.
+
+    In an urban scene nobody has a leader, and speeds and accelerations are along each one's own path.
+    """
 
     id: np.ndarray
     x: np.ndarray  # of the centre
@@ -215,6 +218,11 @@ class Recording:
     def seen_frames(self) -> Frames:
         """Each frame's rows of `seen`, and the stretch of road that is known by then to be observed."""
         return Frames(self.arrays["seen_start"], *self.arrays["seen_stretch"])
+
+    @property
+    def seen_headings(self) -> np.ndarray:
+        """Per row of `seen`, the way it is known to point, float32, rad anticlockwise from +x; 0 while unknown."""
+        return self.arrays["seen_heading"]
 
     @property
     def detections(self) -> Detections:

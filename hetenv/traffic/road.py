@@ -18,6 +18,7 @@ _MINOR = 0.05  # of all traffic, below which a way beside or across the road is 
 _STEEP = np.radians(30)  # to the road; no lane change or ramp is as steep
 _CROSSING = 15.0  # m sideways, in steep moves
 _FORKING, _FORK_SHARE = 25.0, 0.25  # m sideways, and the share of vehicles that may go as far, as on a ramp
+_CROSSERS = 0.1  # of all road users, who may walk or cycle across a road
 _BEND, _SHARPEST = 100.0, np.radians(45)  # m, and how far the road may turn within them
 
 
@@ -46,6 +47,17 @@ def why_not_a_road(points: np.ndarray, flow: Flow, in_file: np.ndarray) -> str:
     if (width := np.ptp(np.quantile(points.imag[_on_road(points, flow)], [0.005, 0.995]))) > WIDEST:
         return f"its vehicles spread over {width:,.0f} m from side to side, and a road has at most {WIDEST:.0f} m"
     return ""
+
+
+def crossed_on_foot(samples: Samples, points: np.ndarray, flow: Flow) -> str:
+    """As `why_not_a_road`, for a street that many walk or cycle across."""
+    starts = np.flatnonzero(samples.firsts)
+    if not (unmotorised := samples.unmotorised[starts]).any() or not flow.vehicles:
+        return ""
+    middle = np.median(points.imag[flow.first])
+    low, high = (extreme.reduceat(points.imag, starts) for extreme in (np.minimum, np.maximum))
+    share = np.mean(unmotorised & (low < middle - LANE_WIDTH / 2) & (high > middle + LANE_WIDTH / 2))
+    return f"{share:.0%} of its road users walk or cycle across it" if share > _CROSSERS else ""
 
 
 def _strips(points: np.ndarray, flow: Flow) -> tuple[np.ndarray, np.ndarray]:

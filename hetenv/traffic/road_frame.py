@@ -15,7 +15,8 @@ class RoadFrame:
     """Where a road lies in its file. The default leaves coordinates as they are.
 
     A point of the file is moved by `-origin`, turned by `-angle`, and then measured along and from the centre line.
-    Points and vectors are complex arrays, x + iy, in metres.
+    An urban scene is at most moved. Points and vectors are complex arrays, x + iy, in metres. Where the file is in
+    degrees, its points are longitude + i latitude, and its vectors east + i north.
     """
 
     origin: tuple[float, float] = (0.0, 0.0)  # m, in the file's coordinates
@@ -24,10 +25,11 @@ class RoadFrame:
     aside: tuple[float, ...] = ()  # without knots, the road is straight
     middle: float = 0.0  # m from the centre line to where the road's y is 0
     y_down: bool = False  # the file's y points down, as in an image, and is negated before all else
+    on_globe: tuple[float, ...] = ()  # for a file in degrees: the longitude and latitude about which it is projected
 
     def to_road(self, points: np.ndarray) -> np.ndarray:
-        """Convert `points`, x + iy in the file's axes and in metres, to the road's frame."""
-        points = (self._upright(points) - complex(*self.origin)) * np.exp(-1j * self.angle)
+        """Convert `points`, x + iy in the file's axes and in metres (or its degrees), to the road's frame."""
+        points = (self._upright(self._projected(points)) - complex(*self.origin)) * np.exp(-1j * self.angle)
         if self.along:
             foot = self._foot(points)
             place, tangent = self._line(foot)
@@ -40,7 +42,7 @@ class RoadFrame:
         if self.along:
             place, tangent = self._line(self._foot_at(points.real))
             points = place + 1j * tangent * points.imag
-        return self._upright(points * np.exp(1j * self.angle) + complex(*self.origin))
+        return self._projected(self._upright(points * np.exp(1j * self.angle) + complex(*self.origin)), inverse=True)
 
     def vectors_to_road(self, vectors: np.ndarray, x: np.ndarray) -> np.ndarray:
         """The file's `vectors`, such as winds, in the road's frame at its `x`."""
@@ -49,6 +51,15 @@ class RoadFrame:
     def vectors_to_file(self, vectors: np.ndarray, x: np.ndarray) -> np.ndarray:
         """The inverse of `vectors_to_road`."""
         return self._upright(vectors * self._heading(x))
+
+    def _projected(self, points: np.ndarray, inverse: bool = False) -> np.ndarray:
+        if not self.on_globe:
+            return points
+        import pyproj  # slow to import, and few files are in degrees
+
+        plane = pyproj.Proj(proj="tmerc", lon_0=self.on_globe[0], lat_0=self.on_globe[1], datum="WGS84")
+        x, y = plane(np.ravel(points).real, np.ravel(points).imag, inverse=inverse)
+        return np.reshape(np.asarray(x) + 1j * np.asarray(y), np.shape(points))
 
     def _upright(self, values: np.ndarray) -> np.ndarray:
         return values.conj() if self.y_down else values

@@ -6,6 +6,7 @@ from collections import Counter
 import numpy as np
 
 from hetenv.jit.decorators import kernel
+from hetenv.traffic.kinds import BICYCLE, PEDESTRIAN
 from hetenv.traffic.recording import MAX_SPEED, Carriageway
 from hetenv.traffic.recording import TrafficError as TrafficError
 
@@ -15,6 +16,7 @@ LONGEST_ABSENCE = 120.0  # s; an id that returns later belongs to another vehicl
 UNREADABLE = "unreadable cells, taken as empty"
 GUESSED_SIZES = "rows of SUMO types whose size is a guess: give the route file, as --option with=FILE"
 JITTER = 5.0  # m that a tracked position may jump
+_FASTEST_PEDESTRIAN = 12.0  # m/s
 LONGEST_BRIDGE = 5.0  # s; over a longer gap nobody knows where the vehicle was
 
 
@@ -35,7 +37,8 @@ class Samples:
     style: np.ndarray | None = None  # scripted sources only
     kind: np.ndarray | None = None  # int8, an index into `kinds.KINDS`; None where the source does not say
     heading: np.ndarray | None = None  # rad, anticlockwise from +x
-    urban: bool = False  # the source knows that it is no road, and x and y stay as they are
+    urban: bool = False  # the source knows that it is no road, and x and y are not turned
+    on_globe: tuple[float, ...] = ()  # as in `RoadFrame`, where the file is in degrees
     split: str = ""  # as in `Part`
     x_is_front: bool = False
     moving_camera: bool = False
@@ -49,6 +52,23 @@ class Samples:
         """A copy that holds only `rows`, an array of indices, in that order."""
         columns = {name: value[rows] for name, value in vars(self).items() if isinstance(value, np.ndarray)}
         return dataclasses.replace(self, **columns)
+
+    @property
+    def unmotorised(self) -> np.ndarray:
+        """Per row, whether it is known to be of a pedestrian or a cyclist."""
+        if self.kind is None:
+            return np.zeros(len(self.id), bool)
+        return np.asarray((self.kind == PEDESTRIAN) | (self.kind == BICYCLE))
+
+    @property
+    def firsts(self) -> np.ndarray:
+        """Per row of ordered samples, whether it is the first of its id."""
+        return np.r_[True, self.id[1:] != self.id[:-1]][: len(self.id)]
+
+    @property
+    def mostly_unmotorised(self) -> bool:
+        """Whether most of the road users in ordered samples are pedestrians or cyclists."""
+        return bool(self.unmotorised[self.firsts].mean() > 0.5)
 
 
 def in_order(samples: Samples, counts: Counter[str]) -> Samples:
@@ -83,7 +103,10 @@ def impossible(distance: np.ndarray, wait: np.ndarray) -> np.ndarray:
 
 def _jumps(samples: Samples) -> np.ndarray:
     """Per row, whether it has another id than the row before, or is impossibly far from it."""
-    far = impossible(np.hypot(np.diff(samples.x), np.diff(samples.y)), np.diff(samples.time))
+    distance, wait = np.hypot(np.diff(samples.x), np.diff(samples.y)), np.diff(samples.time)
+    far = impossible(distance, wait)
+    if samples.urban and samples.kind is not None:
+        far |= (samples.kind[1:] == PEDESTRIAN) & (distance > _FASTEST_PEDESTRIAN * wait + JITTER)
     return np.r_[True, far | (samples.id[1:] != samples.id[:-1])]
 
 
@@ -95,24 +118,25 @@ def track_breaks(samples: Samples) -> np.ndarray:
 def into_vehicles(samples: Samples, pauses: np.ndarray, counts: Counter[str]) -> Samples:
     """Number the vehicles of ordered samples from 0, as they appear. None lasts through one of the `pauses`."""
     resumed = np.r_[False, np.diff(np.searchsorted(pauses[:, 1], samples.time, side="right")) > 0]
-    starts = _vehicle_starts(_jumps(samples) | resumed, samples.time, samples.x)
+    starts = _vehicle_starts(_jumps(samples) | resumed, samples.time, samples.x, not samples.urban)
     counts["reused ids or impossible jumps, split into new vehicles"] += int(
         ((starts & ~resumed)[1:] & (np.diff(samples.id) == 0)).sum()
     )
     # Numbered by first appearance, an id tells nothing of vehicles still to come.
-    appearance = np.lexsort((samples.y[starts], samples.x[starts], samples.time[starts]))
+    ties = () if samples.urban else (samples.y[starts], samples.x[starts])
+    appearance = np.lexsort((*ties, samples.time[starts]))
     samples.id = np.argsort(appearance).astype(np.int32)[np.cumsum(starts) - 1]
     return samples
 
 
 @kernel
-def _vehicle_starts(jumps: np.ndarray, time: np.ndarray, x: np.ndarray) -> np.ndarray:
+def _vehicle_starts(jumps: np.ndarray, time: np.ndarray, x: np.ndarray, one_way: bool) -> np.ndarray:
     starts = jumps.copy()
     first = 0
     for row in range(1, len(starts)):
         wait, move = time[row] - time[row - 1], x[row] - x[row - 1]
         turned_back = move * (x[row - 1] - x[first]) < 0 and abs(move) > 2 * JITTER and wait > 2.0
-        starts[row] |= wait > LONGEST_ABSENCE or turned_back
+        starts[row] |= wait > LONGEST_ABSENCE or (one_way and turned_back)
         if starts[row]:
             first = row
     return starts

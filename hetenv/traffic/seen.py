@@ -51,7 +51,7 @@ def seen_table(samples: Samples, period: float, frames: int, usual: np.ndarray) 
         getattr(cars, name)[:] = getattr(motion, name)[sample]
     cars.id[:], cars.x[:], cars.y[:] = samples.id[sample], x[order], motion.y[sample] + cars.vy * grid.since[order]
     cars.length[:], cars.width[:] = samples.length[sample], samples.width[sample]  # type: ignore[index]
-    guess_first_speeds(cars, start, motion.rough_vx[sample])
+    guess_first_speeds(cars, start, motion.rough_vx[sample], samples.unmotorised[sample])
     for column in (cars.speed_1s, cars.speed_4s):
         np.copyto(column, cars.vx * cars.direction, where=np.isnan(column))
 
@@ -60,8 +60,7 @@ def seen_table(samples: Samples, period: float, frames: int, usual: np.ndarray) 
     lane = np.full(len(order), np.nan) if samples.lane is None else samples.lane[sample]
     link_leaders(cars, lane.astype(np.float32), start)
 
-    by_vehicle = np.empty_like(order)
-    by_vehicle[order] = np.arange(len(order), dtype=np.int32)
+    by_vehicle = inverse(order)
     track = samples.id[grid.sample]
     cars.usual_spacing[:] = kinematics.fading_mean(track, cars.spacing[by_vehicle], _LONG_MEMORY)[order]
     cars.usual_leader_speed[:] = kinematics.fading_mean(track, cars.leader_speed[by_vehicle], _SHORT_MEMORY)[order]
@@ -69,16 +68,28 @@ def seen_table(samples: Samples, period: float, frames: int, usual: np.ndarray) 
     jitter = kinematics.fading_mean(track, unevenness, _LONG_MEMORY)
     cars.jitter[:] = jitter[order] + JITTER_PER_NOISE * motion.noise[sample]
     remember_road_speeds(cars, start, float(cars.x.min(initial=0)), float(cars.x.max(initial=0)))
+    heading = np.where(cars.direction < 0, np.float32(np.pi), np.float32(0))
+    arrays = {"seen": table, "seen_start": start, "seen_heading": heading, "by_vehicle": by_vehicle}
+    return arrays | detection_arrays(samples, samples.x + to_centre, samples.y, grid)
 
+
+def inverse(order: np.ndarray) -> np.ndarray:
+    """The place of each row in `order`, a permutation."""
+    places = np.empty_like(order)
+    places[order] = np.arange(len(order), dtype=order.dtype)
+    return places
+
+
+def detection_arrays(samples: Samples, x: np.ndarray, y: np.ndarray, grid: Grid) -> dict[str, np.ndarray]:
+    """The arrays of `Detections`, for samples whose centres are at `x` and `y`."""
     detections = Detections(
         time=samples.time,
-        x=(samples.x + to_centre).astype(np.float32),
-        y=samples.y.astype(np.float32),
-        first=np.diff(samples.id, prepend=-1) != 0,
+        x=x.astype(np.float32),
+        y=y.astype(np.float32),
+        first=samples.firsts,
         shown=np.bincount(grid.sample, minlength=len(samples.id)).astype(np.int16),
     )
-    arrays = {f"detection_{name}": column for name, column in detections._asdict().items()}
-    return {"seen": table, "seen_start": start, "by_vehicle": by_vehicle, **arrays}
+    return {f"detection_{name}": column for name, column in detections._asdict().items()}
 
 
 class _Motion(NamedTuple):

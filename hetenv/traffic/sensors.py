@@ -8,6 +8,7 @@ import numpy as np
 from hetenv import cache
 from hetenv.jit.decorators import kernel
 from hetenv.jit.maths import mix, u64, uniform
+from hetenv.traffic import scene_motion
 from hetenv.traffic.recording import DT, NO_LEADER, Part, Recording, Split, Vehicles
 from hetenv.traffic.samples import Samples
 from hetenv.traffic.seen import seen_table
@@ -55,8 +56,14 @@ def _sense_part(recording: Recording, part: Part, sensor: Sensor, frames: int) -
         length=cars.length,
         width=cars.width,
         spacing=np.where(file_alone, cars.spacing, np.nan),
+        kind=recording.kinds[cars.id.astype(np.int32)],
     )
-    return seen_table(samples, max(part.sample_period, sensor.period), part.frames, cars.direction)
+    period = max(part.sample_period, sensor.period)
+    if part.scene == "road":
+        return seen_table(samples, period, part.frames, cars.direction)
+    heading = recording.seen_headings[rows[caught]]  # a detector tells how a box lies, as it tells its size
+    motion = scene_motion.follow(dataclasses.replace(samples, heading=heading))
+    return scene_motion.seen_table(samples, motion, period, part.frames)
 
 
 def _sense(recording: Recording, sensor: Sensor, split: Split) -> dict[str, np.ndarray]:

@@ -170,7 +170,7 @@ def _file(options: ReadOptions, contents: dict[str, str]) -> Recording:
             raise TrafficError(f"{path.name} has changed since it was first opened. Load it again.")
         return entry
 
-    unsaid = {"path", "with_"} | ({"layout"} if options.layout is None else set())
+    unsaid = {"path", "with_"} | {name for name in ("layout", "urban") if getattr(options, name) is None}
     checksum = cache.digest(*contents.values(), options.model_dump(exclude=unsaid))
     if _polars_was_forked and (path.name, checksum, *contents) not in _loaded:
         _read_in_new_process(options)

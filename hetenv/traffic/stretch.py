@@ -25,10 +25,12 @@ class RoadArea(NamedTuple):
     y_to: float
 
     @classmethod
-    def of(cls, samples: Samples, flow: Flow, part: Part) -> "RoadArea":
-        """`samples` are numbered by vehicle, and in the road's frame."""
+    def of(cls, samples: Samples, flow: Flow | None, part: Part) -> "RoadArea":
+        """`samples` are numbered by vehicle, and in the road's frame. An urban scene has no `flow`, and all count."""
+        if flow is None:
+            return cls(np.zeros(part.vehicles, bool), -np.inf, np.inf, -np.inf, np.inf)
         idle = np.bincount(samples.id, ~flow.idle) == 0
-        if samples.road or part.not_a_road:
+        if samples.road:
             return cls(idle, -np.inf, np.inf, -np.inf, np.inf)
         right, left = part.right_edge - SHOULDER, part.left_edge + SHOULDER
         return cls(idle, *_ends(samples, flow, right, left), right, left)
@@ -73,7 +75,7 @@ def seen_stretch(samples: Samples, road_area: RoadArea, cars: Vehicles | Footpri
     """(2, frames): from where to where the road is known to be observed, going by the past alone."""
     if samples.road:
         return np.repeat(np.array(samples.road[:2], np.float32)[:, None], len(start) - 1, axis=1)
-    if samples.moving_camera:
+    if samples.moving_camera and not samples.urban:
         return _stretch(*road_area.extent(cars, start, stray=1))
     low, high = road_area.extent(cars, start)
     return _stretch(np.minimum.accumulate(low), np.maximum.accumulate(high))
@@ -83,13 +85,13 @@ def observed_stretch(
     samples: Samples, road_area: RoadArea, cars: Footprints, start: np.ndarray, part: Part
 ) -> np.ndarray:
     """(2, frames): from where to where the road is observed. In the pauses of `part` it is nowhere."""
-    if samples.road or samples.moving_camera:
+    if samples.road or (samples.moving_camera and not samples.urban):
         return seen_stretch(samples, road_area, cars, start)
     low, high = road_area.extent(cars, start)
     stretch = np.zeros((2, len(low)), np.float32)
     for span in part.recorded():
         frames = slice(span.start, span.stop)
-        if (~road_area.idle).sum() < _STEADY_FLOW:
+        if samples.urban or (~road_area.idle).sum() < _STEADY_FLOW:
             stretch[:, frames] = _stretch(low.min(keepdims=True), high.max(keepdims=True))
         else:
             stretch[:, frames] = _stretch(-_reached(-low[frames]), _reached(high[frames]))

@@ -1,10 +1,11 @@
-"""A causal tracking filter: positions, velocities and accelerations from noisy positions along one axis.
+"""A causal tracking filter: positions, velocities and accelerations from noisy positions.
 
 It is a Kalman filter whose acceleration fades (Singer's model). It estimates its two variances from the past: how noisy
 the positions are, and how much the traffic accelerates. Without noise, its estimates are the backward differences.
 
 Samples come grouped by track and in time order, as arrays of one length: `track` (int32), `time` (s) and `position`
-(m, NaN where unknown). A sample's estimate uses none from a later frame of the 10 Hz grid.
+(m, NaN where unknown). A sample's estimate uses none from a later frame of the 10 Hz grid. Positions are floats
+along one axis, or complex, x + iy: then no direction is special, and each standard deviation is that of one axis.
 """
 
 from typing import NamedTuple
@@ -16,6 +17,7 @@ from hetenv.traffic.kinematics import frame_at
 from hetenv.traffic.recording import DT, MAX_SPEED
 
 _SD_PER_MEAN = float(np.sqrt(np.pi / 2))  # a normal's standard deviation ÷ its mean size, which outliers sway less
+_SD_PER_MEAN_IN_PLANE = 1 / _SD_PER_MEAN
 _TRAFFIC_MEMORY, _TRACK_MEMORY = 60.0, 10.0  # s over which the evidence of all tracks, and of one, fades
 _TRAFFIC_WEIGHT = 30.0  # samples of its own that the noise of all tracks is worth to one
 _LAG = 2.0  # s between the three positions whose bend measures acceleration; noise matters little over so long
@@ -59,8 +61,9 @@ def follow(
     """
     if not (len(track) == len(time) == len(position) and np.isfinite(time).all() and (time >= 0).all()):
         raise ValueError("track, time and position must have one length, and times must be finite and at least 0.")
-    position = np.ascontiguousarray(position, float)
-    quick, slow, acceleration = _variability(track, time, position)
+    plane = np.iscomplexobj(position)
+    position = np.ascontiguousarray(position, complex if plane else float)
+    quick, slow, acceleration = _variability(track, time, position, _SD_PER_MEAN_IN_PLANE if plane else _SD_PER_MEAN)
     noise = np.maximum(quick, slow)
     noise[(noise <= negligible) | (quick == 0)] = 0.0
     as_white = noise * np.minimum(noise / np.maximum(quick, 1e-9), _MOST_DRIFT)
@@ -111,7 +114,7 @@ def _beyond_motion(measured: float, acceleration: float, wait: float) -> float:
 
 
 @kernel
-def _variability(track: np.ndarray, time: np.ndarray, position: np.ndarray) -> np.ndarray:
+def _variability(track: np.ndarray, time: np.ndarray, position: np.ndarray, sd_per_mean: float) -> np.ndarray:
     """(3, samples): standard deviations, as far as they have shown by each sample.
 
     They are of the noise from sample to sample, of the noise over `_STRIDE`, and of the acceleration.
@@ -153,13 +156,13 @@ def _variability(track: np.ndarray, time: np.ndarray, position: np.ndarray) -> n
     for row in range(rows):
         frame = frame_at(time[row])
         count = bend_count[frame]
-        real = max(bends[frame] ** 2 - bend_noise[frame] ** 2, 0.0) * (_SD_PER_MEAN / max(count, 1.0)) ** 2
+        real = max(bends[frame] ** 2 - bend_noise[frame] ** 2, 0.0) * (sd_per_mean / max(count, 1.0)) ** 2
         acceleration = np.sqrt(_PEAK_PER_MEAN**2 * real + _FIRST_ACCELERATION**2 / (1 + count))
         usual = thirds[frame] / max(third_count[frame], 1e-9)
-        measured = _SD_PER_MEAN * (own[row] + _TRAFFIC_WEIGHT * usual) / (own_count[row] + _TRAFFIC_WEIGHT)
+        measured = sd_per_mean * (own[row] + _TRAFFIC_WEIGHT * usual) / (own_count[row] + _TRAFFIC_WEIGHT)
         wait = min(time[row] - time[row - 1], DT) if _continues(track, position, row) else DT
         out[0, row] = _beyond_motion(measured, acceleration, wait)
-        out[1, row] = _beyond_motion(_SD_PER_MEAN * slows[frame] / max(count, 1.0), acceleration, _STRIDE)
+        out[1, row] = _beyond_motion(sd_per_mean * slows[frame] / max(count, 1.0), acceleration, _STRIDE)
         out[2, row] = acceleration
     return out
 
@@ -182,7 +185,8 @@ class _State(NamedTuple):
 @inline
 def _start(position: float, model: Model, row: int) -> _State:
     xx, vv, aa = model.noise[row] ** 2, model.first_speed**2, model.acceleration[row] ** 2
-    return _State(position, 0.0, 0.0, xx, 0.0, 0.0, vv, 0.0, aa, 0.0)
+    zero = position - position  # real or complex
+    return _State(position, zero, zero, xx, 0.0, 0.0, vv, 0.0, aa, zero)
 
 
 @inline
@@ -209,8 +213,9 @@ def kalman(track: np.ndarray, time: np.ndarray, position: np.ndarray, model: Mod
 
     Where the noise has more than doubled, the filter has trusted the last samples too far, and repeats them.
     """
-    out = np.full((5, len(track)), np.nan)
-    state, start = _State(0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0), 0
+    motion, sds = np.full((3, len(track)), np.nan, position.dtype), np.full((2, len(track)), np.nan)
+    zero = np.zeros(1, position.dtype)[0]
+    state, start = _State(zero, zero, zero, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, zero), 0
     for row in range(len(track)):
         if np.isnan(position[row]):
             continue
@@ -221,6 +226,6 @@ def kalman(track: np.ndarray, time: np.ndarray, position: np.ndarray, model: Mod
             state = _start(position[done], model, row)
         for sample in range(done + 1, row + 1):
             state = _step(state, time[sample] - time[sample - 1], position[sample], model, row)
-        out[0, row], out[1, row], out[2, row] = state.x, state.v if row > start else np.nan, state.a
-        out[3, row], out[4, row] = np.sqrt(state.vv), model.noise[row]
-    return Estimates(out[0], out[1], out[2], out[3], out[4])
+        motion[0, row], motion[1, row], motion[2, row] = state.x, state.v if row > start else np.nan, state.a
+        sds[0, row], sds[1, row] = np.sqrt(state.vv), model.noise[row]
+    return Estimates(motion[0], motion[1], motion[2], sds[0], sds[1])

@@ -17,7 +17,7 @@ from hetenv.traffic.seen import MAX_ROWS
 RAGGED = "rows with more cells than the header, dropped"
 _NOTHING = ["", "na", "n/a", "#n/a", "nan", "null", "none", "-", "."]
 _HUGE = 1e30  # and NaN and infinity, count as empty
-_PRECISE = ("time", "frame", "x", "y", "z")
+_PRECISE = ("time", "frame", "x", "y", "z", "x_max", "y_max")
 _SAMPLE = 20_000  # rows that settle the decimal mark
 # A mark is surely the decimal one unless it could stand between thousands.
 _SURELY_DECIMAL = r"MARK(\d{1,2}|\d{4,})([eE].*)?$|^[-+]?(0|\d{4,})?MARK\d|OTHER\d{3}MARK"
@@ -38,7 +38,8 @@ def named_errors(path: Path) -> Iterator[None]:
 def parse(table: Table, counts: Counter[str]) -> pl.DataFrame:
     """Read a table's cells into one column per role: floats in SI units, or labels. `counts` gathers the repairs."""
     cells, schema = table.cells.head(MAX_ROWS + 1), table.cells.collect_schema()
-    typed = [role for role in schema if role in UNITS and schema[role] == pl.String]
+    # A heading may be a word, such as NB. The motion then tells it.
+    typed = [role for role in schema if role in UNITS and role != "heading" and schema[role] == pl.String]
     comma = _decimal_comma(cells.select(typed).head(_SAMPLE).collect(), table.separator) if typed else False
     scales = {role: 1 if schema[role].is_temporal() else table.reading.to_si(role) for role in schema if role in UNITS}
     quick = {
@@ -84,7 +85,7 @@ def _label(role: str, dtype: pl.DataType) -> pl.Expr:
 
 
 def _number(role: str, dtype: pl.DataType, comma: bool) -> pl.Expr:
-    column = pl.col(role)
+    column = _trimmed(role) if role == "heading" and dtype == pl.String else pl.col(role)
     if dtype.is_temporal():
         return _seconds(column, dtype)
     if dtype == pl.String and comma:

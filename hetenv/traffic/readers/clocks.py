@@ -7,31 +7,48 @@ import numpy as np
 import polars as pl
 
 from hetenv.traffic.readers.advice import Implausible
-from hetenv.traffic.readers.layouts import HIGHD, IND
+from hetenv.traffic.readers.layouts import ETH, HIGHD, IND
 from hetenv.traffic.readers.recognition import Reading
 from hetenv.traffic.readers.units import UNITS, nearest_unit
 from hetenv.traffic.samples import SAME_TIME, TrafficError
 
 _ROWS = 200_000  # that are checked
 _LONGEST_PERIOD = 5.0  # s between samples
+_MOVING, _FEWEST_STEPS = 0.3, 10  # m/s; and steps so fast that tell a frame rate
+_SCATTER = 0.2  # relative, between the quartiles of the rates that single steps give
 _AGREEMENT = 0.02  # relative; 29.97 Hz passes for 30
 
 
-def with_frame_rate(reading: Reading, rate: float | None) -> Reading:
-    """The reading with a duration for its frames. `rate` is the side file's, in Hz."""
+def with_frame_rate(reading: Reading, rate: float | None, witness: str = "The side file's frameRate") -> Reading:
+    """The reading with a duration for its frames. `rate` is in Hz, and `witness` names its origin."""
     if "frame" not in reading.columns:
         return reading
     if rate is not None:
         if "frame" in reading.stated and abs(reading.to_si("frame") * rate - 1) > _AGREEMENT:
-            raise TrafficError(f"The side file's frameRate is {rate:g}, but the frames' unit is given as another.")
+            raise TrafficError(f"{witness} is {rate:g}, but the frames' unit is given as another.")
         return dataclasses.replace(reading, units=reading.units | {"frame": f"{rate:g} Hz"})
     if "frame" not in reading.units:
         side_file = " Or put its NN_recordingMeta.csv beside NN_tracks.csv." * (reading.layout in (HIGHD, IND))
+        side_file += " ETH's seq_eth has 15; its seq_hotel and UCY have 25." * (reading.layout is ETH)
         raise TrafficError(
             "State how long a frame lasts: at N frames a second, units={'frame': 'N Hz'} or --unit frame=NHz."
             + side_file
         )
     return reading
+
+
+def rate_by_velocities(rows: pl.DataFrame) -> float | None:
+    """The frames a second at which `x` and `y` move as fast as `vx` and `vy` say; None unless one whole number fits."""
+    if not {"vx", "vy", "frame"} <= set(rows.columns):
+        return None
+    step = {role: pl.col(role).diff(-1).over("id") for role in ("x", "y", "frame")}
+    speed, moved = (pl.col("vx") ** 2 + pl.col("vy") ** 2).sqrt(), (step["x"] ** 2 + step["y"] ** 2).sqrt()
+    rates = rows.sort("frame").select((speed * -step["frame"] / moved).filter(speed > _MOVING)).to_series().to_numpy()
+    rates = rates[np.isfinite(rates)]
+    if len(rates) < _FEWEST_STEPS or not (rate := round(float(np.median(rates)))):
+        return None
+    low, middle, high = np.quantile(rates / rate, [0.25, 0.5, 0.75])
+    return float(rate) if abs(middle - 1) <= _AGREEMENT and high - low <= _SCATTER else None
 
 
 def checked_clocks(rows: pl.DataFrame, reading: Reading, counts: Counter[str]) -> Reading:

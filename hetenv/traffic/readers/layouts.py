@@ -4,7 +4,23 @@ import dataclasses
 
 from hetenv.traffic.kinds import BICYCLE, BUS, CAR, MOTORCYCLE, PEDESTRIAN, TRUCK
 
-ROLES = ("id", "time", "frame", "x", "y", "length", "width", "lane", "speed", "spacing", "kind", "site", "part")
+ROLES = (
+    "id",
+    "time",
+    "frame",
+    "x",
+    "y",
+    "heading",
+    "length",
+    "width",
+    "lane",
+    "speed",
+    "spacing",
+    "kind",
+    "site",
+    "part",
+)
+LONGITUDE_NAMES, LATITUDE_NAMES = "lon lng long longitude", "lat latitude"
 FRAME_NAMES = "frameid frame frames framenumber"
 TIME_NAMES = "time t timestamp"
 _ID_NAMES = "id vehicleid trackid vehicle vehid"
@@ -17,6 +33,9 @@ HEADERLESS = {
     18: f"{_NGSIM_START} {_NGSIM_MOTION} {_NGSIM_END}".split(),
     24: f"{_NGSIM_START} {_NGSIM_MOTION} {_NGSIM_ARTERIAL} {_NGSIM_END}".split(),
 }
+SDD_HEADER = ["id", "xmin", "ymin", "xmax", "ymax", "frame", "lost", "occluded", "generated", "label"]
+ETH_HEADER = ["frame", "id", "pos_x", "pos_z", "pos_y", "v_x", "v_z", "v_y"]
+ETH_SHORT_HEADER = ["frame", "id", "pos_x", "pos_y"]  # as the forecasting literature passes these files on
 
 
 @dataclasses.dataclass(frozen=True)
@@ -31,6 +50,9 @@ class Layout:
     proof: str | None = None  # if given, the unit of position is in doubt unless the header has one of these
     required: tuple[str, ...] = ("id", "time", "x")
     kinds: dict[int, int] = dataclasses.field(default_factory=dict)  # the file's code: our kind
+    only_kind: int | None = None  # of all road users, where no column names one
+    urban: bool = False  # filmed over streets or squares, even where a short clip shows one road
+    compass: bool = False  # headings count clockwise from +y
     x_is_front: bool = False
     from_corner: bool = False  # x and y are the box's lowest, not its centre's
     y_to_right: bool = False
@@ -96,6 +118,7 @@ FOGGY_BOTTOM = Layout(
     {role: names for role, names in TGSIM.spellings.items() if role != "lane"},  # its lanes are regions of a map
     marks=((4, "xlockf ylockf speedkfx speedkfy"),),
     kinds=dict(enumerate((PEDESTRIAN, BICYCLE, BICYCLE, CAR, CAR, MOTORCYCLE, BUS, TRUCK))),
+    urban=True,
     y_to_right=True,
 )
 
@@ -110,10 +133,13 @@ SUMO = Layout(
     {
         "time": "timesteptime time",
         **{role: _sumo_names(role) for role in ("id", "x", "y", "speed", "length", "width")},
+        "heading": _sumo_names("angle"),
         "kind": f"{_sumo_names('vclass')} {_sumo_names('type')}",
         "sumo_lane": "vehiclelane personlane containerlane lane",
         "sumo_edge": "vehicleedge personedge containeredge edge",
     },
+    {"heading": "deg"},
+    compass=True,
     marks=((2, "timesteptime vehiclex personx containerx pos slope"), (1, _sumo_names("x"))),
     x_is_front=True,
     on_map=True,
@@ -145,12 +171,14 @@ IND = Layout(
         "frame": "frame",
         "x": "xcenter",
         "y": "ycenter",
+        "heading": "heading",
         "length": "length",
         "width": "width",
         "speed": "lonvelocity",
         "kind": _KIND_NAMES,
         "part": "recordingid",
     },
+    {"heading": "deg"},
     marks=((4, "trackid frame xcenter ycenter"), (1, "recordingid tracklifetime")),
 )
 PLAIN = Layout(
@@ -161,6 +189,7 @@ PLAIN = Layout(
         "frame": FRAME_NAMES,
         "x": "x xloc",
         "y": "y yloc",
+        "heading": "psi yaw heading orientation bearing course angle",
         "length": "length vehiclelength",
         "width": "width vehiclewidth",
         "lane": "lane laneid",
@@ -180,14 +209,63 @@ LOCAL = Layout(  # NGSIM's names for the position, and nothing else of NGSIM
 )
 SONGDO = Layout(
     "Songdo",
-    LOCAL.spellings | {"speed": "vehiclespeed"},
+    LOCAL.spellings | {"speed": "vehiclespeed", "time": f"{TIME_NAMES} localtime"},
     {"speed": "km/h"},
     marks=((2, "localx localy"), (2, "orthox orthoy roadsection lanenumber visibility")),
     kinds=dict(enumerate((CAR, BUS, TRUCK, MOTORCYCLE))),
+    urban=True,
+)
+INTERACTION = Layout(  # and SinD
+    "INTERACTION",
+    PLAIN.spellings | {"part": "caseid part"},
+    marks=((8, "trackid frameid timestamp agenttype x y vx vy"),),
+)
+ON_GLOBE = Layout(
+    "degrees",
+    PLAIN.spellings | {"x": LONGITUDE_NAMES, "y": LATITUDE_NAMES},
+    marks=((1, LONGITUDE_NAMES), (1, LATITUDE_NAMES)),
+    foreign="x xloc",
+    compass=True,
+)
+PNEUMA = Layout(
+    "pNEUMA",
+    {"id": "trackid", "time": "time", "x": "lon", "y": "lat", "speed": "speed", "kind": "type"},
+    {"speed": "km/h"},
+    marks=((5, "trackid traveledd avgspeed lat lon"),),
+    urban=True,
+)
+BOXES = Layout(  # in an image. They are loose and never turn, so they tell no size.
+    "boxes",
+    {role: PLAIN.spellings[role] for role in ("id", "time", "frame", "heading", "site", "part")}
+    | {"x": "xmin xtl", "y": "ymin ytl", "x_max": "xmax xbr", "y_max": "ymax ybr"}
+    | {"kind": f"{_KIND_NAMES} label", "lost": "lost outside"},
+    dict.fromkeys(("x", "y"), "px"),
+    marks=((4, "xmin ymin xmax ymax xtl ytl xbr ybr"),),
+    foreign="x",
+    required=("id", "time", "x", "y", "x_max", "y_max"),
+    y_to_right=True,
+)
+SDD = dataclasses.replace(
+    BOXES,
+    name="Stanford-Drone",
+    units=BOXES.units | {"frame": "30 Hz"},
+    marks=(*BOXES.marks, (3, "lost occluded generated")),
+    urban=True,
+)
+ETH = Layout(  # and UCY
+    "ETH",
+    {"id": "id pedestrianid", "frame": FRAME_NAMES, "x": "posx", "y": "posy", "vx": "vx", "vy": "vy"},
+    marks=((6, "posx posz posy vx vz vy"), (1, FRAME_NAMES)),
+    foreign=f"{TIME_NAMES} {_KIND_NAMES}",
+    only_kind=PEDESTRIAN,
+    urban=True,
 )
 FLIGHT = Layout(
     "flight",
     {"time": "time t", "x": "x", "y": "y", "z": "z height", "wind_x": "windx", "wind_y": "windy", "part": "part"},
     required=("time", "x", "y", "z"),
 )
-TRAFFIC = (SONGDO, NGSIM, FOGGY_BOTTOM, TGSIM, SUMO, HIGHD, IND, LOCAL, PLAIN)  # the first that fits is taken
+TRAFFIC = (  # the first that fits is taken
+    *(SONGDO, NGSIM, FOGGY_BOTTOM, TGSIM, SUMO, HIGHD, IND, INTERACTION, SDD, ETH, PNEUMA),
+    *(LOCAL, BOXES, ON_GLOBE, PLAIN),
+)

@@ -11,12 +11,15 @@ class ReadOptions(Settings):
     """The keywords of `load_traffic` for a file. Python reserves the word `with`, so it may be spelled `with_`."""
 
     path: str = setting(..., "The file")
-    with_: tuple[str, ...] = setting((), "Or `with`: further files of the scene, such as SUMO's route file")
+    with_: tuple[str, ...] = setting((), "Or `with`: further files of the scene, such as more tracks, or SUMO's routes")
     layout: str | None = setting(None, "The layout's name, such as `highD` or `table`; default: told by the header")
     columns: dict[str, str] = setting(
         {}, "Role to column name, where the header does not reveal it; no name, no column"
     )
-    units: dict[str, str] = setting({}, "Role, column name or `position` (x and y) to unit")
+    units: dict[str, str] = setting({}, "Role, column name or `position` (x and y) to unit; a pixel's size as `length`")
+    urban: bool | None = setting(
+        None, "`True`: even one road is a scene; `False`: the tracks tell; default: the layout's"
+    )
     reference: Literal["centre", "front"] | None = setting(None, "The point that x gives; default: the layout's")
     straighten: bool | None = setting(None, "`False` keeps x and y as they are, though the road is slanted or curved")
     moving_camera: bool | None = setting(None, "The observed stretch moves; default: the layout's")

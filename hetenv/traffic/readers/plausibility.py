@@ -3,11 +3,11 @@
 import numpy as np
 from scipy.spatial import KDTree
 
-from hetenv.traffic.kinds import CAR
+from hetenv.traffic.kinds import CAR, PEDESTRIAN
 from hetenv.traffic.readers.advice import Change, Implausible
-from hetenv.traffic.readers.layouts import HIGHD, IND, LOCAL, NGSIM, PLAIN
-from hetenv.traffic.readers.recognition import IN_DEGREES, Reading
-from hetenv.traffic.readers.units import FOOT, nearest_unit
+from hetenv.traffic.readers.layouts import HIGHD, IND, INTERACTION, LOCAL, NGSIM, PLAIN
+from hetenv.traffic.readers.recognition import STATE_PIXELS, Reading
+from hetenv.traffic.readers.units import DEGREES, FOOT, nearest_unit
 from hetenv.traffic.recording import MAX_SPEED
 from hetenv.traffic.samples import SAME_TIME, Samples, TrafficError
 
@@ -23,7 +23,8 @@ _HEADWAYS = (1.1, 3.6)  # s, typically; the ends differ as feet and metres do
 _TOO_CLOSE = 1.5  # m; cars would overlap
 _LANES_IN_FEET = (9.5, 13.5)
 _CRAWL, _DEGREES_A_SECOND = 0.1, 0.002  # m/s that some road user exceeds; a rate that none does
-_NAMES = {"m": "metres", "ft": "feet", "m/s": "metres per second", "ft/s": "feet per second"}
+_WALKING, _SPRINTING = 3.0, 8.0  # m/s that most pedestrians stay below; and all
+_NAMES = {"deg": "degrees", "m": "metres", "ft": "feet", "m/s": "metres per second", "ft/s": "feet per second"}
 
 
 def _name(unit: str) -> str:
@@ -61,24 +62,42 @@ def check_units(samples: Samples, reading: Reading) -> None:
     _check_motion(samples, moved, reading)
     if samples.speed is not None:
         _check_speeds(moved, np.abs(samples.speed[(steps + ends + 1) // 2]), reading)
+    if samples.kind is not None and len(moved) and (samples.mostly_unmotorised or np.quantile(moved, 0.9) > MAX_SPEED):
+        _check_walking(moved[samples.kind[steps] == PEDESTRIAN], reading)
     _check_sizes(samples, reading)
     if samples.spacing is not None and "spacing" not in reading.trusted:
         _check_spacings(moved, samples.spacing[1:][steps], reading)
     if len(moved) and np.median(moved) > 0.8 * MAX_SPEED:
         raise Implausible(
             f"With positions in {_name(reading.units['x'])}, vehicles drive {np.median(moved):,.0f} m/s. The unit of "
-            "position or of time is another.",
+            f"position or of time is another. If positions are in pixels, {STATE_PIXELS}.",
             [] if "x" in reading.stated else [{"position": "ft" if FOOT * np.median(moved) < MAX_SPEED else "cm"}],
         )
-    if "x" not in reading.trusted and (reading.layout in (NGSIM, LOCAL, PLAIN) or "x" in reading.stated):
-        _check_lanes(_lane_width(samples) if "y" in reading.columns else None, reading)
+    doubted = reading.layout in (NGSIM, LOCAL, PLAIN) or "x" in reading.stated
+    if "x" not in reading.trusted and doubted and reading.units["x"] != DEGREES and not samples.mostly_unmotorised:
+        vehicles = samples.take(np.flatnonzero(~samples.unmotorised))
+        _check_lanes(_lane_width(vehicles) if "y" in reading.columns else None, reading)
+
+
+def _check_walking(moved: np.ndarray, reading: Reading) -> None:
+    """INTERACTION's pedestrians include its cyclists."""
+    fastest = _SPRINTING if "x" in reading.trusted or reading.layout is INTERACTION else _WALKING
+    if len(moved) and (typical := float(np.median(moved))) > fastest:
+        raise Implausible(
+            f"With positions in {_name(reading.units['x'])}, pedestrians typically move {typical:,.1f} m/s. The unit "
+            f"of position or of time is another. If positions are in pixels, {STATE_PIXELS}.",
+            [{"position": "ft"}] if "x" not in reading.stated and FOOT * typical < _WALKING else [],
+        )
 
 
 def _check_motion(samples: Samples, moved: np.ndarray, reading: Reading) -> None:
     fast = float(np.quantile(moved, 0.9)) if len(moved) else 0.0
     across, along = sorted(float(np.median(np.abs(values))) for values in (samples.x, samples.y))
     if 0 < fast < _DEGREES_A_SECOND and across <= 90 and along <= 360:
-        raise TrafficError(f"Nothing moves over {fast:.1g} a second, so positions seem to be in degrees. {IN_DEGREES}")
+        raise TrafficError(
+            f"Nothing moves over {fast:.1g} a second, so positions seem to be in degrees. If x is the longitude and y "
+            "the latitude, state units={'position': 'deg'}, or --unit position=deg."
+        )
     if fast and np.quantile(moved, 0.99) < _CRAWL and "x" not in reading.trusted:
         raise Implausible(
             f"With positions in {_name(reading.units['x'])}, hardly a vehicle is faster than {fast:.1g} m/s.",
@@ -96,7 +115,7 @@ def _check_speeds(moved: np.ndarray, given: np.ndarray, reading: Reading) -> Non
     if max(ratio, 1 / ratio) < (_RATE_AGREEMENT if published else _AGREEMENT):
         return
     changes = {
-        "x": _nearest_unit("x", reading.to_si("x") / ratio, "position"),
+        "x": {} if reading.units["x"] == DEGREES else _nearest_unit("x", reading.to_si("x") / ratio, "position"),
         "speed": _nearest_unit("speed", reading.to_si("speed") * ratio),
     }
     changes = {role: change for role, change in changes.items() if role not in reading.stated and not published}

@@ -13,15 +13,19 @@ from hetenv.traffic.assembly import assemble
 from hetenv.traffic.kinds import CAR
 from hetenv.traffic.readers import advice, cells, clocks, parts, road_users
 from hetenv.traffic.readers.containers import unpacked
-from hetenv.traffic.readers.layouts import SUMO
+from hetenv.traffic.readers.headings import checked_headings
+from hetenv.traffic.readers.layouts import ETH, SUMO
 from hetenv.traffic.readers.options import ReadOptions
 from hetenv.traffic.readers.plausibility import check_units, describe_units
 from hetenv.traffic.readers.recognition import Reading
-from hetenv.traffic.readers.side_files import read_side_files
+from hetenv.traffic.readers.side_files import SideFacts, read_side_files
 from hetenv.traffic.readers.tables import open_table
+from hetenv.traffic.readers.units import DEGREES
+from hetenv.traffic.road_frame import RoadFrame
 from hetenv.traffic.samples import CAR_WIDTH, LANE_WIDTH, Samples, TrafficError
 
 _TRIAL_ROWS = 2_000_000  # of a file, on which advice is tried
+_OFF_MAP = 1e8  # m, for a place that cannot be projected, which is then dropped as a stray
 
 
 def read(options: ReadOptions) -> cache.Entry:
@@ -44,9 +48,29 @@ def _read(options: ReadOptions, tried: advice.Change | None = None) -> tuple[cac
     """`tried` is the part of the options that is our own guess, and must pass the checks that a user's need not."""
     counts: Counter[str] = Counter()
     side = read_side_files(options)
+    rows, reading, total = _rows(options, side, tried, counts)
+    for file in side.tracks:
+        with cells.named_errors(file):
+            further = options.model_copy(update={"path": str(file), "member": None})
+            more, its_reading, its_total = _rows(further, side, tried, counts)
+            rows, reading, total = *_joined(rows, reading, more, its_reading), total + its_total
+    notes = {"layout": reading.layout.name, "rows_in_file": total, "columns": reading.columns, "units": reading.units}
+    reading = clocks.checked_clocks(rows, reading, counts)
+    divided = parts.divide(rows, reading, counts)
+    del rows
+    return assemble((_samples(name, part, reading, options, counts) for name, part in divided), counts, notes), reading
+
+
+def _rows(
+    options: ReadOptions, side: SideFacts, tried: advice.Change | None, counts: Counter[str]
+) -> tuple[pl.DataFrame, Reading, int]:
+    """The usable rows of one file of tracks, how it was read, and how many rows it has in all."""
+    ragged_before = counts[cells.RAGGED]
     with unpacked(Path(options.path), options.member) as path:
         table = open_table(path, options)
-        reading = clocks.with_frame_rate(table.reading, side.frame_rate)
+        reading = table.reading
+        if reading.layout is not ETH:
+            reading = clocks.with_frame_rate(reading, side.frame_rate)
         if tried:
             guessed = {*tried, *("xy" if "position" in tried else "")}
             reading = dataclasses.replace(reading, trusted=reading.trusted - guessed)
@@ -55,17 +79,36 @@ def _read(options: ReadOptions, tried: advice.Change | None = None) -> tuple[cac
     rows = rows.filter(pl.any_horizontal(pl.all().is_not_null()))
     if reading.layout is SUMO:
         rows = rows.filter(pl.any_horizontal(pl.exclude("time").is_not_null()))  # an empty time step has a row too
-    notes = {
-        "layout": reading.layout.name,
-        "rows_in_file": rows.height + counts[cells.RAGGED],
-        "columns": reading.columns,
-        "units": reading.units,
-    }
-    rows = road_users.with_kinds(_complete(_with_tidy_labels(rows, reading), reading, counts), reading, side, counts)
-    reading = clocks.checked_clocks(rows, reading, counts)
-    divided = parts.divide(rows, reading, counts)
-    del rows
-    return assemble((_samples(name, part, reading, options, counts) for name, part in divided), counts, notes), reading
+    total = rows.height + counts[cells.RAGGED] - ragged_before
+    rows = _complete(_in_view(_with_tidy_labels(rows, reading), counts), reading, counts)
+    if reading.layout is ETH:
+        frames = rows.with_columns(pl.col("frame") / reading.to_si("frame"))
+        reading = clocks.with_frame_rate(
+            reading, clocks.rate_by_velocities(frames), "By its velocities, the frame rate"
+        )
+        rows = frames.with_columns(pl.col("frame") * reading.to_si("frame"))
+    return road_users.with_kinds(rows, reading, side, counts), reading, total
+
+
+def _in_view(rows: pl.DataFrame, counts: Counter[str]) -> pl.DataFrame:
+    """Boxes in an image become their centres, without those that are marked as lost from view."""
+    if "lost" in rows.columns:
+        lost = rows["lost"].cast(pl.String).str.contains(r"(?i)^(1|true|yes)").fill_null(False)
+        counts["rows marked as lost from view, dropped"] += int(lost.sum())
+        rows = rows.filter(~lost).drop("lost")
+    if "x_max" in rows.columns:
+        rows = rows.with_columns((pl.col(axis) + pl.col(f"{axis}_max")) / 2 for axis in "xy").drop("x_max", "y_max")
+    return rows
+
+
+def _joined(rows: pl.DataFrame, reading: Reading, more: pl.DataFrame, its: Reading) -> tuple[pl.DataFrame, Reading]:
+    """The rows of two files of one scene. Each file's ids are its own."""
+    shared = {"time", "frame", "y", "site", "part"}
+    if its.layout is not reading.layout or shared.intersection(rows.columns) != shared.intersection(more.columns):
+        raise TrafficError("The files of one scene need one layout, and the same columns for time, place and part.")
+    more = more.with_columns(pl.col("id") - pl.col("id").min() + rows["id"].max() + 1)
+    reading = dataclasses.replace(reading, columns=its.columns | reading.columns, units=its.units | reading.units)
+    return pl.concat([rows, more], how="diagonal_relaxed"), reading
 
 
 def _with_tidy_labels(rows: pl.DataFrame, reading: Reading) -> pl.DataFrame:
@@ -144,11 +187,16 @@ def _samples(name: str, rows: pl.DataFrame, reading: Reading, options: ReadOptio
         lane=lane,
         speed=optional("speed"),
         spacing=optional("spacing"),
+        heading=optional("heading"),
+        urban=layout.urban if options.urban is None else options.urban,
         kind=rows["kind"].fill_null(CAR).to_numpy() if "kind" in rows.columns else None,
         x_is_front=layout.x_is_front if options.reference is None else options.reference == "front",
         moving_camera=layout.moving_camera if options.moving_camera is None else options.moving_camera,
     )
+    if reading.units["x"] == DEGREES:
+        _project(samples, reading)
     check_units(samples, reading)
+    samples.heading = checked_headings(samples, reading, counts)
     if layout.speed_reads_ahead:
         samples.speed = None
     if layout.padded_boxes:
@@ -159,6 +207,19 @@ def _samples(name: str, rows: pl.DataFrame, reading: Reading, options: ReadOptio
     samples.keep_direction = layout.name == "NGSIM"
     samples.y_down = layout.y_to_right and not samples.keep_direction
     return samples
+
+
+def _project(samples: Samples, reading: Reading) -> None:
+    """Turn longitudes and latitudes into metres east and north of the scene's middle."""
+    if reading.units.get("y") != DEGREES or np.median(np.abs(samples.x)) > 360 or np.median(np.abs(samples.y)) > 90:
+        raise TrafficError(
+            "In degrees, x is a longitude within ±360 and y a latitude within ±90, and these are not. Name the "
+            "columns, as --column x=NAME --column y=NAME, or state their unit, as --unit position=m."
+        )
+    middle = (np.quantile(axis, 0.5, method="lower") for axis in (samples.x, samples.y))
+    samples.on_globe = tuple(round(float(degrees), 4) for degrees in middle)
+    point = RoadFrame(on_globe=samples.on_globe).to_road(samples.x + 1j * samples.y)
+    samples.x, samples.y = (np.where(np.isfinite(point), axis, _OFF_MAP) for axis in (point.real, point.imag))
 
 
 def _trim_boxes(samples: Samples, counts: Counter[str]) -> None:

@@ -34,13 +34,14 @@ _SUMO_CLASSES = {  # vClass: kind, and SUMO's default length and width in m
     "moped": (MOTORCYCLE, 2.1, 0.78),
     "bicycle": (BICYCLE, 1.6, 0.65),
     "scooter": (BICYCLE, 1.2, 0.5),
-    "pedestrian": (PEDESTRIAN, 0.215, 0.478),
+    "pedestrian": (PEDESTRIAN, 0.6, 0.6),
     "wheelchair": (PEDESTRIAN, 1.2, 0.72),
 }
+_SUMO_PERSON = "DEFAULT_PEDTYPE"
 _SUMO_TYPES = {
     **{name: {} for name in ("DEFAULT_VEHTYPE", "DEFAULT_TAXITYPE")},
     "DEFAULT_BIKETYPE": {"vClass": "bicycle"},
-    "DEFAULT_PEDTYPE": {"vClass": "pedestrian"},
+    _SUMO_PERSON: {"vClass": "pedestrian"},
 }
 
 
@@ -56,11 +57,12 @@ def kind_of(label: str, codes: dict[int, int]) -> int | None:
 def with_kinds(rows: pl.DataFrame, reading: Reading, side: SideFacts, counts: Counter[str]) -> pl.DataFrame:
     """The rows with `kind` as an index into `KINDS`, or without it if nothing names one. Unknown kinds are null."""
     if reading.layout is SUMO:
-        return _sumo_vehicles(rows, side, counts)
+        return _sumo_road_users(rows, side, counts)
     if side.classes:
         rows = rows.with_columns(kind=pl.col("id").cast(pl.String).replace_strict(side.classes, default=None))
     if "kind" not in rows.columns:
-        return rows
+        only = reading.layout.only_kind
+        return rows if only is None else rows.with_columns(kind=pl.lit(only, pl.Int8))
     labels = rows["kind"].cast(pl.String)
     kinds = {label: kind_of(label, reading.layout.kinds) for label in labels.unique().drop_nulls()}
     strange = sorted(label for label, kind in kinds.items() if kind is None)
@@ -89,23 +91,27 @@ def _sumo_type(name: str, side: SideFacts) -> tuple[int, float, float, bool]:
         raise TrafficError(f"The route file's size for type {name!r} is not a number.") from None
 
 
-def _sumo_vehicles(rows: pl.DataFrame, side: SideFacts, counts: Counter[str]) -> pl.DataFrame:
+def _sumo_road_users(rows: pl.DataFrame, side: SideFacts, counts: Counter[str]) -> pl.DataFrame:
     names = rows["kind"] if "kind" in rows.columns else pl.Series([None]).new_from_index(0, rows.height)
     names = names.cast(pl.String).fill_null("DEFAULT_VEHTYPE")
+    if {"sumo_lane", "sumo_edge"} <= set(rows.columns):  # a person is on an edge, but in no lane
+        names = names.scatter((rows["sumo_lane"].is_null() & rows["sumo_edge"].is_not_null()).arg_true(), _SUMO_PERSON)
     types = {name: _sumo_type(name, side) for name in names.unique()}
     kind, length, width, guessed = (
         _looked_up(names, {name: facts[place] for name, facts in types.items()}, dtype)
         for place, dtype in enumerate((pl.Int8(), pl.Float32(), pl.Float32(), pl.Boolean()))
     )
     sizes = {role: size for role, size in (("length", length), ("width", width)) if role not in rows.columns}
-    person = kind == PEDESTRIAN
-    if {"sumo_lane", "sumo_edge"} <= set(rows.columns):  # a person is on an edge, but in no lane
-        person = rows["sumo_lane"].is_null() & rows["sumo_edge"].is_not_null()
-    if person.all():
-        raise TrafficError("There are only persons, and of SUMO's output only vehicles are read.")
-    counts["rows of persons, left out"] += int(person.sum())
-    counts[GUESSED_SIZES] += int((guessed & ~person).sum()) if "length" in sizes else 0
-    return rows.with_columns(kind=kind, **sizes).filter(~person).drop("sumo_lane", "sumo_edge", strict=False)
+    counts[GUESSED_SIZES] += int((guessed & (kind != PEDESTRIAN)).sum()) if "length" in sizes else 0
+    rows = rows.with_columns(kind=kind, **sizes).drop("sumo_lane", "sumo_edge", strict=False)
+    person = pl.col("kind") == PEDESTRIAN
+    if not (kind == PEDESTRIAN).any():
+        return rows
+    # Persons may have the ids of vehicles, and are written at their vehicle's place while they ride.
+    rows = rows.with_columns(id=pl.col("id") + person * (pl.col("id").max() - pl.col("id").min() + 1))
+    walking = rows.filter(person).join(rows.filter(~person), ["time", "x", "y"], "anti", maintain_order="left")
+    counts["rows of passengers, left out"] += int((kind == PEDESTRIAN).sum()) - walking.height
+    return pl.concat([rows.filter(~person), walking])
 
 
 def complete_sizes(samples: Samples, counts: Counter[str]) -> None:

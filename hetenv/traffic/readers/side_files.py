@@ -8,8 +8,9 @@ from xml.parsers import expat
 
 from hetenv.files import SEPARATORS, cells_of
 from hetenv.traffic.readers import containers
+from hetenv.traffic.readers.layouts import FRAME_NAMES, TIME_NAMES
 from hetenv.traffic.readers.options import ReadOptions
-from hetenv.traffic.readers.units import plain
+from hetenv.traffic.readers.units import name_and_unit
 from hetenv.traffic.samples import TrafficError
 
 _TRACKS = re.compile(r"(.*)tracks\.(csv|tsv|txt|parquet)(\.gz|\.zip)?", re.IGNORECASE)
@@ -23,6 +24,7 @@ class SideFacts:
     frame_rate: float | None = None  # Hz
     classes: dict[str, str] = dataclasses.field(default_factory=dict)  # track id: its class, as the file spells it
     types: dict[str, dict[str, str]] = dataclasses.field(default_factory=dict)  # SUMO's vType id: its attributes
+    tracks: list[Path] = dataclasses.field(default_factory=list)  # further files that are none of these
 
 
 def _beside(tracks: str, names: Iterable[str]) -> list[str]:
@@ -55,30 +57,40 @@ def read_side_files(options: ReadOptions) -> SideFacts:
     for file, member in [*((path, name) for name in packed), *((file, None) for file in further_files(options))]:
         try:
             with containers.unpacked(file, member) as content:
-                _read(content, facts)
+                known = _read(content, facts)
+            if not known and (member or str(file) not in options.with_ or file.samefile(path)):
+                raise TrafficError(
+                    "It is neither further tracks, nor SUMO's routes, nor a table with `frameRate`, "
+                    "nor one of ids and their `class`."
+                )
+            facts.tracks += [] if known else [file]
         except TrafficError as error:
             raise TrafficError(f"Side file {PurePosixPath(member or file.name).name}: {error}") from None
     return facts
 
 
-def _read(path: Path, facts: SideFacts) -> None:
-    text = path.read_text(encoding="utf-8-sig", errors="replace")
+def _read(path: Path, facts: SideFacts) -> bool:
+    """Add what the file states to `facts`, and tell whether it is a side file at all."""
+    with path.open(encoding="utf-8-sig", errors="replace") as file:
+        text = file.read()
     if text.lstrip().startswith("<"):
+        if "<timestep" in text:
+            return False
         facts.types |= _vehicle_types(path)
-        return
+        return True
     lines = text.splitlines()
     for number, line in enumerate(lines[:_HEAD_LINES]):
         for separator in SEPARATORS:
-            header = list(map(plain, cells_of(line, separator)))
+            header = [name_and_unit(cell)[0] for cell in cells_of(line, separator)]
             rows = (dict(zip(header, cells_of(row, separator), strict=False)) for row in lines[number + 1 :])
             if "framerate" in header:
                 facts.frame_rate = _frame_rate(rows)
-                return
+                return True
             key = next((name for name in ("trackid", "id") if name in header), None)
-            if key and "class" in header and not {"x", "xcenter"}.intersection(header):
+            if key and "class" in header and not {*header} & {*FRAME_NAMES.split(), *TIME_NAMES.split(), "x"}:
                 facts.classes |= {row[key]: row["class"] for row in rows if row.get(key) and row.get("class")}
-                return
-    raise TrafficError("It is neither SUMO's routes, nor a table with `frameRate`, nor one of ids and their `class`.")
+                return True
+    return False
 
 
 def _frame_rate(rows: Iterator[dict[str, str]]) -> float:
@@ -94,8 +106,6 @@ def _vehicle_types(path: Path) -> dict[str, dict[str, str]]:
     def element(tag: str, attributes: dict[str, str]) -> None:
         if tag == "vType" and "id" in attributes:
             types[attributes["id"]] = attributes
-        elif tag == "timestep":
-            raise TrafficError("It holds tracks, and no routes.")
 
     for _ in xml_blocks(path, element):
         pass

@@ -238,4 +238,4 @@ def test_slower_walkers_who_cross_the_faster_ones_show_that_it_is_no_road(tmp_pa
 
 def test_pedestrians_alone_are_no_road(tmp_path):
     table = walking([(0, 3.5 * n, 0, 1.5) for n in range(6)]).with_columns(kind=pl.lit("pedestrian"))
-    assert "only pedestrians" in load(table, tmp_path).parts[0].not_a_road
+    assert "are pedestrians" in load(table, tmp_path).parts[0].not_a_road

@@ -210,9 +210,6 @@ def test_all_advice_makes_the_file_read_right(mistake, tmp_path):
         (lambda: road().rename({"length": "width", "width": "length"}), {}, "swapped"),
         (lambda: scaled(highd(road(25)), 20, "width", "height"), {"units": {"frame": "25Hz"}}, "No usual unit fits"),
         (lambda: highd(road(25)), {"units": {"frame": "25Hz", "width": "ft"}}, "only 0.6 m wide"),
-        (lambda: road().with_columns(x=23.7 + x / 88e3, y=37.9 + y / 111e3), {}, "degrees"),
-        (lambda: road().rename({"x": "lon", "y": "lat"}), {}, "degrees"),
-        (lambda: road().rename({"x": "lon", "y": "lat"}), {"columns": {"x": "lon", "y": "lat"}}, "degrees"),
     ],
 )
 def test_no_advice_is_given_where_none_helps(table, options, cause, tmp_path):
@@ -302,12 +299,14 @@ def test_sumo_s_tables_read_as_its_xml(vehicles_begin, tmp_path):
         subprocess.run([f"{home}/bin/{program}", *arguments, "--xml-validation", "never"], cwd=tmp_path, check=True)
     routes = {"with": str(tmp_path / "r.rou.xml")}
     xml = hetenv.load_traffic(tmp_path / "a.xml", **routes)
-    assert np.unique(xml.truth.length).tolist() == [5, 12, 16]
-    assert xml.notes["repairs"]["rows of persons, left out"] == (tmp_path / "a.xml").read_text().count("<person ")
+    assert np.unique(xml.truth.length).tolist() == pytest.approx([0.6, 5, 12, 16])
+    assert KINDS.index("pedestrian") in xml.kinds and xml.parts[0].scene == "road"
+    assert xml.parts[0].rows == len(re.findall("<person |<vehicle ", (tmp_path / "a.xml").read_text()))
     for name in ("a.csv", "a.parquet", "b.csv"):
         table = hetenv.load_traffic(tmp_path / name, **routes)
         assert_same_traffic(table, xml, 0.02)
         assert table.notes["repairs"] == xml.notes["repairs"]
         with pytest.warns(UserWarning, match="with=FILE"):
             guessed = hetenv.load_traffic(tmp_path / name)
-        assert np.unique(guessed.truth.length).tolist() == [5, 12] and guessed.parts[0].rows == xml.parts[0].rows
+        assert np.unique(guessed.truth.length).tolist() == pytest.approx([0.6, 5, 12])
+        assert guessed.parts[0].rows == xml.parts[0].rows

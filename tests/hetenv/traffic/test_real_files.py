@@ -53,15 +53,18 @@ def test_the_learned_forecaster_meets_its_targets(us101, i294):
 
 
 @pytest.mark.parametrize(
-    ("name", "options", "cause"),
+    ("name", "options", "kinds", "seconds", "speed"),
     [
-        ("pneuma_6_tracks.csv.gz", {}, "more cells than the header"),
-        ("pneuma_6_tracks.csv.gz", {"columns": {"x": "lon", "y": "lat"}}, "more cells than the header"),
-        ("songdo_5s.csv.gz", {"columns": {"x": "Longitude", "y": "Latitude"}}, "degrees"),
-        ("ucy/students03_obsmat.txt.gz", {}, "no header"),
-        ("sdd/gates_video6.txt.gz", {}, "no header"),
+        ("sdd/gates_video2.txt.gz", {"units": {"length": "0.037273m"}}, [0, 0, 0, 0, 67, 58], 300, 1.9),
+        ("ucy/students03_obsmat.txt.gz", {}, [0, 0, 0, 0, 0, 428], 216, 0.6),
+        ("sind/xian_Ped_smoothed_tracks.csv.gz", {}, [0, 0, 0, 0, 0, 16], 827, 1.5),
+        ("songdo_5s.csv.gz", {}, [130, 10, 3, 1, 0, 0], 5, 6.1),
+        ("songdo_5s.csv.gz", {"columns": {"x": "Longitude", "y": "Latitude"}}, [130, 10, 3, 1, 0, 0], 5, 6.1),
+        ("pneuma_6_tracks.csv.gz", {}, [2, 0, 1, 3, 0, 0], 161, 4.5),
     ],
 )
-def test_urban_files_are_not_misread(data, name, options, cause):
-    with pytest.raises(hetenv.TrafficError, match=cause):
-        hetenv.load_traffic(data / "urban" / name, **options)
+def test_urban_files_read_as_published(data, name, options, kinds, seconds, speed):
+    recording = hetenv.load_traffic(data / "urban" / name, **options)
+    (part,) = recording.parts
+    assert part.scene == "urban" and np.bincount(recording.kinds, minlength=6).tolist() == kinds
+    assert part.frames / 10 == pytest.approx(seconds, abs=1) and part.mean_speed == pytest.approx(speed, abs=0.15)
