@@ -72,7 +72,7 @@ def make(name: str, env: Any, **settings: Any) -> Agent:
         *([env.unwrapped.airspace if over_terrain else env.unwrapped.ground_map] if entry.reads_map else []),
     ]
     agent = kind(*given, **entry.preset | settings)
-    if getattr(getattr(agent, "forecasting", None), "needs_past", False):
+    if getattr(agent, "forecasting", None):
         agent.history_of = env.unwrapped.history_of
     return agent
 

@@ -35,7 +35,7 @@ class Replanner(abc.ABC):
     plans_to_the_end = True  # of the mission
     evades_for = 40  # steps ahead, in which a plan that comes too near another UAV is replaced by an evasion
     forecasting: Forecasting | None = None  # of a planner that calls `forecast`
-    history_of: Callable[..., History] | None = None  # from `planners.make`, if that forecaster needs the past
+    history_of: Callable[..., History] | None = None  # from `planners.make`, for that forecaster
 
     def __init__(self, mission: Mission, period: float) -> None:
         require_observation(mission, self.observation)

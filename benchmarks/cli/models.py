@@ -28,18 +28,23 @@ def fit(
     units: shared.Units = None,
     options: shared.Options = None,
 ) -> None:
-    """Fit driving styles, FVD parameters and the forecaster to recordings. The same command resumes it."""
-    from benchmarks.training.fitting import described_drivers, fit_models
+    """Fit driving styles, FVD and the forecaster to roads, or learn an urban site's paths. It resumes if repeated."""
+    from benchmarks.evaluation.forecasting import described_arrivals
+    from benchmarks.training.fitting import described_drivers, described_paths, fit_models, wanted_files
 
-    wanted = [f"{name}.json" for name in ([only] if only else ["drivers", "forecaster"])]
     recordings, named = shared.recordings_of(traffic or ["congested"], select, columns, units, options)
+    wanted = wanted_files(recordings, only)
     command = f"hetenv fit {named} --split {split} --seed {seed} --objective {objective}"
     command += f" --only {only}" if only else ""
     choices: Any = (split, objective, seed)
     with outputs.claim([out / name for name in wanted], overwrite, out):
         fit_models(out, wanted, recordings, choices, command, lambda line: typer.echo(line, err=True))
-        if only != "forecaster":
+        if "drivers.json" in wanted:
             print(described_drivers(out))
+        if "paths.json" in wanted:
+            print(
+                described_paths(out), *filter(None, (described_arrivals(each, split) for each in recordings)), sep="\n"
+            )
     print(f"Wrote {out}. Use it with --set model={out}")
 
 
@@ -60,7 +65,7 @@ def forecast(
     options: shared.Options = None,
 ) -> None:
     """Score forecasters: the RMSE of positions at 1 to 5 s, and how often their 90% intervals hold."""
-    from benchmarks.evaluation.forecasting import score_forecasts
+    from benchmarks.evaluation.forecasting import described_arrivals, score_forecasts
 
     recording = shared.recording_of(traffic, select, columns, units, options)
     scores = score_forecasts(recording, split, model, forecaster or ())  # type: ignore[arg-type]
@@ -73,7 +78,10 @@ def forecast(
         for name, rmse in scores.rmse.items()
     ]
     covered = [[name, *(f"{share:.1%}" for share in shares)] for name, shares in scores.coverage.items()]
-    print(f"{recording.label}, split {split}: RMSE along the road in metres, over {scores.samples:,} forecasts.\n")
+    where, region = ("in the plane", "region") if scores.scene == "urban" else ("along the road", "interval")
+    print(f"{recording.label}, split {split}: RMSE {where} in metres, over {scores.samples:,} forecasts.\n")
     print(Table(["Predictor", "1 s", "2 s", "3 s", "4 s", "5 s", "At 5 s"], rows))
-    print("\nCalibration: the share of true positions inside each one's 90% interval.\n")
+    print(f"\nCalibration: the share of true positions inside each one's 90% {region}.\n")
     print(Table(["Predictor", "1 s", "2 s", "3 s", "4 s", "5 s"], covered))
+    if arrivals := described_arrivals(recording, split):
+        print(f"\n{arrivals}")

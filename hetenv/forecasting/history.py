@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from hetenv import cache
-from hetenv.traffic.recording import DT, Recording, Vehicles
+from hetenv.traffic.car_following import DEFAULT_STYLE
+from hetenv.traffic.recording import DT, Detections, Part, Recording, Vehicles
 from hetenv.traffic.samples import SAME_TIME
 
 STEPS = 31  # of a history: 3 s at 10 Hz, and the present
@@ -50,6 +51,17 @@ class History:
         if self._tracks is None:
             raise ValueError("This forecaster needs the road users' past: build its planner with planners.make.")
         return self._tracks
+
+    @functools.cached_property
+    def part(self) -> Part | None:
+        """The part of the recording that it is from, if that is known."""
+        frames = np.ravel(self.frame)
+        return self._tracks.part_at(int(frames[0])) if self._tracks and len(frames) else None
+
+    @property
+    def scene(self) -> str:
+        """`road`, where traffic follows x, or `urban`."""
+        return self.part.scene if self.part else "road"
 
     @functools.cached_property
     def _positions(self) -> np.ndarray:
@@ -98,7 +110,7 @@ class History:
 
 
 class Histories(History):
-    """Many whole frames side by side, which the built-in forecasters take in one call. `frame` is one per user."""
+    """Whole frames of one site side by side, which built-in forecasters take in one call. `frame` is one per user."""
 
     def __init__(self, tracks: "Tracks", frames: np.ndarray) -> None:
         index = tracks.recording.seen_frames
@@ -112,10 +124,14 @@ class Histories(History):
 
 
 class Tracks:
-    """Cuts histories out of a recording, as its sensors gave it. `style` is one per row of `Recording.seen`."""
+    """Cuts histories out of a recording, as its sensors gave it.
 
-    def __init__(self, recording: Recording, style: np.ndarray) -> None:
-        self.recording, self.style = recording, style
+    `style` is one per row of `Recording.seen`; None: all are standard.
+    """
+
+    def __init__(self, recording: Recording, style: np.ndarray | None = None) -> None:
+        self.recording = recording
+        self.style = np.broadcast_to(np.float32(DEFAULT_STYLE), len(recording.by_vehicle)) if style is None else style
 
     def __deepcopy__(self, memo: Any) -> "Tracks":
         return self
@@ -125,6 +141,15 @@ class Tracks:
         key = cache.digest(cache.code_digest(__name__), self.recording.key)
         return cache.fetch(key, lambda: cache.Entry(_detected(self.recording))).arrays
 
+    @functools.cached_property
+    def detections(self) -> Detections:
+        """Those of the recording."""
+        return self.recording.detections
+
+    def part_at(self, frame: int) -> Part | None:
+        """The part that holds `frame`, if it is selected."""
+        return next((part for part in self.recording.parts if 0 <= frame - part.first_frame < part.frames), None)
+
     def vehicles(self, rows: np.ndarray | slice) -> Vehicles:
         """A copy of these rows of `Recording.seen`."""
         return Vehicles(*np.array(self.recording.arrays["seen"][:, rows], order="C"))
@@ -132,6 +157,11 @@ class Tracks:
     def rows(self, ids: np.ndarray, frame: int | np.ndarray) -> np.ndarray:
         """The rows of `Recording.seen` of these road users, in a frame in which they are seen."""
         return np.asarray(self._detected["row"][self._places(ids, frame)])
+
+    def samples(self, ids: np.ndarray, frame: int | np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """For the same, the index of each one's latest sample in `detections`, and that sample's age in s."""
+        places = self._places(ids, frame)
+        return np.asarray(self._detected["sample"][places]), np.asarray(self._detected["since"][places])
 
     def _places(self, ids: np.ndarray, frame: int | np.ndarray) -> np.ndarray:
         return np.asarray(np.searchsorted(self._detected["key"], _keys(ids, frame)))
@@ -154,9 +184,10 @@ class Tracks:
     def observed(self, ids: np.ndarray, x: np.ndarray, frame: int, stretch: tuple[float, float]) -> History:
         """The history of the road users that an observation shows, with these `ids` and `x`, if it is of `frame`."""
         start, stop = self.recording.seen_frames.start[frame : frame + 2]
-        found = np.flatnonzero(np.isin(self.recording.arrays["seen"][_ID, start:stop], ids[:1]))
-        first = start + (found[0] if len(found) else 0)
-        rows = slice(first, min(first + len(ids), stop))
+        present = self.recording.arrays["seen"][_ID, start:stop]
+        order = np.argsort(present)
+        places = np.searchsorted(present, ids, sorter=order)
+        rows = start + order[places[places < len(order)]]
         vehicles = self.vehicles(rows)
         if not (np.array_equal(vehicles.id, ids) and np.array_equal(vehicles.x, x)):
             raise ValueError(
@@ -180,4 +211,5 @@ def _detected(recording: Recording) -> dict[str, np.ndarray]:
     position = [given.x[sample] + seen.vx[rows] * since, given.y[sample] + seen.vy[rows] * since]
     key = _keys(seen.id[rows], recording.seen_frames.of_rows()[rows])
     order = np.argsort(key, kind="stable")
-    return {"key": key[order], "row": rows[order], "position": np.array(position, np.float32)[:, order]}
+    columns = {"key": key, "row": rows, "sample": sample, "since": since.astype(np.float32)}
+    return {name: array[..., order] for name, array in (columns | {"position": np.array(position, np.float32)}).items()}

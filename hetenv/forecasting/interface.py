@@ -22,7 +22,7 @@ Spec = str | Callable[..., Any]  # a built-in's name, `path/to/file.py:name`, `m
 DEFAULT_HORIZON = float(HORIZONS[-1])  # s
 _LEAST_GROWTH = 0.05  # m/s, of a spread past a forecaster's horizon
 _DECIMALS = 6  # of seconds: times that agree so far are asked once
-_BATCH = 2**17  # road users that a built-in forecaster takes at once
+_BATCH = 2**15  # road users that a built-in forecaster takes at once
 
 
 def resolved(spec: Any, also: tuple[Any, ...] = ()) -> Any:
@@ -90,7 +90,8 @@ class Forecasting:
         self.reset()
         if not self.built_in:
             return (self(tracks.at(frame), times) for frame in frames)
-        batches = np.split(frames, np.flatnonzero(np.diff(np.cumsum(counts) // _BATCH)) + 1)
+        part = np.searchsorted(sorted(part.first_frame for part in tracks.recording.parts), frames, side="right")
+        batches = np.split(frames, np.flatnonzero(np.diff(np.cumsum(counts) // _BATCH + part)) + 1)
         return (self(Histories(tracks, batch), times) for batch in batches)
 
 
@@ -149,7 +150,7 @@ class _UsersOwn:
         if covariances is None and self._estimates:
             if estimating:
                 self._errors.keep(history, positions[:, np.searchsorted(times[1:], self._scored)])
-            covariances = np.broadcast_to(self._estimated(times[1:])[:, None], (*positions.shape, 2))
+            covariances = np.broadcast_to(self._estimated(times[1:], history.scene)[:, None], (*positions.shape, 2))
         positions = np.insert(positions, 0, present, axis=1)
         return Forecast(positions, None if covariances is None else np.insert(covariances, 0, 0, axis=1), weights)
 
@@ -166,9 +167,9 @@ class _UsersOwn:
                 self._errors.keep(earlier, forecast.positions)
         self._errors.score(history)
 
-    def _estimated(self, times: np.ndarray) -> np.ndarray:
+    def _estimated(self, times: np.ndarray, scene: str) -> np.ndarray:
         """(times, 2, 2) float32: the covariances that recent errors suggest."""
-        knots, spread = np.r_[0, self._scored], np.r_[[[0, 0]], self._errors.spread()]
+        knots, spread = np.r_[0, self._scored], np.r_[[[0, 0]], self._errors.spread(scene)]
         late = np.maximum(times - knots[-1], 0)[:, None]
         growth = np.maximum((spread[-1] - spread[-2]) / (knots[-1] - knots[-2]), spread[-1] / knots[-1])
         at_times = np.transpose([np.interp(times, knots, axis) for axis in spread.T])

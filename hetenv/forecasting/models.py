@@ -17,8 +17,8 @@ from hetenv.forecasting.styles import Forest
 from hetenv.traffic.car_following import STYLES, Driver
 
 SHIPPED = Path(__file__).parent / "data"
-DRIVERS_FILE, FORECASTER_FILE = "drivers.json", "forecaster.json"
-FORMAT_VERSIONS = {DRIVERS_FILE: 1, FORECASTER_FILE: 2}  # the newest; all earlier ones are read too
+DRIVERS_FILE, FORECASTER_FILE, PATHS_FILE = "drivers.json", "forecaster.json", "paths.json"
+FORMAT_VERSIONS = {DRIVERS_FILE: 1, FORECASTER_FILE: 2, PATHS_FILE: 1}  # the newest; all earlier ones are read too
 _MAX_BYTES = 2**26
 _STABLE = 10  # 1/s: drivers who react faster overshoot in a step of 0.1 s
 Folder = str | os.PathLike[str] | None
@@ -49,27 +49,33 @@ def driver_table(*drivers: Driver) -> np.ndarray:
     return cache.frozen(table)
 
 
-def _paths(folder: Folder) -> list[Path]:
-    """The two files of a folder that `hetenv fit` wrote. What was not fitted there is the shipped one."""
+def _road_files(folder: Folder) -> list[Path]:
+    """The two files for roads of a folder that `hetenv fit` wrote. What was not fitted there is the shipped one."""
     own = [Path(folder or SHIPPED) / name for name in (DRIVERS_FILE, FORECASTER_FILE)]
-    if not any(path.is_file() for path in own):
+    if not (any(path.is_file() for path in own) or paths_file(folder)):
         raise FileNotFoundError(f"There is no model in {folder}. `model` names a folder that `hetenv fit` wrote.")
     return [path if path.is_file() else SHIPPED / path.name for path in own]
 
 
+def paths_file(folder: Folder) -> Path | None:
+    """The file with the paths of urban sites, if `folder` has one."""
+    path = Path(folder or SHIPPED) / PATHS_FILE
+    return path if path.is_file() else None
+
+
 def checksum(folder: Folder) -> str:
-    """Of the two models that `folder` gives; None: the shipped ones."""
-    return cache.digest(*map(cache.file_digest, _paths(folder)))
+    """Of the models that `folder` gives; None: the shipped ones."""
+    return cache.digest(*(cache.file_digest(path) for path in (*_road_files(folder), paths_file(folder)) if path))
 
 
 def load_drivers(folder: Folder = None) -> DriverModel:
     """The driver model of a folder that `hetenv fit` wrote; None: the shipped one."""
-    return _load(_paths(folder)[0], _drivers)
+    return load(_road_files(folder)[0], _drivers)
 
 
 def load_forecaster(folder: Folder = None) -> Forecaster:
     """The learned forecaster of a folder that `hetenv fit` wrote; None: the shipped one."""
-    return _load(_paths(folder)[1], _forecaster)
+    return load(_road_files(folder)[1], _forecaster)
 
 
 def save_drivers(folder: Path, model: DriverModel, about: dict[str, Any]) -> None:
@@ -77,7 +83,7 @@ def save_drivers(folder: Path, model: DriverModel, about: dict[str, Any]) -> Non
     rows = zip((*STYLES, "unified"), (*model.personalized, model.unified[0]), strict=True)
     fvd = {name: dict(zip(Driver._fields, _plain(row), strict=True)) for name, row in rows}
     forest = {name: array.tolist() for name, array in model.forest._asdict().items()}
-    _save(folder / DRIVERS_FILE, {"about": about, "fvd": fvd, "forest": forest})
+    save(folder / DRIVERS_FILE, {"about": about, "fvd": fvd, "forest": forest})
 
 
 def save_forecaster(folder: Path, model: Forecaster, about: dict[str, Any]) -> None:
@@ -89,7 +95,7 @@ def save_forecaster(folder: Path, model: Forecaster, about: dict[str, Any]) -> N
         return {"mean": _plain(net.mean), "scale": _plain(net.scale), "layers": layers}
 
     experts = [{name: network(net) for name, net in expert._asdict().items()} for expert in model.experts]
-    _save(folder / FORECASTER_FILE, {"about": about, "fvd": fvd, "steady": model.steady, "experts": experts})
+    save(folder / FORECASTER_FILE, {"about": about, "fvd": fvd, "steady": model.steady, "experts": experts})
 
 
 def _plain(array: np.ndarray) -> Any:
@@ -97,13 +103,15 @@ def _plain(array: np.ndarray) -> Any:
     return array.astype(np.float32).astype(str).astype(float).tolist()
 
 
-def _save(path: Path, content: dict[str, Any]) -> None:
+def save(path: Path, content: dict[str, Any]) -> None:
+    """Write `content` as the newest version of the model file that `path` names."""
     fields = {"format": f"hetenv-{path.stem}", "version": FORMAT_VERSIONS[path.name], **content}
     lines = (f"{json.dumps(name)}: {json.dumps(value, separators=(',', ':'))}" for name, value in fields.items())
     files.write_text(path, "{\n" + ",\n".join(lines) + "\n}\n")
 
 
-def _load(path: Path, decode: Callable[[Any], Model]) -> Model:
+def load(path: Path, decode: Callable[[Any], Model]) -> Model:
+    """What `decode` makes of a model file's content. Raises ValueError for a file that is damaged or too new."""
     if path.stat().st_size > _MAX_BYTES:
         raise ValueError(f"{path} is larger than the limit of {_MAX_BYTES // 2**20} MB.")
     return _decoded(path, cache.file_digest(path), decode)

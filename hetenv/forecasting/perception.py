@@ -13,6 +13,7 @@ from hetenv.forecasting.fvd import Rollout, roll_out, steps_of
 from hetenv.forecasting.history import Tracks
 from hetenv.forecasting.interface import Forecasting, Spec
 from hetenv.forecasting.styles import identify
+from hetenv.traffic.car_following import DEFAULT_STYLE
 from hetenv.traffic.recording import Recording
 
 _SPEED_SPAN = 0.5  # s before each time, over which a forecast's speed is taken
@@ -31,10 +32,14 @@ class Perception(NamedTuple):
 def perceive(
     recording: Recording, model: models.Folder, seconds: tuple[float, ...], forecaster: Spec | None = None
 ) -> Perception:
-    """With the forecasts of `forecaster`, by default `personalized-fvd`, for now and each of `seconds` ahead."""
+    """With the forecasts of `forecaster`, by default `personalized-fvd`, for now and each of `seconds` ahead.
+
+    In an urban scene all styles are standard, and the FVD forecasters hold each velocity, in x and y.
+    """
     drivers = models.load_drivers(model)
     unified = isinstance(forecaster, str) and forecaster == "unified-fvd"
-    key = cache.digest(cache.code_digest(__name__), recording.key, drivers.checksum, seconds, unified)
+    urban = any(part.scene == "urban" for part in recording.parts)
+    key = cache.digest(cache.code_digest(__name__), recording.key, drivers.checksum, seconds, unified, urban)
 
     def by_fvd() -> cache.Entry:
         style, table = (
@@ -44,9 +49,14 @@ def perceive(
         forecast = roll_out(recording.seen, style, table, steps_of((0, *seconds)))
         return cache.Entry({"style": style, "x": forecast.x, "vx": forecast.vx})
 
-    arrays = cache.fetch(key, by_fvd).arrays
+    def at_constant_velocity() -> cache.Entry:
+        seen, times = recording.seen, np.array((0, *seconds), np.float32)[:, None]
+        x, y, vx = seen.x + seen.vx * times, seen.y + seen.vy * times, np.tile(seen.vx, times.shape)
+        return cache.Entry({"style": np.full_like(seen.x, DEFAULT_STYLE), "x": x, "vx": vx, "y": y})
+
+    arrays = cache.fetch(key, at_constant_velocity if urban else by_fvd).arrays
     if forecaster is None or unified or forecaster == "personalized-fvd":
-        return Perception(arrays["style"], Rollout(arrays["x"], arrays["vx"], recording.seen.y[None]))
+        return Perception(arrays["style"], Rollout(arrays["x"], arrays["vx"], arrays.get("y", recording.seen.y[None])))
     tracks, key = Tracks(recording, arrays["style"]), cache.digest(key, recording.parts, models.checksum(model))
     forecasting = Forecasting(forecaster, model, spread=False)
     frames = np.sort(np.concatenate([np.array(part.span()) for part in recording.parts]))

@@ -12,11 +12,15 @@ from hetenv.forecasting.history import History
 from hetenv.forecasting.kalman import TunedKalman
 from hetenv.forecasting.learned import HORIZONS, USUAL_SPREAD, Forecaster, Prediction, constant_velocity
 from hetenv.forecasting.models import Folder, load_drivers, load_forecaster
+from hetenv.forecasting.modes import Modes
+from hetenv.forecasting.urban.model import plain_modes
+from hetenv.forecasting.urban.sites import SceneForecaster
 from hetenv.jit.decorators import inline, kernel
 from hetenv.traffic.recording import Vehicles
 
 Name = Literal["constant-velocity", "unified-fvd", "personalized-fvd", "learned"]  # need only the tracker's present
 NAMES: tuple[str, ...] = (*get_args(Name), "kalman")
+FOR_ROADS = ("unified-fvd", "personalized-fvd")  # over an urban scene, these are `constant-velocity`
 Predictor = Callable[[Vehicles, np.ndarray, np.ndarray], Prediction]
 _DRIFT_TIME = 1.5  # s: a vehicle drifts sideways by at most its lateral speed times this
 _LATERAL_SPREAD, _LATERAL_GROWTH, _DRIFT_DOUBT = 0.1, 0.08, 0.5  # m, m/s, and the share of the drift
@@ -29,18 +33,33 @@ class BuiltIn:
     def __init__(self, name: str, model: Folder = None) -> None:
         self.needs_past = name == "kalman"
         self._predict: Any = TunedKalman() if self.needs_past else predictor(name, model)  # type: ignore[arg-type]
+        self._over_scenes = SceneForecaster(model) if name == "learned" else None
 
     def __call__(self, history: History, times: np.ndarray) -> Forecast:
-        """One mode with covariances, for float64 `times` in s.
+        """Modes with covariances, for float64 `times` in s.
 
-        x is linear between whole seconds and holds its last speed past 5 s. y drifts with a fading lateral speed.
+        On a road, x is linear between whole seconds and holds its last speed past 5 s, and y drifts with a fading
+        lateral speed.
         """
-        if self.needs_past:
-            ahead = _with_usual_spread(self._predict(history))
-        else:
-            ahead = self._predict(history.vehicles, history.style, history.frame_start)
         cars = history.vehicles
+        if history.scene == "urban":
+            return self._in_the_plane(history).at(times)
+        if self.needs_past:
+            (x,), (vx,) = self._predict(history)
+            ahead = _with_usual_spread((x + vx * HORIZONS[:, None]).astype(np.float32))
+        else:
+            ahead = self._predict(cars, history.style, history.frame_start)
         return Forecast(*_at_times(cars.x, cars.y, cars.vy, ahead, times))
+
+    def _in_the_plane(self, history: History) -> Modes:
+        """Nobody follows a leader along x here, so the FVD forecasters hold each velocity."""
+        if self._over_scenes:
+            return self._over_scenes(history)
+        cars = history.vehicles
+        position, velocity = (
+            self._predict(history) if self.needs_past else np.array([[cars.x, cars.y], [cars.vx, cars.vy]])
+        )
+        return plain_modes(position.T, velocity.T)
 
 
 @inline

@@ -63,7 +63,7 @@ def test_the_baseline_is_a_plain_filter_of_the_samples_so_far(tmp_path):
     now = (recording.seen_frames.of_rows()[data.rows[data.scored]] - recording.parts[0].first_frame) / 10
     latest = np.searchsorted(time, now + 1e-6) - 1
     expected = states[latest, 0] + states[latest, 1] * (now - time[latest] + 5)
-    np.testing.assert_allclose(KalmanBaseline(recording).forecast(data, 2.0)[-1], expected, atol=1e-3)
+    np.testing.assert_allclose(KalmanBaseline(recording).forecast(data, 2.0)[0, -1], expected, atol=1e-3)
 
 
 def test_a_version_1_forecaster_gives_its_forecasts(tmp_path):

@@ -1,0 +1,1 @@
+"""Forecasts in two dimensions, for streets and squares."""
