@@ -19,7 +19,7 @@ from hetenv.forecasting.styles import identify
 from hetenv.forecasting.urban.fitting import arrival_rates
 from hetenv.traffic.recording import Recording, Split
 
-_ROWS = {"road": 100_000, "urban": 40_000}
+_ROWS, _URBAN_ROWS = 100_000, 40_000
 _NO_SPREAD = 1e-6  # m, in place of 0
 
 
@@ -55,7 +55,7 @@ def score_forecasts(
         )
     built_in = {name: name for name in NAMES if scene == "road" or name not in FOR_ROADS}
     each = {name: Forecasting(spec, model) for name, spec in {**built_in, **own}.items()}
-    data = examples(recording, split, _ROWS[scene])
+    data = examples(recording, split, _ROWS if scene == "road" else _URBAN_ROWS)
     tracks = Tracks(recording, identify(recording, load_drivers(model).forest) if scene == "road" else None)
     scores = Scores({}, {}, len(data.scored), scene)
     for name, forecasting in each.items():

@@ -52,7 +52,7 @@ class SceneForecaster:
                 "better than none, so they seem to be of another site. Run `hetenv fit` on this one.",
                 stacklevel=2,
             )
-        if not part.split:
+        if not (part.split or recording.simulated):
             return UNFITTED
         key = cache.digest(cache.code_digest(__name__), recording.key, recording.site_of(part))
         entry = cache.fetch(key, lambda: cache.Entry(_arrays(fitting.fit_site(fitting.lessons_of(recording, part)))))
