@@ -47,12 +47,16 @@ def assignments(texts: Iterable[str] | None, as_text: bool = False) -> dict[str,
         if as_text:  # roles and columns, which are matched in any letter case
             values = merged(values, {next((name for name in values if name.lower() == path.lower()), path): value})
             continue
-        parsed: Any = None if value == "None" else value
-        with contextlib.suppress(ValueError):
-            parsed = json.loads(value)
         name, dot, inner = path.partition(".")
-        values = merged(values, {name: {inner: parsed} if dot else parsed})
+        values = merged(values, {name: {inner: parsed(value)} if dot else parsed(value)})
     return values
+
+
+def parsed(text: str) -> Any:
+    """A value as it was typed: JSON where it can be, and text otherwise."""
+    with contextlib.suppress(ValueError):
+        return json.loads(text)
+    return None if text == "None" else text
 
 
 def merged(first: Mapping[str, Any], second: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:

@@ -28,15 +28,17 @@ class Policy:
     """It decides every `repeat` steps, as it did in training, and holds its action in between.
 
     It reads the observation's entries by name, in the bounds that it was trained with, so it flies in any environment
-    that has them.
+    that has them. `trained_with` holds the settings of the environment that it was trained in, as JSON.
     """
 
     observation = "vector"
 
     def __init__(self, env_settings: Any, algorithm: str = "", **settings: Any) -> None:
-        path = PolicySettings(**settings).network or _shipped(algorithm, env_settings)
+        self.settings = PolicySettings(**settings)
+        path = self.settings.network or _shipped(algorithm, env_settings)
         require_observation(env_settings, self.observation)
         self.network = Network(path, KIND)
+        self.trained_with = self.network.facts.get("settings")
         offered, places = {entry.name: entry for entry in env_settings.entries()}, spans(env_settings.entries())
         trained = [Entry(name, "", "", low, high, size) for name, size, low, high in self.network.facts["layout"]]
         for entry in trained:

@@ -2,7 +2,7 @@
 
 import warnings
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import typer
 
@@ -19,7 +19,8 @@ def bench(
     agents: Annotated[
         list[str] | None,
         typer.Option(
-            help="Names, .onnx files, file.py:Class or module:Class, between commas; NAME+key=value sets one."
+            help="Names, .onnx files, file.py:Class or module:Class, between commas. AGENT+key=value sets one. "
+            "NAME=AGENT names one; those with one NAME, or NAME=runs/*.onnx, are a method's training seeds."
         ),
     ] = None,
     traffic: shared.Recordings = None,
@@ -36,25 +37,41 @@ def bench(
     timeout: shared.Timeout = DEFAULT_TIMEOUT,
     failure_rate: shared.FailureRate = FAILURE_RATE,
     settings: shared.Settings = None,
+    sweep: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAME=A,B,C",
+            help="Fly at each value of a setting of the environment, the traffic or the agents; repeat it for a grid.",
+        ),
+    ] = None,
     columns: shared.Columns = None,
     units: shared.Units = None,
     options: shared.Options = None,
 ) -> None:
-    """Run agents on the same scenarios; write episodes.csv and report.html."""
+    """Run agents on the same scenarios; write episodes.csv, summary.csv and report.html."""
+    from benchmarks.evaluation.environments import default_traffic
+    from benchmarks.evaluation.plan import with_options
     from benchmarks.evaluation.run import ResultsWarning, evaluate
-    from benchmarks.evaluation.task import named_apart
     from hetenv.settings import merged
 
-    if traffic and not shared.is_over_terrain(env, terrain):
-        source = {"traffic": named_apart(shared.recordings_of(traffic, select, columns, units, options)[0], traffic)}
+    reading = shared.reading_of(columns, units, options)
+    over_terrain = shared.is_over_terrain(env, terrain or any(text.startswith("terrain=") for text in sweep or ()))
+    if over_terrain:
+        shared.refuse_for_terrain(column=columns, unit=units)
+        named = {"terrain": {"path": terrain} | reading} if terrain or reading else {}
+        source: dict[str, Any] = {"traffic": traffic[0] if traffic else None, "select": select, **named}
+    elif traffic:
+        files = [shared.file_and_parts(name, select) for name in traffic]
+        source = {"traffic": [{"path": file, "select": shared.parts_of(parts), **reading} for file, parts in files]}
     else:
-        source = shared.source_of(env, traffic[0] if traffic else None, terrain, select, columns, units, options)
-    usual = "straight,astar" if "terrain" in source else _ROAD_AGENTS
+        source = {"traffic": [with_options(default_traffic(env), reading)], "select": shared.parts_of(select)}
+    usual = "straight,astar" if over_terrain else _ROAD_AGENTS
     with shared.progress_bar("Flying") as progress, warnings.catch_warnings():
         warnings.simplefilter("ignore", ResultsWarning)  # they are printed below
         results = evaluate(
             ",".join(agents or [usual]),
             env,
+            sweep=sweep,
             episodes=episodes,
             seed=seed,
             out=out or (lambda checksum: Path("results", f"bench-{checksum}")),
@@ -72,7 +89,7 @@ def bench(
             print(f"{name} failed in {len(errors)} episodes, first with {errors[0]!r}.")
     if results.resumed:
         print(f"{results.resumed} episodes were kept from an earlier start of this run.")
-    print(f"Wrote episodes.csv and report.html to {results.folder}")
+    print(f"Wrote episodes.csv, summary.csv and report.html to {results.folder}")
     if crashes := results.crashes():
         typer.echo("\n".join(crashes), err=True)
         raise typer.Exit(1)

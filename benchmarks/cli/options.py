@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from hetenv.traffic.recording import Recording
 
 _NO_SETTINGS = {"env", "agents", "traffic", "select", "episodes", "seed", "out", "overwrite", "jobs", "timeout"}
+_NO_SETTINGS |= {"sweep"}
 
 Env = Annotated[
     str | None,
@@ -81,6 +82,12 @@ def recording_of(traffic: str, select: str | None, *reading: list[str] | None) -
     return load_traffic(traffic, parts_of(select), **reading_of(*reading))
 
 
+def file_and_parts(name: str, select: str | None) -> tuple[str, str | None]:
+    """From FILE@PART; or from FILE, with the parts of `--select`."""
+    file, at, part = name.rpartition("@")
+    return (file, part) if at and not Path(name).exists() else (name, select)
+
+
 def recordings_of(
     names: list[str],
     select: str | None = None,
@@ -91,8 +98,7 @@ def recordings_of(
     """Each may be FILE@PART. Also returns them as options without their folders, for a model to say how it was made."""
     recordings, named = [], []
     for name in names:
-        file, at, part = name.rpartition("@")
-        file, chosen = (file, part) if at and not Path(name).exists() else (name, select)
+        file, chosen = file_and_parts(name, select)
         recordings.append(recording_of(file, chosen, columns, units, options))
         named.append(f"--traffic {Path(file).name}" + (f"@{chosen}" if chosen else ""))
     return recordings, " ".join(named)
@@ -113,19 +119,12 @@ def terrain_of(terrain: str | None, options: list[str] | None, **more: Any) -> A
     return load_terrain(terrain or DEFAULT, **more | assignments(options))
 
 
-def default_traffic(env: str | None) -> Any:
-    """The traffic that the environment was registered with, or else the usual built-in."""
-    from benchmarks.evaluation import environments
-    from hetenv.traffic.sources import DEFAULT
-
-    is_single = env and not environments.names_fleet(env)
-    return environments.spec_of(env).kwargs.get("traffic", DEFAULT) if is_single else DEFAULT
-
-
 def source_of(
     env: str | None, traffic: str | None, terrain: str | None, select: str | None, *reading: Any
 ) -> dict[str, Any]:
     """The traffic or terrain to fly over, as keywords of `evaluate`. `reading` is the columns, units and options."""
+    from benchmarks.evaluation.environments import default_traffic
+
     if is_over_terrain(env, terrain):
         refuse_for_terrain(column=reading[0], unit=reading[1])
         named = terrain_of(terrain, reading[-1]) if terrain or reading[-1] else None

@@ -53,6 +53,7 @@ def command(algorithm: str) -> Callable[..., None]:
         units: shared.Units = None,
         options: shared.Options = None,
     ) -> None:
+        from benchmarks.evaluation.environments import default_traffic
         from benchmarks.evaluation.task import Task
         from benchmarks.training import trainer
         from benchmarks.training.setup import TrainingSetup
@@ -72,7 +73,7 @@ def command(algorithm: str) -> Callable[..., None]:
             recordings, named = shared.recordings_of(traffic, select, columns, units, options)
             tasks = [Task.of(env, recording, None, chosen) for recording in recordings]
         else:
-            usual = shared.recording_of(shared.default_traffic(env), select, columns, units, options)
+            usual = shared.recording_of(default_traffic(env), select, columns, units, options)
             tasks, named = [Task.of(env, usual, None, chosen)], f"--traffic {usual.name}" + f"@{select}" * bool(select)
         setup = TrainingSetup.of(tasks, limited=bool(cost_limit))
         plan = trainer.Plan(

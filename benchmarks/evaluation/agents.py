@@ -3,9 +3,11 @@
 import copy
 import dataclasses
 import functools
+import glob
 import inspect
+import os
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +23,8 @@ from hetenv.settings import assignments, merged, unknown
 from planners.networks import external_files
 
 _FILE_FIRST = re.compile(r"[^=]*\.(onnx|zip|py:\w+)(?=\+|$)", re.IGNORECASE)  # its path may hold a plus
+_NAMED = re.compile(r"([^=+:/\\]+)=(.+)")
+_PATTERN = re.compile(r"(sb3:|)([^+]*\*[^+]*)(.*)")  # a prefix, a path with a star, and settings
 _ENV_NAMES = ("env", "environment")
 _PLAIN_TYPES = ("float", "int", "str", "bool", "Path")  # a parameter of such a type is no place for the environment
 
@@ -55,6 +59,15 @@ class AgentSpec:
     tune: Callable[[Task], "AgentSpec"] | None = None  # gives the agent that flies in its place
     plugins: Mapping[str, Any] = dataclasses.field(default_factory=dict)  # a user's code among a built-in's settings
     observes: int | None = None  # how many numbers a user's model takes
+    training_seed: int | None = None  # its place, from 1, among the agents of its name, if there are several
+    remake: Callable[[dict[str, Any]], "AgentSpec"] | None = None  # gives it with further settings
+    keywords: tuple[str, ...] = ()  # those that a user's class or function takes
+
+    def changed(self, settings: dict[str, Any]) -> "AgentSpec":
+        """The same agent under the same name, with these settings too."""
+        if not settings or self.remake is None:
+            return self
+        return dataclasses.replace(self.remake(settings), name=self.name, training_seed=self.training_seed)
 
     @property
     def label(self) -> str:
@@ -65,21 +78,65 @@ class AgentSpec:
 def agent_specs(agents: Any, terrain: bool = False, timeout: float = DEFAULT_TIMEOUT) -> list[AgentSpec]:
     """From one agent, a list, comma-separated names, or a mapping from names to agents.
 
-    `timeout` is the seconds that importing a user's module may take.
+    The training seeds of one method share a name: they are a list in the mapping, or each is written `NAME=AGENT`.
+    There, a path with `*` stands for all files that match. `timeout` is the seconds that importing a module may take.
     """
     one = functools.partial(agent_spec, terrain=terrain, limit=TimeLimit(timeout))
     if isinstance(agents, str):
         agents = [name.strip() for name in agents.split(",") if name.strip()]
-    if isinstance(agents, Mapping):
-        found = [dataclasses.replace(one(agent), name=str(name)) for name, agent in agents.items()]
-    else:
-        found = [one(agent) for agent in (agents if isinstance(agents, list | tuple) else [agents])]
-    names = [entry.name for entry in found]
+    given = agents.items() if isinstance(agents, Mapping) else map(_name_apart, _as_list(agents))
+    groups: list[list[AgentSpec]] = []
+    named: dict[str, list[AgentSpec]] = {}
+    for name, agent in given:
+        if name is None:
+            groups.append([one(agent)])
+            continue
+        if str(name) not in named:
+            groups.append(named.setdefault(str(name), []))
+        named[str(name)] += [dataclasses.replace(one(seed), name=str(name)) for seed in _seeds_in(name, agent)]
+    names = [group[0].name for group in groups]
     if not names or len(set(names)) < len(names):
         raise ValueError(
-            f"Name at least one agent, and each only once; got {names}. A dict gives agents their own names."
+            f"Name at least one agent, and each only once; got {names}. A dict, or NAME=AGENT, gives agents their "
+            "own names."
         )
-    return found
+    for group in groups:
+        checksums = [spec.checksum for spec in group if spec.checksum]
+        if len(set(checksums)) < len(checksums):
+            raise ValueError(f"{group[0].name} has the same agent twice. Give each training seed once.")
+    return [
+        dataclasses.replace(spec, training_seed=place if len(group) > 1 else None)
+        for group in groups
+        for place, spec in enumerate(group, 1)
+    ]
+
+
+def _as_list(agents: Any) -> Sequence[Any]:
+    return agents if isinstance(agents, list | tuple) else [agents]
+
+
+def _name_apart(agent: Any) -> tuple[str | None, Any]:
+    """From `NAME=AGENT`; the name is None for all else, such as a file with `=` in its path."""
+    found = _NAMED.fullmatch(agent) if isinstance(agent, str) else None
+    if found is None or any(Path(agent.split(sign)[0]).exists() for sign in "+:"):
+        return None, agent
+    return found[1].strip(), found[2].strip()
+
+
+def _seeds_in(name: Any, agents: Any) -> list[Any]:
+    """Those of a list, and the files that each pattern in it matches."""
+    seeds = []
+    for agent in _as_list(agents):
+        found = _PATTERN.fullmatch(str(agent)) if isinstance(agent, str | Path) else None
+        if found is None or Path(found[2]).exists():
+            seeds.append(agent)
+        elif paths := sorted(glob.glob(os.path.expanduser(found[2]))):  # noqa: PTH111, PTH207
+            seeds += [f"{found[1]}{path}{found[3]}" for path in paths]
+        else:
+            raise FileNotFoundError(f"No file matches {found[2]}.")
+    if not seeds:
+        raise ValueError(f"{name} is an empty list. Give it at least one agent.")
+    return seeds
 
 
 def agent_spec(agent: Any, terrain: bool = False, limit: TimeLimit | None = None) -> AgentSpec:
@@ -87,7 +144,7 @@ def agent_spec(agent: Any, terrain: bool = False, limit: TimeLimit | None = None
     if hasattr(agent, "predict") and not (hasattr(agent, "act") or inspect.isclass(agent)):
         return _stable(type(agent).__name__, StableAgent.of(agent), None)
     if not isinstance(agent, str | Path):
-        return _users(getattr(agent, "__name__", type(agent).__name__), agent, None)
+        return _users(getattr(agent, "__name__", type(agent).__name__), agent, {})
     text = str(agent)
     file = _FILE_FIRST.match(text)
     name, *pairs = [file[0], *text[file.end() :].split("+")[1:]] if file else text.split("+")
@@ -129,7 +186,8 @@ def _built_in(text: str, name: str, settings: dict[str, Any], terrain: bool = Fa
     tunes = name == "fixed-offset" and not settings
     build = functools.partial(planners.make, name, **{key: plugins.absolute(value) for key, value in settings.items()})
     code = plugin_facts(settings)
-    return AgentSpec(text, build, listing.observation, checksum, True, listing.bound, tune if tunes else None, code)
+    spec = AgentSpec(text, build, listing.observation, checksum, True, listing.bound, tune if tunes else None, code)
+    return dataclasses.replace(spec, remake=lambda more: _built_in(text, name, merged(settings, more), terrain))
 
 
 def _files_in(settings: dict[str, Any]) -> list[Path]:
@@ -147,14 +205,34 @@ def _imported(text: str, name: str, settings: dict[str, Any], limit: TimeLimit) 
     checksum = code and cache.digest(code, settings, *map(cache.file_digest, _files_in(settings)))
     if hasattr(maker, "predict") and not (hasattr(maker, "act") or inspect.isclass(maker)):
         return _stable(text, StableAgent.of(maker), checksum)
-    observation = getattr(maker, "observation", None)
-    return AgentSpec(text, lambda env: _instance(plugins.load(reference), env, settings), observation, checksum)
+    return AgentSpec(
+        text,
+        lambda env: _instance(plugins.load(reference), env, settings),
+        getattr(maker, "observation", None),
+        checksum,
+        remake=lambda more: _imported(text, name, merged(settings, more), TimeLimit(DEFAULT_TIMEOUT)),
+        keywords=_keywords(maker),
+    )
 
 
-def _users(name: str, agent: Any, checksum: str | None) -> AgentSpec:
+def _users(name: str, agent: Any, settings: dict[str, Any]) -> AgentSpec:
     if not (callable(agent) or hasattr(agent, "act")):
         raise ValueError(f"{name} is no agent: it needs a method act(observation).")
-    return AgentSpec(name, lambda env: _instance(agent, env, {}), getattr(agent, "observation", None), checksum)
+    return AgentSpec(
+        name,
+        lambda env: _instance(agent, env, settings),
+        getattr(agent, "observation", None),
+        None,
+        remake=lambda more: _users(name, agent, more),
+        keywords=_keywords(agent),
+    )
+
+
+def _keywords(maker: Any) -> tuple[str, ...]:
+    """The settings that a class or function takes. An agent that is already built takes none."""
+    if not callable(maker) or (hasattr(maker, "act") and not inspect.isclass(maker)):
+        return ()
+    return tuple(one.name for one in _parameters(maker) if one.name not in _ENV_NAMES)
 
 
 def _parameters(maker: Any) -> list[inspect.Parameter]:

@@ -14,6 +14,7 @@ import hetenv
 from hetenv import plugins
 from hetenv.core.registry import ROAD_ENTRY_POINTS
 from hetenv.settings import unknown
+from hetenv.traffic.sources import DEFAULT
 
 _OURS = "hetenv/"
 _VERSION = re.compile(r"-v(\d+)$", re.IGNORECASE)
@@ -80,6 +81,11 @@ def is_over_terrain(env: Any) -> bool:
     spec = bare(spec_of(env))
     is_class = inspect.isclass(spec.entry_point) and issubclass(spec.entry_point, gymnasium.Env)
     return hasattr(spec.entry_point if is_class else gymnasium.make(spec).unwrapped, "airspace")
+
+
+def default_traffic(env: Any) -> Any:
+    """The traffic that the environment was registered with, or else the usual built-in."""
+    return spec_of(env).kwargs.get("traffic", DEFAULT) if env and not names_fleet(env) else DEFAULT
 
 
 def _short(name: str) -> str:

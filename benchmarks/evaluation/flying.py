@@ -14,7 +14,7 @@ from benchmarks.evaluation.episodes import FlightRecord
 from benchmarks.evaluation.workers import EpisodeRunner
 from benchmarks.reports.flight_figures import WEIGHTS, Logged, fleet_figure, flight_figure, terrain_figure
 from benchmarks.reports.pages import save_figure
-from benchmarks.results import as_text
+from benchmarks.reports.tables import as_text
 from hetenv import files
 from hetenv.core.drawing import HEIGHT, WIDTH
 from hetenv.traffic.recording import DT, Recording

@@ -13,11 +13,14 @@ from typing import IO, Any
 from benchmarks.evaluation import outputs
 from hetenv import cache, files, packages
 
-FORMAT_VERSION, SEVERAL_VERSION = 1, 2  # of a run over one recording or map, and of one over several recordings
+# Of a run over one recording or map; of one over several recordings; and of one with a sweep or with training seeds.
+FORMAT_VERSION, SEVERAL_VERSION, STUDY_VERSION = 1, 2, 3
 RUN_FILE, JOURNAL_FILE, TABLE_FILE, REPORT_FILE = "run.json", "episodes.jsonl", "episodes.csv", "report.html"
+SUMMARY_FILE, DIFFERENCES_FILE, MARKDOWN_FILE, LATEX_FILE = "summary.csv", "differences.csv", "table.md", "table.tex"
+_WRITTEN = (JOURNAL_FILE, TABLE_FILE, SUMMARY_FILE, DIFFERENCES_FILE, MARKDOWN_FILE, LATEX_FILE, REPORT_FILE)
 _NAME_LENGTH = 8  # characters of a run's checksum in the name of its folder
 FIGURE_FILE = "report-{name}.{kind}"
-FIGURE_NAMES = ("comparison", "time", "worst", "separation", "lengths")  # of all kinds of report
+FIGURE_NAMES = ("comparison", "time", "worst", "separation", "lengths", "sweep")  # of all kinds of report
 _FIGURE = re.compile(rf"report-({'|'.join(FIGURE_NAMES)})(-\d+)?\.(pdf|svg|png)")
 
 
@@ -38,7 +41,7 @@ def read_run(folder: Path) -> tuple[dict[str, Any], list[dict[str, Any]]]:
         version = facts["version"]
     except (ValueError, KeyError, TypeError):
         raise ValueError(f"{folder / RUN_FILE} is damaged, or not from hetenv.") from None
-    if version not in (FORMAT_VERSION, SEVERAL_VERSION):
+    if version not in (FORMAT_VERSION, SEVERAL_VERSION, STUDY_VERSION):
         raise ValueError(f"{folder} has results of format version {version}; upgrade hetenv to read them.")
     rows = {}
     journal = folder / JOURNAL_FILE
@@ -63,15 +66,15 @@ class Journal:
             self._file.flush()
 
 
-def key_of(row: dict[str, Any]) -> tuple[str, str, int]:
-    """What tells an episode from the others of its run: the recording, if it names one, the agent and the scenario."""
-    return row.get("traffic", ""), row["agent"], row["scenario"]
+def key_of(row: dict[str, Any]) -> tuple[Any, ...]:
+    """What tells an episode from the others of its run."""
+    return row.get("point"), row.get("traffic", ""), row["agent"], row.get("training_seed"), row["scenario"]
 
 
 def _files_of(folder: Path) -> list[Path]:
     """All that a run writes, and the figures that were drawn from an earlier one."""
     figures = [path for path in folder.glob("report-*") if _FIGURE.fullmatch(path.name)]
-    return [folder / JOURNAL_FILE, folder / TABLE_FILE, folder / REPORT_FILE, *figures, folder / RUN_FILE]
+    return [*(folder / name for name in _WRITTEN), *figures, folder / RUN_FILE]
 
 
 @contextlib.contextmanager

@@ -1,5 +1,6 @@
 """Run agents on the same scenarios."""
 
+import itertools
 import os
 import warnings
 from collections.abc import Callable, Sequence
@@ -7,31 +8,33 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from benchmarks.evaluation import outputs
-from benchmarks.evaluation.agents import agent_specs
+from benchmarks.evaluation import outputs, sweeps
 from benchmarks.evaluation.journal import (
     FORMAT_VERSION,
     SEVERAL_VERSION,
+    STUDY_VERSION,
     folder_for,
     key_of,
     open_journal,
     project_checksum,
 )
-from benchmarks.evaluation.task import Task, named_apart, suite
+from benchmarks.evaluation.plan import Request, Stage, stages_of
+from benchmarks.evaluation.task import suite
 from benchmarks.evaluation.time_limit import DEFAULT_TIMEOUT, AgentTimeoutError
+from benchmarks.evaluation.training_range import training_note
 from benchmarks.evaluation.workers import EpisodeRunner, run_all
 from benchmarks.evaluation.wrapping import Wrapper
 from benchmarks.reports import FAILURE_RATE
 from benchmarks.reports.harm import checked_failure_rate
 from benchmarks.results import Results
 from hetenv.traffic.recording import Selection
-from hetenv.traffic.sources import Source, load_traffic
+from hetenv.traffic.sources import Source
 
 MAX_JOBS = 256
 
 
 class ResultsWarning(UserWarning):
-    """The results are not what they may seem: an agent never flew, or they are not of the test split."""
+    """The results are not what they may seem: an agent never flew, or flew on its training data or off its range."""
 
 
 def evaluate(
@@ -41,6 +44,7 @@ def evaluate(
     traffic: Source | Sequence[Source] | None = None,
     select: Selection = None,
     wrappers: Sequence[Wrapper] = (),
+    sweep: sweeps.Sweep | None = None,
     episodes: int = 100,
     seed: int = 0,
     out: str | os.PathLike[str] | Callable[[str], Path] | None = None,
@@ -56,14 +60,18 @@ def evaluate(
 
     Args:
         agents: A list or a dict of names (`"risk-adaptive"`, `"path/to/file.py:Class"`, `"module:Class"`), policy
-            files, agents, agent classes and Stable-Baselines3 models.
+            files, agents, agent classes and Stable-Baselines3 models. A list in the dict holds the training seeds of
+            one method, which get one row.
         env: An id, which without `-vN` means the newest version; a subclass of `hetenv.Mission`; or your own as
             `"file.py:Class"`, `"module:Class"` or `"module:id"`. By default Inspection, or Terrain with `terrain`.
         traffic: A recording, or a list of them; then the results' `by_traffic` holds those over each.
         select: The parts of the recording to fly over; None: all.
         wrappers: Classes or functions that each wrap an environment, the innermost first. Your agents act through
             them, and every agent's `return` is the wrapped one. Harm is measured beneath them.
-        episodes: Scenarios per agent.
+        sweep: Lists of values by name, as `{"wind": [0, 3], "aircraft.mass": [1, 5]}`; every combination is flown,
+            and the results' `at` gives those of one. A name is a setting of the environment, else of the traffic or
+            terrain, else of the agents that have it. The prefixes `env.`, `traffic.`, `terrain.` and `agent.` choose.
+        episodes: Scenarios per agent, recording and combination.
         seed: Chooses the scenarios.
         out: A folder for the results, where an interrupted run resumes, or a function of the run's checksum.
         overwrite: Replace another run in `out`.
@@ -78,30 +86,23 @@ def evaluate(
     if not 1 <= jobs <= MAX_JOBS:
         raise ValueError(f"jobs must be from 1 to {MAX_JOBS}, not {jobs}.")
     with outputs.recording_inputs():
-        scenarios, tasks = suite(episodes, seed), _tasks(env, traffic, select, settings, wrappers)
-        specs = agent_specs(agents, tasks[0].kind == "terrain", timeout)
-        forms = {spec.observation for spec in specs if not spec.built_in} - {None}
-        if len(forms) == 1:  # wrappers that need this form get it in the flights of built-in agents too
-            tasks = [task.wrapped_around(*forms) for task in tasks]
-        code = {f"{spec.name}: {role}": facts for spec in specs for role, facts in spec.plugins.items()}
-        code |= tasks[0].plugins
+        wrappers = wrappers if isinstance(wrappers, list | tuple) else [wrappers] if wrappers else []  # type: ignore[list-item]
+        scenarios, swept = suite(episodes, seed), sweeps.values_of(sweep)
+        stages = stages_of(Request(env, traffic, select, settings, wrappers), agents, swept, timeout)
+        rate = {} if stages[0].tasks[0].kind == "terrain" else {"failure_rate": checked_failure_rate(failure_rate)}
+        # What is wrong with an agent shows here, before any file changes.
+        each = [[EpisodeRunner(task, spec, timeout) for task in tasks for spec in specs] for tasks, specs in stages]
+        runners = list(itertools.chain(*each))
         facts = {
             "format": "hetenv-results",
-            **_facts_of(tasks),
+            **_facts_of_run(list(map(_facts_of, stages, each)), swept),
             "episodes": episodes,
             "seed": seed,
-            "agents": [
-                {"name": spec.name, "label": spec.label, "checksum": spec.checksum, "built_in": spec.built_in}
-                for spec in specs
-            ],
-            **({"plugins": code} if code else {}),
-            **({} if tasks[0].kind == "terrain" else {"failure_rate": checked_failure_rate(failure_rate)}),
+            **rate,
             "timeout_s": f"{timeout:g}",
             "code_checksum": project_checksum(),
             "libraries": {name: version(name) for name in ("gymnasium", "numba", "numpy")},
         }
-        # What is wrong with an agent shows here, before any file changes.
-        runners = [EpisodeRunner(task, spec, timeout) for task in tasks for spec in specs]
         folder = folder_for(out, facts) if callable(out) else None if out is None else Path(out)
         with open_journal(folder, facts, overwrite) as journal:
             done = set(map(key_of, journal.rows))
@@ -114,30 +115,38 @@ def evaluate(
             results = Results.of(facts, journal.rows, folder, resumed=len(done))
             if folder:
                 results.save(folder)
-    for message in (*results.split_notes, *results.crashes()):
+    for message in (*results.notes, *results.crashes()):
         warnings.warn(message, ResultsWarning, stacklevel=2)
     return results
 
 
-def _tasks(env: Any, traffic: Any, select: Selection, settings: dict[str, Any], wrappers: Any) -> list[Task]:
-    wrappers = wrappers if isinstance(wrappers, list | tuple) else [wrappers] if wrappers else []
-    if isinstance(traffic, list | tuple):
-        if not traffic:
-            raise ValueError("traffic is an empty list. Name at least one recording.")
-        recordings = named_apart([load_traffic(source, select) for source in traffic], traffic)
-        tasks = [Task.of(env, recording, None, settings, wrappers) for recording in recordings]
-    else:
-        tasks = [Task.of(env, traffic, select, settings, wrappers)]
-    for task in tasks:  # it may have been loaded before this call
-        outputs.note_inputs(task.source.notes.get("files", ()))
-    return [task.held_out() for task in tasks]
-
-
-def _facts_of(tasks: list[Task]) -> dict[str, Any]:
+def _facts_of(stage: Stage, runners: list[EpisodeRunner]) -> dict[str, Any]:
+    """What identifies the tasks and the agents at one point of a run."""
+    tasks = {task.name: task.facts() for task in stage.tasks}
+    for name, own in tasks.items():
+        notes = (training_note(runner, own["settings"]) for runner in runners if runner.task.name == name)
+        own |= {"training_notes": said} if (said := list(dict.fromkeys(filter(None, notes)))) else {}
+    flown = {"version": SEVERAL_VERSION, "recordings": tasks}
     if len(tasks) == 1:
-        return {"version": FORMAT_VERSION, **tasks[0].facts()}
-    return {"version": SEVERAL_VERSION, "recordings": {task.name: task.facts() for task in tasks}}
+        flown = {"version": FORMAT_VERSION, **next(iter(tasks.values()))}
+    code = {f"{spec.name}: {role}": facts for spec in stage.agents for role, facts in spec.plugins.items()}
+    code |= stage.tasks[0].plugins
+    agents = [
+        {"name": spec.name, "label": spec.label, "checksum": spec.checksum, "built_in": spec.built_in}
+        for spec in stage.agents
+    ]
+    seeded = {"version": STUDY_VERSION} if any(spec.training_seed for spec in stage.agents) else {}
+    return flown | {"agents": agents} | ({"plugins": code} if code else {}) | seeded
+
+
+def _facts_of_run(points: list[dict[str, Any]], swept: dict[str, list[Any]]) -> dict[str, Any]:
+    if not swept:
+        return points[0]
+    code = {f"{n}: {role}": own for n, point in enumerate(points) for role, own in point.get("plugins", {}).items()}
+    common = {"version": STUDY_VERSION, "sweep": sweeps.as_json(swept), "agents": points[0]["agents"]}
+    return common | {"points": points} | ({"plugins": code} if code else {})
 
 
 def _left(runner: EpisodeRunner, scenarios: range, done: set[Any]) -> list[int]:
-    return [scenario for scenario in scenarios if (runner.task.name, runner.name, scenario) not in done]
+    place = {"traffic": runner.task.name, "agent": runner.name, **runner.tags}
+    return [scenario for scenario in scenarios if key_of(place | {"scenario": scenario}) not in done]

@@ -12,14 +12,15 @@ from gymnasium.envs.registration import EnvSpec
 
 import hetenv
 from benchmarks.evaluation import environments
+from benchmarks.evaluation.blocks import Blocks
 from benchmarks.evaluation.episodes import FlightRecord
 from benchmarks.evaluation.measures import road
 from benchmarks.evaluation.wrapping import WrappedEnv, Wrapper, Wrapping
 from hetenv import plugins
-from hetenv.highway.fleet.settings import FleetSettings
+from hetenv.highway.fleet.settings import FleetSettings, setting_names
 from hetenv.overflight.mission import RoadSettings
 from hetenv.terrain.elevation import TerrainError
-from hetenv.traffic.recording import Recording, Selection
+from hetenv.traffic.recording import DT, Recording, Selection
 from hetenv.traffic.samples import TrafficError
 from hetenv.traffic.sources import DEFAULT, Source, load_traffic
 from planners.team import Team
@@ -73,6 +74,7 @@ class Task:
     split_note: str = ""  # why it is not on the test split, if that was its default
     plugins: Mapping[str, dict[str, Any]] = dataclasses.field(default_factory=dict)  # as `plugin_facts` gives them
     wrapping: Wrapping | None = None  # the user's own reward or observation
+    point: int | None = None  # its place in a sweep
     kind: ClassVar[str] = "road"
     source_keyword: ClassVar[str] = "traffic"
 
@@ -139,6 +141,17 @@ class Task:
     def is_known(self) -> bool:
         """Whether its facts tell it from every other task: all of the user's code in it has a checksum."""
         return all(code["checksum"] for code in self.plugins.values())
+
+    def setting_names(self) -> list[str]:
+        """All that its environment can be set to."""
+        mission = self.spec.kwargs.get("mission") or environments.bare(self.spec).entry_point.mission  # type: ignore[union-attr]
+        return list(mission.model_fields)
+
+    def option_names(self) -> list[str]:
+        """All that its source can be loaded with."""
+        from hetenv.traffic.readers.options import ReadOptions
+
+        return list((type(self.source.simulation) if self.source.simulation else ReadOptions).model_fields)
 
     def changed(self, **settings: Any) -> Self:
         """The same task with these settings too."""
@@ -232,6 +245,9 @@ class Task:
             "parts": [part.name for part in self.source.parts],
             "models_checksum": env.models_checksum,
             "independent_missions": env.placement.independent_missions,
+            "mission_s": round(env.placement.mission_steps * DT, 1),
+            "block_s": Blocks.of(env.placement).seconds,
+            "takes_draws": hasattr(self.source.simulation, "draws"),
             "settings": env.settings.model_dump(mode="json"),
         } | ({"missing_traffic": lack} if (lack := self.source.missing_traffic) else {})
 
@@ -249,6 +265,10 @@ class FleetTask(Task):
         (env_id, implied), recording = environments.fleet_of(env, settings), cls._load(None, traffic, select)
         spec = dataclasses.replace(SPEC, id=env_id)
         return cls(spec, recording, {"uavs": _FLEET_SIZE, **implied, **settings}, recording.name)
+
+    def setting_names(self) -> list[str]:
+        """All that a fleet can be set to."""
+        return setting_names("mixed")
 
     def batch(self, about: int) -> int:
         """A number of UAVs that is made of whole fleets."""
@@ -294,6 +314,18 @@ class TerrainTask(Task):
 
     def _plain_spec(self, settings: type) -> EnvSpec:
         return dataclasses.replace(environments.spec_of("Terrain"), id=self.env_id, kwargs={})
+
+    def setting_names(self) -> list[str]:
+        """All that its environment can be set to."""
+        from hetenv.terrain.settings import TerrainSettings
+
+        return list(TerrainSettings.model_fields)
+
+    def option_names(self) -> list[str]:
+        """All that a map can be loaded with."""
+        from hetenv.terrain.options import GeneratedOptions, TerrainOptions
+
+        return [*TerrainOptions.model_fields, *GeneratedOptions.model_fields]
 
     @functools.cached_property
     def _references(self) -> Any:

@@ -18,6 +18,7 @@ from benchmarks.evaluation.time_limit import DEFAULT_TIMEOUT, AgentTimeoutError,
 from benchmarks.evaluation.wrapping import Watch
 from hetenv import plugins
 from hetenv.extras import needs
+from planners.team import Team
 
 Row = dict[str, Any]
 _this_thread = threading.local()
@@ -43,6 +44,8 @@ class EpisodeRunner:
     def __init__(self, task: Task, agent_spec: AgentSpec, timeout: float = DEFAULT_TIMEOUT) -> None:
         self.name, self.label, self._built_in = agent_spec.name, agent_spec.label, agent_spec.built_in
         self.task, self.recipe = task, (task, agent_spec, timeout)
+        places = {"point": task.point, "training_seed": agent_spec.training_seed}
+        self.tags = {name: place for name, place in places.items() if place is not None}  # columns of its rows
         self.timeout = math.inf if agent_spec.built_in else timeout
         self._prepare(agent_spec, agent_spec.observation)
         wanted = getattr(self.agent, "observation", None)
@@ -64,6 +67,11 @@ class EpisodeRunner:
             self.agent = _Unbuilt(error)
 
     @property
+    def one_agent(self) -> Any:
+        """The agent; in a fleet, that of the first UAV."""
+        return next(iter(self.agent.members.values())) if isinstance(self.agent, Team) else self.agent
+
+    @property
     def flying(self) -> Any:
         """The hetenv environment in which the agent's flight takes place."""
         return self.wrapped.base if self.wrapped and not self._built_in else self.env
@@ -83,7 +91,7 @@ class EpisodeRunner:
         for space in getattr(env, "action_spaces", {"": env.action_space}).values():
             space.seed(scenario)
         flown = self.fly({"scenario": scenario})
-        row = {"agent": self.name, **self.task.measure(self.env, flown), **self.task.place_of(flown)}
+        row = {"agent": self.name, **self.tags, **self.task.measure(self.env, flown), **self.task.place_of(flown)}
         row |= {} if flown.wrapped_return is None else {"return": flown.wrapped_return}
         return row | {"traceback": flown.traceback} if flown.error else row
 

@@ -63,10 +63,15 @@ def colour(index: int) -> str:
     return COLOURS[index % len(COLOURS)]
 
 
+def shortened(label: str) -> str:
+    """A name that fits a figure. It keeps its end, where the names of files and settings differ."""
+    return label if len(label) <= 32 else f"{label[:15]}…{label[-16:]}"
+
+
 @look()
 def side_by_side(labels: Iterable[str], measures: Mapping[str, Sequence[Interval]]) -> Picture:
     """The agents' means, at a printed page's width. `measures` gives each panel a title and an interval per agent."""
-    names = [label if len(label) <= 32 else f"{label[:15]}…{label[-16:]}" for label in labels]
+    names = list(map(shortened, labels))
     figure, axes = panels(1, len(measures), 0.8 + 0.26 * len(names), width=7, sharey=True)
     for axis, (title, intervals) in zip(axes, measures.items(), strict=True):
         for row, (mean, low, high) in enumerate(intervals):

@@ -1,14 +1,14 @@
 """The results of flights over a road."""
 
 import functools
-import itertools
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from benchmarks.evaluation.measures.road import HIGH_SEVERITY, harm_columns
 from benchmarks.reports import FAILURE_RATE, harm
-from benchmarks.reports.statistics import Interval, mean_interval, worst_tenth
+from benchmarks.reports.harm import CONTROL
+from benchmarks.reports.statistics import Interval, worst_tenth
 from benchmarks.reports.tables import Table
 from benchmarks.results import Results
 from hetenv.risk.harm import TARGETS
@@ -58,7 +58,7 @@ class RoadResults(Results):
         return "harm" if self.by_harm else "exposure_s"
 
     @property
-    def measure_name(self) -> str:
+    def measure_name(self) -> str:  # type: ignore[override]
         """What headings call that, with its unit."""
         return "Harm" if self.by_harm else "Exposure, s"
 
@@ -67,16 +67,12 @@ class RoadResults(Results):
         """Of power, per flight hour."""
         return float(self.facts.get("failure_rate", FAILURE_RATE))
 
-    def _interval(self, agent: str, name: str) -> Interval:
-        interval = mean_interval(self.column(agent, name), self.column(agent, "block"))
-        return interval._replace(low=float(np.maximum(interval.low, 0.0)))
-
     def summary(self, agent: str) -> Any:
         """The agent's `Summary`."""
         mean, finds_harm = functools.partial(self.mean, agent), self.by_agent[agent][0].get("harm") is not None
-        exposure, interval = self.column(agent, "exposure_s"), self._interval(agent, "exposure_s")
-        own = self._interval(agent, "harm") if finds_harm else _UNKNOWN
-        control = self.mean(harm.CONTROL, "harm") if finds_harm and harm.CONTROL in self.labels else np.nan
+        exposure, interval = self.column(agent, "exposure_s"), self.interval(agent, "exposure_s")
+        own = self.interval(agent, "harm") if finds_harm else _UNKNOWN
+        control = self.mean(CONTROL, "harm") if finds_harm and CONTROL in self.labels else np.nan
         return Summary(
             success=mean(self.completion),
             exposure_s=interval,
@@ -102,19 +98,15 @@ class RoadResults(Results):
 
     @property
     def caveat(self) -> str:
-        """How many independent missions stand behind the figures, and what traffic is missing."""
-        return (
-            f"{self.facts['episodes']} scenarios; "
-            f"the traffic holds {self.facts['independent_missions']} independent missions. "
-            f"{self.facts.get('missing_traffic', '')}"
-        ).rstrip()
+        """What the intervals rest on, and what traffic is missing."""
+        return f"{self.facts['episodes']} scenarios. {self.units.note} {self.facts.get('missing_traffic', '')}".rstrip()
 
     def columns(self, full: bool) -> dict[str, tuple[str, str]]:
         """Per heading of the table, the summary's field and its format. `full` adds the details."""
         of_harm = {
             "Harm [95%]": ("harm", ".3f"),
             "Worst tenth": ("worst_tenth_harm", ".3f"),
-            **({f"Gain over {harm.CONTROL}, ×": ("gain", ".2f")} if harm.CONTROL in self.labels else {}),
+            **({f"Gain over {CONTROL}, ×": ("gain", ".2f")} if CONTROL in self.labels else {}),
             "Exposure, s": ("exposure_s.mean", ".3f"),
             "Deaths per flight hour": ("deaths_per_hour", ".1e"),
         }
@@ -140,7 +132,7 @@ class RoadResults(Results):
     def harm_notes(self) -> str:
         """How to read deaths and gains, and whether the ranking rests on the severity of striking a vehicle."""
         credit = f"SORA credits watching the ground with a gain of {harm.SORA_CREDIT} ×"
-        credit += "." if harm.CONTROL in self.labels else f"; fly `{harm.CONTROL}` too, to see the gains here."
+        credit += "." if CONTROL in self.labels else f"; fly `{CONTROL}` too, to see the gains here."
         ranking = f" {harm.ranking_note(self._harm_means(), HIGH_SEVERITY)}" * (len(self.labels) > 1)
         return (
             f"Deaths assume {self.failure_rate:g} power failures per flight hour; SORA's target is "
@@ -149,11 +141,11 @@ class RoadResults(Results):
 
     def crosswind_table(self) -> Table:
         """Each agent's mean in the main measure, in each band of `CROSSWINDS` that has scenarios."""
-        crosswind = np.abs(self.column(next(iter(self.labels)), "wind_y"))
+        crosswind = np.abs(self.by_seed(self.control, "wind_y")[0])
         bands = {name: (low <= crosswind) & (crosswind < high) for name, (low, high) in CROSSWINDS.items()}
         bands = {name: band for name, band in bands.items() if band.any()}
         rows = [
-            [label, *(f"{self.column(name, self.main_measure)[band].mean():.3f}" for band in bands.values())]
+            [label, *(f"{self.by_seed(name, self.main_measure)[:, band].mean():.3f}" for band in bands.values())]
             for name, label in self.labels.items()
         ]
         return Table(["Agent", *(f"{name} ({band.sum()} scenarios)" for name, band in bands.items())], rows)
@@ -163,11 +155,10 @@ class RoadResults(Results):
         from benchmarks.reports.pages import side_by_side
         from benchmarks.reports.road_figures import against_time, worst_flights
 
-        base = harm.CONTROL if harm.CONTROL in self.labels else next(iter(self.labels))
-        measures = {self.measure_name: [self._interval(name, self.main_measure) for name in self.labels]}
-        if len(self.labels) > 1:
-            whose = f"{base}'s" if base == harm.CONTROL else "the first agent's"
-            measures[f"Less {whose}, paired"] = [self.difference(name, base) for name in self.labels]
+        measures = {self.measure_name: [self.interval(name) for name in self.labels]}
+        if gaps := self.against_control():
+            whose = f"{CONTROL}'s" if self.control == CONTROL else "the first agent's"
+            measures[f"Less {whose}, paired"] = [gaps.get(name, Interval(0.0, 0.0, 0.0)) for name in self.labels]
         comparison = side_by_side(self.labels.values(), measures)
         return {"comparison": comparison, "time": against_time(self), "worst": worst_flights(self)}
 
@@ -196,7 +187,7 @@ class RoadResults(Results):
             *([self.harm_notes] if self.by_harm else []),
             pictures["comparison"],
             *struck,
-            *self._differences(),
+            *self.paired_blocks(),
             Heading(f"{word} by crosswind"),
             "A crosswind carries a fall from the downwind edge off the road, whatever the traffic does.",
             self.crosswind_table(),
@@ -206,30 +197,20 @@ class RoadResults(Results):
             pictures["worst"],
         ]
 
-    def _differences(self) -> list["Block"]:
-        from benchmarks.reports.pages import Heading
-
-        rows = []
-        for other, agent in itertools.combinations(self.labels, 2):
-            gap, base = self.difference(agent, other), self.mean(other, self.main_measure)
-            clear = "" if np.isnan(gap.low) else "yes" if gap.low > 0 or gap.high < 0 else "no"
-            change = f"{gap.mean / base:+.1%}" if base else ""
-            rows.append(
-                [
-                    self.labels[agent],
-                    self.labels[other],
-                    f"{gap:+.3f}",
-                    change,
-                    clear,
-                    f"{self.difference(agent, other, 'duration_s'):+.1f}",
-                ]
-            )
-        method = (
-            "On common scenarios, with 95% intervals from resampling blocks of time, "
-            "since overlapping flights see the same traffic."
-        )
-        header = ["Agent", "Less", f"{self.measure_name} [95%]", "Change", "Interval excludes 0", "Time, s [95%]"]
-        return [Heading("Paired differences"), method, Table(header, rows)] if rows else []
+    def differences(self) -> Table:
+        """A row per agent but the control, with its paired differences from that in the main measure and in time."""
+        base, times = self.mean(self.control, self.main_measure), self.against_control("duration_s")
+        rows = [
+            [
+                self.labels[agent],
+                f"{gap:+.3f}",
+                f"{gap.mean / base:+.1%}" if base else "",
+                "" if np.isnan(gap.low) else "yes" if gap.excludes_zero else "no",
+                f"{times[agent]:+.1f}",
+            ]
+            for agent, gap in self.against_control().items()
+        ]
+        return Table(["Agent", f"{self.measure_name} [95%]", "Change", "Interval excludes 0", "Time, s [95%]"], rows)
 
     def __str__(self) -> str:
         return super().__str__() + (f"\n{self.harm_notes}" if self.by_harm else "")

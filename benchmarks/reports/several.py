@@ -1,35 +1,40 @@
-"""The results of one run over several recordings: a table and a section of the report for each."""
+"""The results of one run over several recordings: each apart, and all pooled."""
 
-from pathlib import Path
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import TYPE_CHECKING, Any
 
-from benchmarks.reports.tables import Table
-from benchmarks.results import Results
+from benchmarks.reports import units
+from benchmarks.reports.grouped import GroupedResults
+from benchmarks.reports.statistics import Interval
+from benchmarks.results import Results, Row
 
 if TYPE_CHECKING:
     from benchmarks.reports.pages import Block, Picture
 
+POOLED = "all"  # in place of a recording's name
+_MOST_PANELS = 4  # side by side; with more recordings, the figure shows only the pooled means
 
-class SeveralResults(Results):
-    """`by_traffic` maps each recording's name to its own `Results`. `column` and `mean` run over all of them."""
 
-    def __init__(
-        self, facts: dict[str, Any], episodes: list[dict[str, Any]], folder: Path | None = None, resumed: int = 0
-    ) -> None:
-        super().__init__(facts, [], folder, resumed)
-        shared = {name: value for name, value in facts.items() if name != "recordings"}
-        self.by_traffic: dict[str, Results] = {
-            name: Results.of(shared | own, [row for row in episodes if row["traffic"] == name], folder)
-            for name, own in facts["recordings"].items()
-        }
-        self.episodes = [row for results in self.each for row in results.episodes]
-        for row in self.episodes:
-            self.by_agent[row["agent"]].append(row)
+class SeveralResults(GroupedResults):
+    """`by_traffic` maps each recording's name to its own `Results`. All else is of the recordings pooled."""
 
-    @property
-    def each(self) -> list[Results]:
-        """The results over each recording, in the order that they were given."""
-        return list(self.by_traffic.values())
+    by_traffic: dict[str, Results]
+    pooled: Results  # in which each recording has the same weight
+
+    def _divide(self, episodes: list[Row]) -> list[Row]:
+        recordings: dict[str, Any] = self.facts["recordings"]
+        shared = {name: value for name, value in self.facts.items() if name != "recordings"}
+        rows: dict[str, list[Row]] = {name: [] for name in recordings}
+        for row in episodes:
+            rows[row["traffic"]].append(row)
+        self.by_traffic = {name: Results.of(shared | own, rows[name], self.folder) for name, own in recordings.items()}
+        self.members = list(self.by_traffic.values())
+        self.pooled = Results.of(self.members[0].facts | {"pooled": list(recordings)}, episodes, self.folder)
+        self.units = self.pooled.units = units.over_recordings([own.units for own in self.members], shared["episodes"])
+        return [row for own in self.members for row in own.episodes]
+
+    def groups(self) -> list[tuple[Row, Results]]:
+        """Each recording, and then all pooled."""
+        return [({"traffic": name}, own) for name, own in (*self.by_traffic.items(), (POOLED, self.pooled))]
 
     @property
     def title(self) -> str:
@@ -38,37 +43,37 @@ class SeveralResults(Results):
 
     @property
     def caveat(self) -> str:
-        """That of each recording, after its name."""
-        return " ".join(f"{name}: {results.caveat}" for name, results in self.by_traffic.items())
+        """That of each recording, after its name, and that of them all."""
+        return " ".join([*(f"{name}: {own.caveat}" for name, own in self.by_traffic.items()), self.units.note])
 
-    def summary(self, *_: Any, **__: Any) -> NoReturn:
-        """Refused, as is `difference`: an interval belongs to one recording."""
-        raise ValueError(f"This run has several recordings. Ask `by_traffic[name]`, of {', '.join(self.by_traffic)}.")
+    def summary(self, agent: str) -> Any:
+        """The agent's means over all recordings."""
+        return self.pooled.summary(agent)
 
-    difference = summary
-
-    def columns(self, full: bool) -> dict[str, tuple[str, str]]:
-        """Those of one recording's table."""
-        return self.each[0].columns(full)
-
-    def table(self, full: bool = False) -> Table:
-        """A row per recording and agent. `full` adds the details."""
-        rows = [[name, *row] for name, results in self.by_traffic.items() for row in results.table(full).rows]
-        return Table(["Traffic", "Agent", *self.columns(full)], rows)
+    def by_seed(self, agent: str, name: str) -> Any:
+        """One agent's numbers, shape (training seeds, scenarios of one recording after another)."""
+        return self.pooled.by_seed(agent, name)
 
     def pictures(self) -> dict[str, "Picture"]:
-        """Named as those of one recording, and numbered from 1: `comparison-2`."""
-        return {
+        """The comparison of all recordings; and those of each, numbered from 1, as in `comparison-2`."""
+        from benchmarks.reports.pages import side_by_side
+
+        measures: dict[str, list[Interval]] = {
+            f"{self.measure_name}: {cells['traffic']}": [own.interval(agent) for agent in self.labels]
+            for cells, own in self.groups()[-_MOST_PANELS if len(self.members) < _MOST_PANELS else -1 :]
+        }
+        return {"comparison": side_by_side(self.labels.values(), measures)} | {
             f"{name}-{number}": picture
             for number, results in enumerate(self.each, 1)
             for name, picture in results.pictures().items()
         }
 
     def blocks(self, pictures: dict[str, "Picture"]) -> list["Block"]:
-        """The joint table, then each recording's own report."""
+        """The joint table and differences, then each recording's own report."""
         from benchmarks.reports.pages import Heading
 
-        blocks: list[Block] = [self.table()]
+        pooling = f"The rows of `{POOLED}` give each recording the same weight. {self.units.note}"
+        blocks: list[Block] = [self.table(), pooling, pictures["comparison"], *self.paired_blocks()]
         for number, results in enumerate(self.each, 1):
             ending = f"-{number}"
             own = {name.removesuffix(ending): picture for name, picture in pictures.items() if name.endswith(ending)}
@@ -76,4 +81,4 @@ class SeveralResults(Results):
         return blocks
 
     def __str__(self) -> str:
-        return "\n\n".join(map(str, self.each))
+        return "\n\n".join([*map(str, self.each), f"{self.title}, pooled", str(self.pooled.table()), self.units.note])

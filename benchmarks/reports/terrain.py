@@ -1,18 +1,15 @@
 """The results of flights over terrain, in the measures of the terrain paper."""
 
-import itertools
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from benchmarks.reports.statistics import Interval, mean_interval
+from benchmarks.reports.statistics import Interval
 from benchmarks.reports.tables import Table
 from benchmarks.results import Results
 
 if TYPE_CHECKING:
     from benchmarks.reports.pages import Block, Picture
-
-_NOTHING = Interval(np.nan, np.nan, np.nan)
 
 
 class Summary(NamedTuple):
@@ -31,7 +28,7 @@ class Summary(NamedTuple):
 class TerrainResults(Results):
     """The results of a run over one map."""
 
-    main_measure = "return"
+    main_measure, measure_name = "return", "Return"
 
     @property
     def title(self) -> str:
@@ -40,21 +37,18 @@ class TerrainResults(Results):
 
     @property
     def caveat(self) -> str:
-        """How many separate areas stand behind the figures."""
-        areas = len(set(self.column(next(iter(self.labels)), "block")))
-        return (
-            f"{self.facts['episodes']} scenarios, starting in {areas} separate areas. "
-            "Lengths are of completed missions."
-        )
+        """What the intervals rest on."""
+        return f"{self.facts['episodes']} scenarios. {self.units.note} Lengths are of completed missions."
 
     def excess(self, agent: str) -> np.ndarray:
-        """Per scenario, the length over the reference as a share of it; NaN where the mission failed."""
+        """Per episode, the length over the reference as a share of it; NaN where the mission failed."""
         over = self.column(agent, "path_m") / self.column(agent, "reference_m").astype(float) - 1
         return np.where(self.column(agent, "success"), over, np.nan)
 
-    def _interval(self, values: np.ndarray) -> Interval:
-        known, blocks = np.isfinite(values), self.column(next(iter(self.labels)), "block")
-        return mean_interval(values[known], blocks[known]) if known.any() else _NOTHING
+    def _excess_interval(self, *agents: str, comparisons: int = 1) -> Interval:
+        """Of one agent's excess, or of its difference from a second's."""
+        sides = (self.excess(agent).reshape(self.seeds[agent], -1) for agent in agents)
+        return self.units.estimate(*sides).interval(comparisons)
 
     def summary(self, agent: str) -> Summary:
         """The agent's `Summary`."""
@@ -64,7 +58,7 @@ class TerrainResults(Results):
             collisions=self.mean(agent, "collided"),
             feasible=self.mean(agent, "feasible"),
             path_m=float(paths.mean()) if len(paths) else np.nan,
-            over_reference=self._interval(self.excess(agent)),
+            over_reference=self._excess_interval(agent),
             plan_s=self.mean(agent, "plan_s"),
             least_clearance_m=self.mean(agent, "least_height_m"),
             mean_return=self.mean(agent, "return"),
@@ -89,35 +83,38 @@ class TerrainResults(Results):
         """The report's figures, by name."""
         from benchmarks.reports.pages import side_by_side
 
-        def share(name: str, column: str) -> Interval:
-            return Interval(*np.clip(self._interval(100.0 * self.column(name, column)), 0, 100))
-
         measures = {
-            "Completed, %": [share(name, "success") for name in self.labels],
-            "Collisions, %": [share(name, "collided") for name in self.labels],
-            "Over the reference, %": [self._interval(100 * self.excess(name)) for name in self.labels],
+            "Completed, %": [self.interval(name, "success") for name in self.labels],
+            "Collisions, %": [self.interval(name, "collided") for name in self.labels],
+            "Over the reference, %": [self._excess_interval(name) for name in self.labels],
         }
+        measures = {title: [Interval(*(100 * np.array(own))) for own in each] for title, each in measures.items()}
         return {"comparison": side_by_side(self.labels.values(), measures), "lengths": self._lengths()}
+
+    def differences(self) -> Table:
+        """A row per agent but the control: its length less that one's, where both completed, and its return."""
+        gaps = self.against_control()
+        rows = [
+            [
+                self.labels[agent],
+                f"{self._excess_interval(agent, self.control, comparisons=len(gaps)):+.2%}",
+                f"{gap:+.2f}",
+            ]
+            for agent, gap in gaps.items()
+        ]
+        return Table(["Agent", "Length, where both completed [95%]", "Return [95%]"], rows)
 
     def blocks(self, pictures: dict[str, "Picture"]) -> list["Block"]:
         """The body of the report."""
         from benchmarks.reports.pages import Heading
 
-        pairs = [
-            [self.labels[agent], self.labels[other], f"{self._interval(self.excess(agent) - self.excess(other)):+.2%}"]
-            for other, agent in itertools.combinations(self.labels, 2)
-        ]
-        method = (
-            "In the scenarios that both completed, with 95% intervals from resampling the areas that they start in."
-        )
-        paired: list[Block] = [Heading("Paired differences"), method, Table(["Agent", "Less", "Length [95%]"], pairs)]
         return [
             f"{self.caveat} The reference is the shortest path that a slow, fine search finds with full clearance; a "
             "flight that gives up clearance can be shorter. A flight is feasible if it completes its mission and is "
             "never stopped by the ceiling or the edge of its area. Computation is the agent's time per mission.",
             self.table(full=True),
             pictures["comparison"],
-            *(paired if pairs else []),
+            *self.paired_blocks(),
             Heading("Lengths, and the first scenarios"),
             pictures["lengths"],
         ]

@@ -97,10 +97,6 @@ class Placement:
             count, after = count + 1, self.starts.frame[index] + self.mission_steps
         return count
 
-    def block(self, frame: int) -> int:
-        """Numbers stretches of one mission's length. Flights that start in the same one see much the same traffic."""
-        return int(frame - self.starts.frame[0]) // self.mission_steps
-
     def _starts(self, frame: Any, x_from: Any, x_to: Any, part: Any) -> Starts:
         frame, x_from, x_to, part = map(cache.frozen, np.broadcast_arrays(frame, x_from, x_to, part))
         return Starts(

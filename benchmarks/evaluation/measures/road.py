@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 import planners
+from benchmarks.evaluation.blocks import Blocks
 from benchmarks.evaluation.episodes import FlightRecord, fly
 from hetenv.core.episodes import COLLISION, SUCCESS
 from hetenv.risk.harm import HARM_PER_DEATH, ONCOMING, PEOPLE, RIDERS, TARGETS, VEHICLES
@@ -106,7 +107,7 @@ def _row(env: Any, flown: FlightRecord, states: np.ndarray, again: Any, origin: 
         "start_x_m": float(first["x"]),
         "wind_x": float(first["wind_x"]),
         "wind_y": float(first["wind_y"]),
-        "block": env.placement.block(int(first["frame"])),
+        "block": Blocks.of(env.placement).at(int(first["frame"])),
         "outcome": flown.outcome,
         "error": flown.error,
         "track": [column.round(4).tolist() for column in track],

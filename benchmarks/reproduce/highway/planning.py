@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 import planners
+from benchmarks.evaluation.blocks import Blocks
 from benchmarks.reports.pages import Heading
 from benchmarks.reports.statistics import Interval, mean_interval
 from benchmarks.reports.tables import Table
@@ -43,7 +44,7 @@ def _measure(recording: Recording, scenarios: Scenarios) -> tuple[np.ndarray, np
     values, blocks = np.empty((len(agents), len(_MEASURES), len(scenarios.numbers))), []
     for index, number in enumerate(scenarios.numbers.tolist()):
         scene, frame = Scene.of(env.reset(options={"scenario": number})[0]), env.flight["frame"]
-        blocks.append(env.placement.block(frame))
+        blocks.append(Blocks.of(env.placement).at(frame))
         for variant, agent in enumerate(agents):
             real = real_safety_cost(recording, frame, agent.replan(scene), agent.settings.soft_radius)
             costs = agent.choice.costs

@@ -87,10 +87,15 @@ def mission_names(mission: str | Sequence[str]) -> list[str]:
     return names
 
 
+def setting_names(mission: str | Sequence[str]) -> list[str]:
+    """All settings of a fleet that flies these missions."""
+    return list(dict.fromkeys(name for each in mission_names(mission) for name in _KINDS[each].model_fields))
+
+
 def settings_of_each(mission: str | Sequence[str], settings: dict[str, Any]) -> list[FleetSettings]:
     """Per UAV. They take the missions in turn, and each mission takes the settings that it knows."""
     kinds = [_KINDS[name] for name in mission_names(mission)]
-    known = dict.fromkeys(name for kind in kinds for name in kind.model_fields)
+    known = setting_names(mission)
     for name in settings.keys() - known:
         raise ValueError(unknown("setting", name, known))
     made = {kind: kind(**{name: settings[name] for name in settings.keys() & kind.model_fields}) for kind in kinds}
