@@ -80,6 +80,22 @@ def flowing(lanes=((-3.5, 20), (0, 22), (3.5, 24)), seconds=160, length=500, hea
     return pl.concat(map(pl.DataFrame, tracks))
 
 
+def street(rate=10):
+    """An urban scene of 30 s, with `kind` and the `true_course` in rad.
+
+    A car and a bus turn, a cyclist circles, and pedestrians walk every way; each of these stands from 10 to 20 s.
+    """
+    time, tracks = np.arange(30 * rate + 1) / rate, []
+    walked = time - np.clip(time - 10, 0, 10)
+    movers = [("car", 8 * time, 60), ("bus", 6 * time, -50), ("bicycle", 4 * time, 15)]
+    for n, (kind, way, radius) in enumerate([*movers, *[("pedestrian", 1.3 * walked, 1e5)] * 6]):
+        course = n + way / radius
+        point = 5 * n * 1j**n - 1j * radius * (np.exp(1j * course) - np.exp(1j * n))
+        columns = {"time": time, "x": point.real, "y": point.imag, "kind": kind, "true_course": course}
+        tracks.append(pl.DataFrame({"id": n, **columns}))
+    return pl.concat(tracks)
+
+
 def moved(table, change):
     """The table with `change` applied to each x + iy."""
     point = change(table["x"].to_numpy() + 1j * table["y"].to_numpy())

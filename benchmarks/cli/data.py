@@ -2,6 +2,7 @@
 
 import json
 import math
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -21,21 +22,26 @@ app = typer.Typer(
 
 def describe(recording: "Recording") -> dict[str, Any]:
     """What `hetenv data info` tells of a recording, as JSON."""
+    from hetenv.traffic.area import observed_area
     from hetenv.traffic.recording import DT
 
     frames = recording.truth_frames
+    areas = {part: observed_area(recording, part) for part in recording.parts if part.scene == "urban"}
     details: list[dict[str, Any]] = [
         {
             "name": part.name,
             "rows": part.rows,
             "vehicles": part.vehicles,
             "duration_s": round(part.recorded_frames * DT, 1),
-            "rate_hz": round(1 / part.sample_period, 2),
+            "rate_hz": float(f"{1 / part.sample_period:.3g}"),
             "mean_speed_mps": round(part.mean_speed, 3),
             "mean_at_once": round(part.mean_count, 1),
             "observed_m": round(float((frames.x_to - frames.x_from)[part.span()].sum()) / max(part.recorded_frames, 1)),
             "width_m": round(part.left_edge - part.right_edge, 1),
             "carriageways": [band._asdict() for band in part.carriageways],
+            "scene": part.scene,
+            "kinds": _kinds(recording, [part]),
+            "observed_m2": round(areas[part].inside.sum() * areas[part].cell ** 2) if part in areas else None,
             "not_a_road": part.not_a_road or None,
             "heading_deg": round(math.degrees(part.road_frame.angle), 2),
             "pauses_s": [[round(frame * DT, 1) for frame in pause] for pause in part.pauses],
@@ -47,6 +53,8 @@ def describe(recording: "Recording") -> dict[str, Any]:
     return {
         "name": recording.name,
         "simulated": recording.simulated,
+        "scene": "urban" if areas else "road",
+        "kinds": _kinds(recording, recording.parts),
         "rows": rows,
         "vehicles": sum(part.vehicles for part in recording.parts),
         "mean_speed_mps": round(sum(part.mean_speed * part.rows for part in recording.parts) / rows, 3),
@@ -58,9 +66,29 @@ def describe(recording: "Recording") -> dict[str, Any]:
     }
 
 
-def _road_sentence(part: "Part") -> str:
+def _kinds(recording: "Recording", parts: Sequence["Part"]) -> dict[str, int]:
+    """The number of road users of each kind that occurs in these parts."""
+    import numpy as np
+
+    from hetenv.traffic.kinds import KINDS
+
+    counts = sum(np.bincount(recording.kinds[recording.ids_of(part)], minlength=len(KINDS)) for part in parts)
+    return {kind: int(count) for kind, count in zip(KINDS, np.ravel(counts), strict=True) if count}
+
+
+def _part_table(details: list[dict[str, Any]]) -> Table:
+    columns = {"Part": "name", "Scene": "scene", "Rows": "rows", "Road users": "vehicles", "Time, s": "duration_s"}
+    columns |= {"Rate, Hz": "rate_hz", "Speed, m/s": "mean_speed_mps", "At once": "mean_at_once"}
+    if all(part["scene"] == "urban" for part in details):
+        columns |= {"Observed, m²": "observed_m2"}
+    else:
+        columns |= {"Observed, m": "observed_m", "Width, m": "width_m"}
+    return Table(list(columns), [[str(part[key]) for key in columns.values()] for part in details])
+
+
+def _part_sentence(part: "Part") -> str:
     if part.not_a_road:
-        return f"Part {part.name} is not one road, so road missions refuse it: {part.not_a_road}."
+        return f"Part {part.name} is an urban scene and not one road: {part.not_a_road}. Fly Transit or Drop over it."
     bands = (
         f"y = {right:.1f} to {left:.1f} m towards {'+' if way > 0 else '-'}x" for right, left, way in part.carriageways
     )
@@ -131,17 +159,17 @@ def info(
             typer.echo(f"Wrote {save}. Use it as --traffic {save}", err=True)
         if plot:
             from benchmarks.reports.pages import save_figure
-            from benchmarks.reports.traffic_figures import time_space_diagram
+            from benchmarks.reports.traffic_figures import traffic_picture
 
-            save_figure(time_space_diagram(recording), plot)
+            save_figure(traffic_picture(recording), plot)
     if as_json:
         print(json.dumps(facts, indent=1))
         return
     print(f"{recording.label}, layout {facts['layout']}: {facts['rows']:,} of {facts['rows_in_file']:,} rows, ", end="")
-    print(f"{facts['vehicles']:,} vehicles, mean speed {facts['mean_speed_mps']:.1f} m/s.\n")
-    header = ["Part", "Rows", "Vehicles", "Time, s", "Rate, Hz", "Speed, m/s", "At once", "Observed, m", "Width, m"]
-    print(Table(header, [[str(value) for value in part.values()][: len(header)] for part in facts["part_details"]]))
-    print("", *map(_road_sentence, recording.parts), *filter(None, [recording.missing_traffic]), sep="\n")
+    print(f"{facts['vehicles']:,} road users, mean speed {facts['mean_speed_mps']:.1f} m/s.")
+    print("By kind:", ", ".join(f"{kind} {count:,}" for kind, count in facts["kinds"].items()), end=".\n\n")
+    print(_part_table(facts["part_details"]))
+    print("", *map(_part_sentence, recording.parts), *filter(None, [recording.missing_traffic]), sep="\n")
     if "columns" in facts:
         roles = [[role, name, facts["units"].get(role, "")] for role, name in facts["columns"].items()]
         print(f"\n{Table(['Role', 'Column', 'Unit'], roles)}")
@@ -167,13 +195,17 @@ def compare(
 
 @app.command()
 def get(
-    site: Annotated[str, typer.Argument(help="us-101, i-80, lankershim or peachtree.")],
+    site: Annotated[str, typer.Argument(help="us-101, i-80, lankershim, peachtree, i-395 or foggy-bottom.")],
     url: Annotated[str | None, typer.Option(help="The Socrata resource, if not the publisher's.")] = None,
+    app_token: Annotated[
+        str | None, typer.Option(help="A Socrata app token. SOCRATA_APP_TOKEN keeps it out of your shell's history.")
+    ] = None,
 ) -> None:
-    """Download an NGSIM site from the U.S. DOT. An interrupted download resumes."""
-    from hetenv.traffic.download import URL, download
+    """Download an NGSIM or TGSIM site from the U.S. DOT. An interrupted download resumes."""
+    from hetenv.traffic.download import download
+    from hetenv.traffic.sites import SITES
 
     site = site.lower()
     with shared.progress_bar("Rows") as progress:
-        path = download(site, url or URL, progress)
-    print(f"{site} is in {path}. Use it as --traffic {site}. Credit: U.S. DOT FHWA, doi:10.21949/1504477.")
+        path = download(site, url, progress, app_token=app_token)
+    print(f"{site} is in {path}. Use it as --traffic {site}. Credit: {SITES[site].credit}.")

@@ -259,6 +259,12 @@ class Recording:
         """Per vehicle id, the style that a scripted source gives it; empty for all other sources."""
         return self.arrays["stated_styles"]
 
+    def ids_of(self, part: Part) -> slice:
+        """The ids of a part's road users, which follow each other."""
+        start, stop = self.truth_frames.start[part.first_frame : part.first_frame + 2]
+        first = int(self.truth.id[start:stop].min())  # a part begins with its first road user
+        return slice(first, first + part.vehicles)
+
     def site_of(self, part: Part) -> tuple[Part, ...]:
         """The parts that show the same ground as `part`, itself among them."""
         return tuple(other for other in self.parts if other.split) if part.split else (part,)

@@ -28,3 +28,15 @@ def unsteadiness(cars):
     """Of one frame."""
     own = np.abs(cars.speed_4s - cars.vx * cars.direction) + np.abs(cars.acceleration)
     return np.maximum(np.mean([0.15, *own]), 0.3 * own)
+
+
+def trailing_headings(points, trail):
+    """The angles from a point that is dragged on a rope of length `trail`, renewed after each quarter of it; or NaN."""
+    rear, moved, angles = np.array(points[0]), 0.0, [np.nan]
+    for point in points[1:]:
+        rope = point - rear
+        step = max(np.linalg.norm(rope) - trail, 0.0)
+        rear, moved = rear + step * rope / max(np.linalg.norm(rope), trail), moved + step
+        angles.append(np.arctan2(rope[1], rope[0]) if moved >= trail / 4 else angles[-1])
+        moved *= moved < trail / 4
+    return np.array(angles)

@@ -113,6 +113,15 @@ TGSIM = Layout(
     speed_reads_ahead=True,
     padded_boxes=True,
 )
+I395 = dataclasses.replace(  # TGSIM's columns but for the runs, since its cameras were fixed
+    TGSIM,
+    name="TGSIM-I-395",
+    marks=((8, "xlockf ylockf lanekf speedkf accelerationkf lengthsmoothed widthsmoothed typemostcommon"),),
+    foreign="runindex av acc",
+    kinds={1: CAR, 2: TRUCK, 3: BUS, 4: CAR},
+    y_to_right=True,
+    moving_camera=False,
+)
 FOGGY_BOTTOM = Layout(
     "TGSIM-Foggy-Bottom",
     {role: names for role, names in TGSIM.spellings.items() if role != "lane"},  # its lanes are regions of a map
@@ -266,6 +275,6 @@ FLIGHT = Layout(
     required=("time", "x", "y", "z"),
 )
 TRAFFIC = (  # the first that fits is taken
-    *(SONGDO, NGSIM, FOGGY_BOTTOM, TGSIM, SUMO, HIGHD, IND, INTERACTION, SDD, ETH, PNEUMA),
+    *(SONGDO, NGSIM, FOGGY_BOTTOM, I395, TGSIM, SUMO, HIGHD, IND, INTERACTION, SDD, ETH, PNEUMA),
     *(LOCAL, BOXES, ON_GLOBE, PLAIN),
 )

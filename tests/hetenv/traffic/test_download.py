@@ -1,3 +1,5 @@
+import contextlib
+import json
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, urlsplit
@@ -9,7 +11,7 @@ import hetenv
 from hetenv.traffic.download import PAGE_ROWS, DownloadError, download
 from hetenv.traffic.sites import site_path
 from tests.processes import killed_once, started
-from tests.traffic_files import assert_same_traffic, load, ngsim, small
+from tests.traffic_files import assert_same_traffic, load, ngsim, small, street
 
 
 class Socrata(BaseHTTPRequestHandler):
@@ -18,11 +20,24 @@ class Socrata(BaseHTTPRequestHandler):
     def do_GET(self):
         query = dict(parse_qsl(urlsplit(self.path).query))
         self.server.queries.append(query)
+        self.server.tokens.append(self.headers.get("X-App-Token"))
         fault = self.server.faults.get(len(self.server.queries), self.server.faults.get("rest"))
         if fault == "silent":
             self.rfile.read()  # until the client is gone
             return
-        rows = self.server.table.filter(pl.format("location='{}'", "location") == query["$where"])
+        if isinstance(fault, str) and fault.startswith("http"):
+            self.send_response(302)
+            self.send_header("Location", f"{fault}?{urlsplit(self.path).query}")
+            self.end_headers()
+            return
+        if fault == "echo":
+            self.send_response(403)
+            self.end_headers()
+            self.wfile.write(f"Invalid token {self.server.tokens[-1]}".encode())
+            return
+        rows = self.server.table
+        if "$where" in query:
+            rows = rows.filter(pl.format("location='{}'", "location") == query["$where"])
         if query.get("$select") == "count(*)":
             rows = pl.DataFrame({"count": [len(rows)]})
         elif query.get("$order") != ":id":
@@ -38,17 +53,24 @@ class Socrata(BaseHTTPRequestHandler):
         pass
 
 
-@pytest.fixture
-def server(tmp_path, monkeypatch):
-    monkeypatch.setenv("HETENV_DATA", str(tmp_path / "data"))
-    monkeypatch.setenv("NO_PROXY", "127.0.0.1")
+@contextlib.contextmanager
+def serving():
     with ThreadingHTTPServer(("127.0.0.1", 0), Socrata) as server:
         sites = (ngsim(small()).rename(str.lower).with_columns(location=pl.lit(site)) for site in ("us-101", "i-80"))
-        server.table, server.queries, server.faults = pl.concat(sites), [], {}
+        server.table, server.queries, server.tokens, server.faults = pl.concat(sites), [], [], {}
         server.url = f"http://127.0.0.1:{server.server_port}/resource/8ect-6jqj.csv"
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         yield server
         server.shutdown()
+
+
+@pytest.fixture
+def server(tmp_path, monkeypatch):
+    monkeypatch.setenv("HETENV_DATA", str(tmp_path / "data"))
+    monkeypatch.setenv("NO_PROXY", "127.0.0.1")
+    monkeypatch.delenv("SOCRATA_APP_TOKEN", raising=False)
+    with serving() as server:
+        yield server
 
 
 def test_it_pages_and_retries(server, tmp_path):
@@ -94,3 +116,33 @@ def test_the_command_loses_nothing_to_a_kill_or_a_full_disk(server, command, tmp
     command(*arguments)
     assert [query.get("$offset") for query in server.queries].count("0") == 1
     assert pl.read_parquet(site_path("us-101")).height == server.table.height // 2
+
+
+def test_tgsim_s_sites_are_whole_resources(server, command):
+    def info(site, table, **others):
+        server.table = table.select("id", "time", xloc_kf="x", yloc_kf=-pl.col("y"), lane_kf=1, **others)
+        command("data", "get", site, "--url", server.url)
+        return json.loads(command("data", "info", site, "--json"))
+
+    codes = pl.col("kind").replace_strict({"pedestrian": 0, "bicycle": 1, "car": 3, "bus": 6})
+    facts = info("foggy-bottom", street(), speed_kf_x=0, speed_kf_y=0, type_most_common=codes)
+    assert (facts["scene"], facts["kinds"]) == ("urban", {"car": 1, "bus": 1, "bicycle": 1, "pedestrian": 6})
+    sizes = {"length_smoothed": "length", "width_smoothed": "width", "type_most_common": 3}
+    facts = info("i-395", small(), speed_kf=pl.lit(None, float), acceleration_kf=0, **sizes)
+    assert (facts["layout"], facts["scene"], list(facts["kinds"])) == ("TGSIM-I-395", "road", ["bus"])
+    assert not any("$where" in query for query in server.queries) and not any(server.tokens)
+
+
+def test_the_app_token_goes_to_its_own_server_alone(server, command, monkeypatch, tmp_path):
+    with serving() as other:
+        server.faults = {1: server.url, 3: other.url}
+        said = command("data", "get", "i-80", "--url", server.url, "--app-token", "made-up-1")
+    assert server.tokens == ["made-up-1"] * 3 and other.tokens == [None] and "made-up" not in said
+    assert not any(b"made-up" in file.read_bytes() for file in tmp_path.rglob("*") if file.is_file())
+    monkeypatch.setenv("SOCRATA_APP_TOKEN", "made-up-2\n")
+    server.faults = {"rest": "echo"}
+    with pytest.raises(DownloadError, match=r"Invalid token \[token\] Check the app token"):
+        download("us-101", server.url)
+    with pytest.raises(ValueError, match=r"^An app token has no blanks"):
+        download("us-101", server.url, app_token="made\nup")
+    assert server.tokens[3:] == ["made-up-2"]
