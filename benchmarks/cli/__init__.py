@@ -9,7 +9,7 @@ from typing import Any
 import typer
 from typer.core import TyperCommand
 
-from benchmarks.cli import assess, bench, data, fly, models, reproduce, speed, train
+from benchmarks.cli import assess, bench, data, fly, models, reproduce, simulate, speed, train
 from benchmarks.evaluation import outputs
 
 
@@ -45,6 +45,7 @@ app = typer.Typer(
 )
 for _command in (bench.bench, bench.figures, fly.fly, assess.assess, models.fit, models.forecast, speed.speed):
     app.command()(_command)
+data.app.command()(simulate.simulate)
 app.add_typer(data.app, name="data")
 app.add_typer(reproduce.app, name="reproduce")
 app.add_typer(train.app, name="train")

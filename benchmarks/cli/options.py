@@ -22,10 +22,12 @@ Env = Annotated[
 ]
 Terrain = Annotated[str | None, typer.Option(help="For Terrain: a file, or built in: canyon (the default), suburb.")]
 Terrains = Annotated[list[str] | None, typer.Option(help="For Terrain: a file or a built-in; repeat it for several.")]
-Traffic = Annotated[str, typer.Option(help="A file, a downloaded site, or built in: congested, light, case-1, case-2.")]
+Traffic = Annotated[str, typer.Option(help="A file, a downloaded site, or built in, as congested, crossroads, square.")]
 AnyTraffic = Annotated[
     str | None,
-    typer.Option(help="A file, a downloaded site, or built in: congested (the default), light, case-1, case-2."),
+    typer.Option(
+        help="A file, a downloaded site, or built in: congested (the default), light, crossroads, square and others."
+    ),
 ]
 Recordings = Annotated[
     list[str] | None, typer.Option(help="A recording; repeat it for several. FILE@PART selects a part.")

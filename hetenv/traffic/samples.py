@@ -15,6 +15,7 @@ SAME_TIME = 1e-3  # s
 LONGEST_ABSENCE = 120.0  # s; an id that returns later belongs to another vehicle
 UNREADABLE = "unreadable cells, taken as empty"
 GUESSED_SIZES = "rows of SUMO types whose size is a guess: give the route file, as --option with=FILE"
+SIMULATED_ID = "simulated_id"  # the name of the id column, by which a plain table says that it is simulated
 JITTER = 5.0  # m that a tracked position may jump
 _FASTEST_PEDESTRIAN = 12.0  # m/s
 LONGEST_BRIDGE = 5.0  # s; over a longer gap nobody knows where the vehicle was

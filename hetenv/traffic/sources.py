@@ -21,7 +21,7 @@ from hetenv.traffic.readers.containers import check_size
 from hetenv.traffic.readers.options import ReadOptions
 from hetenv.traffic.readers.side_files import further_files
 from hetenv.traffic.recording import Part, Recording, Selection
-from hetenv.traffic.samples import GUESSED_SIZES, UNREADABLE, Samples, TrafficError
+from hetenv.traffic.samples import GUESSED_SIZES, SIMULATED_ID, UNREADABLE, Samples, TrafficError
 from hetenv.traffic.sites import SITES, site_path
 from hetenv.traffic.streets import scenes
 
@@ -114,7 +114,7 @@ def _recording(
         key = cache.digest(cache.code_digest(__name__), checksum)
         arrays, facts = cache.fetch(key, build)
         parts = tuple(Part.from_json(part) for part in facts["parts"])
-        simulated = simulated or facts["notes"]["layout"] == "SUMO"
+        simulated |= facts["notes"]["layout"] == "SUMO" or facts["notes"].get("columns", {}).get("id") == SIMULATED_ID
         notes = facts["notes"] | {"files": list(files)}  # not from the cache, which serves copies in any folder
         recording = _loaded[name, checksum, *files] = Recording(
             name, simulated, checksum, key, parts, notes, arrays, reload, simulation

@@ -32,7 +32,7 @@ SCENES = {
     ),
     "square": Scene(
         Window(-50.0, -50.0, 50.0, 50.0),
-        {"car": 360.0, "bus": 40.0, "bicycle": 420.0, "pedestrian": 3200.0},
+        {"car": 360.0, "bus": 40.0, "bicycle": 420.0, "pedestrian": 3000.0},
         {"west-lights": 70.0, "lights-west": 24.0},
     ),
 }
