@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from hetenv import cache
 from hetenv.jit.decorators import Record, inline, kernel, record_type
 from hetenv.jit.maths import clip, f32, fmax, fmin, uniform
 from hetenv.traffic.car_following import Driver, acceleration
@@ -255,7 +256,7 @@ def _carriageway(traffic: SimulatedTraffic, seed: int) -> tuple[dict[str, np.nda
         arrival=traffic.flow / 3600 * DT,
         bottleneck=traffic.bottleneck_speed or np.inf,
         cycle_steps=cycle_steps,
-        phase=0 if traffic.draws is None else int(np.random.default_rng(seed).integers(cycle_steps)),
+        phase=0 if traffic.draws is None else int(cache.digest(seed), 16) % cycle_steps,
         wave_depth=traffic.wave_depth,
         damping=traffic.damping,
         headway_drift=traffic.headway_drift,
