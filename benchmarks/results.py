@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 _KINDS = {"road": "road:RoadResults", "fleet": "fleet:FleetResults", "terrain": "terrain:TerrainResults"}
 _GROUPED = {"sweep": "sweep:SweepResults", "recordings": "several:SeveralResults"}  # by the fact that marks them
 _MOST_REASONS = 30  # rows in the report's table of failed missions
-_NOT_IN_TABLE = ("track", "tracks", "road_width_m", "traceback", "point")
+NOT_IN_TABLE = ("track", "tracks", "road_width_m", "traceback", "point")
 _NO_MEASURES = ("scenario", "training_seed", "block", "start_time_s", "start_x_m", "start_y_m", "wind_x", "wind_y")
 _SHARES = ("success", "collided", "feasible")  # 0 or 1 in each episode
 _SIGNED = ("return",)
@@ -77,6 +77,10 @@ class Results(abc.ABC):
     def load(cls, folder: str | os.PathLike[str]) -> "Results":
         """The results that `hetenv bench` or `evaluate` wrote to `folder`. An unfinished run raises ValueError."""
         facts, episodes = journal.read_run(Path(folder))
+        if facts.get("format") == journal.SUITE_FORMAT:
+            raise ValueError(
+                f"{folder} is of `hetenv suite`, which has no report. Read its scores.csv and episodes.csv."
+            )
         tasks = sum(len(point.get("recordings", [None])) for point in facts.get("points", [facts]))
         if len(episodes) < facts["episodes"] * len(facts["agents"]) * tasks:
             raise ValueError(f"The run in {folder} was interrupted. Repeat its command to finish it.")
@@ -165,13 +169,11 @@ class Results(abc.ABC):
         """The columns of `episodes.csv` that say how a flight went, in numbers."""
         first = self.episodes[0]
         numbers = [name for name, value in first.items() if isinstance(value, int | float)]
-        return [name for name in numbers if name not in (*_NO_MEASURES, *_NOT_IN_TABLE)]
+        return [name for name in numbers if name not in (*_NO_MEASURES, *NOT_IN_TABLE)]
 
     def _columns(self, kind: str) -> dict[str, list[Any]]:
         if kind == "episodes":
-            return {
-                name: cells for name, cells in tables.columns_of(self.episodes).items() if name not in _NOT_IN_TABLE
-            }
+            return {name: cells for name, cells in tables.columns_of(self.episodes).items() if name not in NOT_IN_TABLE}
         if kind == "summary":
             rows = [
                 {**cells, "agent": agent, "measure": name, **own.interval(agent, name)._asdict()}

@@ -81,10 +81,21 @@ def agent_specs(agents: Any, terrain: bool = False, timeout: float = DEFAULT_TIM
     The training seeds of one method share a name: they are a list in the mapping, or each is written `NAME=AGENT`.
     There, a path with `*` stands for all files that match. `timeout` is the seconds that importing a module may take.
     """
-    one = functools.partial(agent_spec, terrain=terrain, limit=TimeLimit(timeout))
+    return specs_of(named_agents(agents), terrain, timeout)
+
+
+def named_agents(agents: Any) -> list[tuple[Any, Any]]:
+    """Each of the `agents` of `agent_specs`, after the name that the user gave it, or None."""
     if isinstance(agents, str):
         agents = [name.strip() for name in agents.split(",") if name.strip()]
-    given = agents.items() if isinstance(agents, Mapping) else map(_name_apart, _as_list(agents))
+    return list(agents.items() if isinstance(agents, Mapping) else map(_name_apart, _as_list(agents)))
+
+
+def specs_of(
+    given: Sequence[tuple[Any, Any]], terrain: bool = False, timeout: float = DEFAULT_TIMEOUT
+) -> list[AgentSpec]:
+    """As `agent_specs`, from what `named_agents` returns."""
+    one = functools.partial(agent_spec, terrain=terrain, limit=TimeLimit(timeout))
     groups: list[list[AgentSpec]] = []
     named: dict[str, list[AgentSpec]] = {}
     for name, agent in given:

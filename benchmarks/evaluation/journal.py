@@ -17,7 +17,18 @@ from hetenv import cache, files, packages
 FORMAT_VERSION, SEVERAL_VERSION, STUDY_VERSION = 1, 2, 3
 RUN_FILE, JOURNAL_FILE, TABLE_FILE, REPORT_FILE = "run.json", "episodes.jsonl", "episodes.csv", "report.html"
 SUMMARY_FILE, DIFFERENCES_FILE, MARKDOWN_FILE, LATEX_FILE = "summary.csv", "differences.csv", "table.md", "table.tex"
-_WRITTEN = (JOURNAL_FILE, TABLE_FILE, SUMMARY_FILE, DIFFERENCES_FILE, MARKDOWN_FILE, LATEX_FILE, REPORT_FILE)
+SUITE_FORMAT = "hetenv-suite"
+_OF_SUITE = SCORES_FILE, RECORDED_SCORES_FILE, LEADERBOARD_FILE = "scores.csv", "recorded-scores.csv", "leaderboard.md"
+_WRITTEN = (
+    JOURNAL_FILE,
+    TABLE_FILE,
+    SUMMARY_FILE,
+    DIFFERENCES_FILE,
+    MARKDOWN_FILE,
+    LATEX_FILE,
+    REPORT_FILE,
+    *_OF_SUITE,
+)
 _NAME_LENGTH = 8  # characters of a run's checksum in the name of its folder
 FIGURE_FILE = "report-{name}.{kind}"
 FIGURE_NAMES = ("comparison", "time", "worst", "separation", "lengths", "sweep")  # of all kinds of report

@@ -1,6 +1,7 @@
 """Run agents on the same scenarios."""
 
 import itertools
+import math
 import os
 import warnings
 from collections.abc import Callable, Sequence
@@ -13,6 +14,7 @@ from benchmarks.evaluation.journal import (
     FORMAT_VERSION,
     SEVERAL_VERSION,
     STUDY_VERSION,
+    Journal,
     folder_for,
     key_of,
     open_journal,
@@ -83,8 +85,7 @@ def evaluate(
         settings: Those of the environment, such as `terrain` or `uavs`. `split` is by default `test` wherever that
             holds a mission, and else `all`, with a warning.
     """
-    if not 1 <= jobs <= MAX_JOBS:
-        raise ValueError(f"jobs must be from 1 to {MAX_JOBS}, not {jobs}.")
+    check_jobs(jobs)
     with outputs.recording_inputs():
         wrappers = wrappers if isinstance(wrappers, list | tuple) else [wrappers] if wrappers else []  # type: ignore[list-item]
         scenarios, swept = suite(episodes, seed), sweeps.values_of(sweep)
@@ -99,25 +100,48 @@ def evaluate(
             "episodes": episodes,
             "seed": seed,
             **rate,
-            "timeout_s": f"{timeout:g}",
-            "code_checksum": project_checksum(),
-            "libraries": {name: version(name) for name in ("gymnasium", "numba", "numpy")},
+            **provenance(timeout),
         }
         folder = folder_for(out, facts) if callable(out) else None if out is None else Path(out)
         with open_journal(folder, facts, overwrite) as journal:
-            done = set(map(key_of, journal.rows))
-            for row in run_all([(runner, _left(runner, scenarios, done)) for runner in runners], jobs, scheduler):
-                journal.add(row)
-                if row["error"].startswith(AgentTimeoutError.__name__):  # at once, since such a run may take hours
-                    warnings.warn(f"{row['agent']} did not return within {timeout:g} s, the timeout.", stacklevel=2)
-                if progress:
-                    progress(len(journal.rows), len(runners) * episodes)
-            results = Results.of(facts, journal.rows, folder, resumed=len(done))
+            resumed = fly_remaining([(runner, scenarios) for runner in runners], journal, jobs, scheduler, progress)
+            results = Results.of(facts, journal.rows, folder, resumed=resumed)
             if folder:
                 results.save(folder)
     for message in (*results.notes, *results.crashes()):
         warnings.warn(message, ResultsWarning, stacklevel=2)
     return results
+
+
+def check_jobs(jobs: int) -> None:
+    """Raise unless it is a number of local processes that a run may start."""
+    if not 1 <= jobs <= MAX_JOBS:
+        raise ValueError(f"jobs must be from 1 to {MAX_JOBS}, not {jobs}.")
+
+
+def provenance(timeout: float) -> dict[str, Any]:
+    """The facts of any run that say what flew it. A run resumes only if they are the same."""
+    libraries = {name: version(name) for name in ("gymnasium", "numba", "numpy")}
+    return {"timeout_s": f"{timeout:g}", "code_checksum": project_checksum(), "libraries": libraries}
+
+
+def fly_remaining(
+    work: Sequence[tuple[EpisodeRunner, Sequence[int]]],
+    journal: Journal,
+    jobs: int,
+    scheduler: str | None,
+    progress: Callable[[int, int], None] | None,
+) -> int:
+    """Add to `journal` those of each runner's scenarios that it lacks. Returns how many episodes it had before."""
+    done, total = set(map(key_of, journal.rows)), sum(len(scenarios) for _, scenarios in work)
+    timeout = min((runner.timeout for runner, _ in work), default=math.inf)
+    for row in run_all([(runner, _left(runner, scenarios, done)) for runner, scenarios in work], jobs, scheduler):
+        journal.add(row)
+        if row["error"].startswith(AgentTimeoutError.__name__):  # at once, since such a run may take hours
+            warnings.warn(f"{row['agent']} did not return within {timeout:g} s, the timeout.", stacklevel=3)
+        if progress:
+            progress(len(journal.rows), total)
+    return len(done)
 
 
 def _facts_of(stage: Stage, runners: list[EpisodeRunner]) -> dict[str, Any]:
@@ -147,6 +171,6 @@ def _facts_of_run(points: list[dict[str, Any]], swept: dict[str, list[Any]]) -> 
     return common | {"points": points} | ({"plugins": code} if code else {})
 
 
-def _left(runner: EpisodeRunner, scenarios: range, done: set[Any]) -> list[int]:
+def _left(runner: EpisodeRunner, scenarios: Sequence[int], done: set[Any]) -> list[int]:
     place = {"traffic": runner.task.name, "agent": runner.name, **runner.tags}
     return [scenario for scenario in scenarios if key_of(place | {"scenario": scenario}) not in done]

@@ -20,6 +20,11 @@ _LATEX = str.maketrans(
 _MINUS, _LIGATURE = re.compile(r"(?<![\w\-])-(?=\d)"), re.compile(r"-(?=-)")
 
 
+def in_markdown(text: str) -> str:
+    """With all escaped that Markdown could take for emphasis, a link, mathematics or HTML."""
+    return _MARKDOWN.sub(r"\\\g<0>", text)
+
+
 def _in_latex(cell: str) -> str:
     return _LIGATURE.sub("-{}", _MINUS.sub("−", cell).translate(_LATEX))
 
@@ -47,7 +52,7 @@ class Table(NamedTuple):
 
     def markdown(self) -> str:
         """As Markdown in which no cell can become emphasis, a link, mathematics or HTML."""
-        return self._piped(lambda cell: _MARKDOWN.sub(r"\\\g<0>", cell))
+        return self._piped(in_markdown)
 
     def latex(self) -> str:
         """As a LaTeX `tabular` that needs no package. Columns of numbers are set to the right."""
