@@ -69,7 +69,18 @@ def test_commands_run(page, command, data):
         shutil.copy(networks.SHIPPED / "ppo-inspection-v1.onnx", name)
     for arguments in commands_of(page):
         words = [{"FILE": "canyon", "OTHER/bin/python": sys.executable}.get(word, word) for word in arguments]
-        if {"train", "fit", "reproduce", "speed", "get", "--scheduler", "us-101", "fcd.xml"} & set(words):
+        if {
+            "train",
+            "fit",
+            "reproduce",
+            "speed",
+            "get",
+            "--scheduler",
+            "us-101",
+            "fcd.xml",
+            "town.osm",
+            "--pack",
+        } & set(words):
             parser = typer.main.get_command(app)
             while hasattr(parser, "commands"):
                 parser = parser.commands[words.pop(0)]

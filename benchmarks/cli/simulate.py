@@ -43,6 +43,8 @@ def simulate(
     from hetenv.traffic.kinds import KINDS
     from hetenv.traffic.streets import scenes, simulation, table
 
+    if window is not None and window.count(",") != 3:
+        raise ValueError(f"--window takes four numbers, as WEST,SOUTH,EAST,NORTH, and not {window!r}.")
     given: dict[str, Any] = {"seed": seed, "duration": duration, "demand": demand}
     given |= {"flow": assignments(map(str.lower, flow)) if flow else None, "window": window and window.split(",")}
     given = {name: value for name, value in given.items() if value is not None}

@@ -44,7 +44,8 @@ def write_trips(
 
     Buses halt at the `bus_stops` of their first and last edge, which are positions along it in m.
     """
-    routes, trips = Element("routes"), []
+    routes = Element("routes")
+    trips: list[Element] = []
     for kind, flow in flows.items():
         for name, _, length, width in _TYPES[kind]:
             size = {"length": length, "width": width}

@@ -25,7 +25,6 @@ TRACKS, ROUTES, STATISTICS = "tracks.xml", "routes.xml", "statistics.xml"  # in 
 _WALK_IN, _DRIVE_IN = 6.0, 40.0  # m outside the window at which people, and vehicles, set out
 _SLOW_WALK, _WAITING = 1.2, 150.0  # m/s and s: the warm-up lasts a slow walk across the window, with a wait
 _CLOCK = 3600  # s within which a run begins, which puts the signals at a random phase
-_HELD_OUT = 1  # marks the random streams of held-out runs, which no seed gives
 _MOST_ROWS = 30_000_000  # that a run is expected to have
 _JAMMED = 0.1  # share of the vehicles that cannot enter, from which a user is warned
 _SUMO = {
@@ -97,7 +96,8 @@ def pack(name: str, path: Path, progress: Callable[[int, int], None], draws: int
         setup = prepare(name, StreetTraffic(), Path(folder))
         runs = [one_run(setup, scenes.DURATION, stored.PERIOD, np.random.default_rng(0))]
         for draw in range(draws):
-            rng = np.random.default_rng(np.random.SeedSequence(0, spawn_key=(_HELD_OUT, draw, 0)))
+            # NumPy takes a seed as its digits, lowest first, so no seed ends in 0 as this key does.
+            rng = np.random.default_rng(np.random.SeedSequence(0, spawn_key=(1, draw, 0)))
             runs.append(one_run(setup, scenes.DRAW_DURATION, stored.PERIOD, rng))
             progress(draw + 1, draws)
     stored.save(path, runs, setup.window)
@@ -117,11 +117,10 @@ def prepare(source: str, traffic: StreetTraffic, folder: Path) -> Setup:
         for kind, name in demand.CLASSES.items()
     }
     usual = {kind: each * sum(gate.inward for gate in gates[kind]) for kind, each in demand.FLOW_PER_ENTRY.items()}
-    flows = {
-        kind: flow * traffic.demand for kind, flow in {**(scene.flows if scene else usual), **traffic.flow}.items()
-    }
+    given = {str(kind): flow for kind, flow in traffic.flow.items()}
+    flows = {kind: flow * traffic.demand for kind, flow in ((scene.flows if scene else usual) | given).items()}
     for kind in demand.CLASSES:
-        if not gates[kind] and traffic.flow.get(kind):  # type: ignore[call-overload]
+        if not gates[kind] and given.get(kind):
             raise TrafficError(f"No lane in the window is for the kind {kind}, so its flow must be 0.")
         flows[kind] *= bool(gates[kind])
     if not gates["pedestrian"] and "pedestrian" not in traffic.flow:

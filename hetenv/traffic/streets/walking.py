@@ -23,7 +23,8 @@ def natural_walks(samples: Samples, period: float, rng: np.random.Generator) -> 
     forward = _followed(person, places, TOP_SPEED * period)
     places = (forward + _followed(person[::-1].copy(), places[::-1].copy(), TOP_SPEED * period)[::-1]) / 2
     walked = np.cumsum(np.abs(np.diff(places, prepend=0)))
-    lengths, phases = (rng.uniform(*ends, (2, samples.id.max() + 1))[:, person] for ends in (_MEANDER_LENGTHS, (0, 1)))
+    each = (2, int(samples.id.max()) + 1)
+    lengths, phases = rng.uniform(*_MEANDER_LENGTHS, each)[:, person], rng.random(each)[:, person]
     x, y = samples.x.copy(), samples.y.copy()
     x[rows], y[rows] = np.array([places.real, places.imag]) + MEANDER * np.sin(2 * np.pi * (walked / lengths + phases))
     return dataclasses.replace(samples, x=x, y=y)

@@ -131,7 +131,7 @@ def test_a_closed_network_gets_trips_and_one_without_pavements_says_so(command):
         (["square", "--duration", "nan"], "duration"),
         (["square", "--demand", 1e6], "too many"),
         (["square", "--demand", 1e-9, *SHORT], "demand too low"),
-        (["square", "--window", "1,2,3"], "window"),
+        (["square", "--window", "1,2,3"], "four numbers"),
         (["square", "--window", "9,9,0,0"], "west below east"),
         (["town.osm", "--window", "0,0,50,50"], "In longitude and latitude, the map is 11.89"),
         (["square", "--pack"], "ends in .npz"),
