@@ -1,4 +1,4 @@
-"""UAVs over highway traffic and terrain. Importing this package registers its Gymnasium and PettingZoo environments."""
+"""UAVs over highways, streets and terrain. Importing it registers the Gymnasium and PettingZoo environments."""
 
 import pkgutil
 import warnings
@@ -76,6 +76,8 @@ for _version, _settings in enumerate(({"version": 0}, {})):
         register_env(f"hetenv/{_name}-v{_version}", f"{_home}Env", f"{_home}VectorEnv", **_settings)
     for _kind in ("parallel", "aec"):
         pettingzoo.register(_kind, f"hetenv/Fleet-v{_version}", _HOMES[f"{_kind}_env"], kwargs=_settings)
+for _name in ("Transit", "Drop"):
+    register_env(f"hetenv/{_name}-v0", f"hetenv.urban.env:{_name}Env", f"hetenv.urban.env:{_name}VectorEnv")
 register_env("hetenv/Terrain-v0", "hetenv.terrain.env:TerrainEnv", "hetenv.terrain.env:TerrainVectorEnv")
 if _hidden := packages.hidden():  # `import benchmarks` would find the user's, where no code of ours could explain
     warnings.warn(_hidden, stacklevel=2)

@@ -25,15 +25,17 @@ class Straight:
         Settings(**own)  # it has none
         self.observation, self._aircraft = settings.observation, settings.aircraft
         road = Edges(-_ANY_WIDTH / 2, _ANY_WIDTH / 2)
-        goals = [
-            settings.goal(left, road)
-            for left in range(len(settings.waypoints or settings.default_waypoints(road)[0]) - 1)
-        ]
+        plans = (
+            [settings.waypoints]
+            if settings.waypoints or settings.scene == "urban"
+            else settings.default_waypoints(road)
+        )
+        goals = [settings.goal(left, road) for left in range(len(plans[0]) - 1 if plans[0] else settings.default_legs)]
         self._only_lines = all(map(is_line, goals))
         self._stops = not self._only_lines and (len(goals) > 1 or is_region(goals[0]) or goals[0].max_speed < np.inf)
         self._sideways = _STEADY * goals[0].max_sideways if self._only_lines else np.inf
         self._overshoot = _OVERSHOOT * any(goal.x_min > -np.inf for goal in goals) * self._stops
-        entries = layout.state_entries(settings)
+        entries = layout.flat_entries(settings, "grid")
         self._places = [spans(entries)[name].start for name in _OFFSET]
         self._scale = bounds(entries)[1][self._places]
 

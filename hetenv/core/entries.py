@@ -77,6 +77,16 @@ def scaling(entries: list[Entry]) -> tuple[np.ndarray, np.ndarray]:
     return ((low + high) / 2).astype(np.float32), (2 / (high - low)).astype(np.float32)
 
 
+def runs_of(chosen: list[Entry], entries: list[Entry]) -> np.ndarray:
+    """(runs, 3): where each run of `chosen` entries begins among all `entries`, and where it begins and ends alone."""
+    places, runs = spans(entries), [[0, 0, 0]]
+    for name, own in spans(chosen).items():
+        if places[name].start != runs[-1][0] + runs[-1][2] - runs[-1][1]:
+            runs.append([places[name].start, own.start, own.start])
+        runs[-1][2] = own.stop
+    return np.array([run for run in runs if run[2] > run[1]], np.int64).reshape(-1, 3)
+
+
 @inline
 def scale_into(vector: np.ndarray, readings: np.ndarray, scales: tuple[np.ndarray, np.ndarray]) -> None:
     """Map the first `readings` into `vector` by the result of `scaling`, and clip them."""

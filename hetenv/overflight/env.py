@@ -17,7 +17,7 @@ from hetenv.risk.ground import GroundMap
 from hetenv.risk.strike import StrikeModel
 from hetenv.settings import document
 from hetenv.traffic.recording import DT, Recording, Selection
-from hetenv.traffic.sources import DEFAULT, Source
+from hetenv.traffic.sources import Source
 
 METADATA = {"render_modes": ["rgb_array"], "render_fps": round(1 / DT)}
 
@@ -47,7 +47,7 @@ class OverTraffic:
 
     @property
     def ground_map(self) -> GroundMap:
-        """The static map, which agents may read: the roadside, and each lane's mean traffic in the training split."""
+        """The static map, which agents may read: the roadside, and the mean traffic of the training split."""
         return self.simulator.ground_map
 
     @property
@@ -84,13 +84,14 @@ class OverTraffic:
 
 
 class RoadEnv(OverTraffic, SingleEnv):
-    """A UAV flies a mission over replayed traffic, in steps of 0.1 s. x runs along the road, y to its left and z up.
+    """A UAV flies a mission over replayed traffic, in steps of 0.1 s. z is up; a road runs along x.
 
     Action: shape (3,), the commanded velocity in x, y and z as shares of the top speed and climb rate, clipped to
         [−1, 1]. The UAV follows it within its limits of acceleration, and brakes for the fence around its airspace.
     Observation: `vector`, floats in [−1, 1] on the UAV, its route, the wind, where a fall would land, and the ground
-        and traffic there; `grid`, the risk field as an image beside that state; or `scene`, every vehicle in range,
-        in SI units. It uses only the past. `env.settings.entries()` names each number of the `vector`.
+        and traffic there; `grid`, an image of the risk field, or of a scene's harm, beside that state;
+        or `scene`, every vehicle in range, in SI units. It uses only the past.
+        `env.settings.entries()` names each number of the `vector`.
     Reward: 10 for progress over the whole mission and 10 for success, less `cost_weight` times the cost, and times
         `failure_cost` at the deadline. `-v0` adds the other terms of `hetenv.overflight.reward.Terms`.
     Info: `cost`, 100 times the expected deaths if power failed now, times the step, whose sum is the flight's harm
@@ -99,7 +100,8 @@ class RoadEnv(OverTraffic, SingleEnv):
     Reset options: `scenario` (a number), `start_time` (s), `start_x` (m) and `wind` (x and y, m/s).
 
     Args:
-        traffic: A file, a built-in's name, a mapping with options, or a `Recording`.
+        traffic: A file, a built-in's name, a mapping with options, or a `Recording`. None: `congested` for a road,
+            `crossroads` for Transit and `square` for Drop.
         select: The parts of it to fly over; None: all.
         render_mode: `"rgb_array"` or None.
     """
@@ -113,7 +115,7 @@ class RoadEnv(OverTraffic, SingleEnv):
 
     def __init__(
         self,
-        traffic: Source = DEFAULT,
+        traffic: Source | None = None,
         select: Selection = None,
         render_mode: str | None = None,
         mission: type[Mission] | None = None,
@@ -133,7 +135,7 @@ class RoadVectorEnv(OverTraffic, BatchEnv):
         self,
         count: int,
         repeat: int,
-        traffic: Source = DEFAULT,
+        traffic: Source | None = None,
         select: Selection = None,
         mission: Any = None,
         **settings: Any,

@@ -38,7 +38,7 @@ def begin_at(pinned: Any, index: int, scenario: Scenario, y: float, z: float) ->
     world = pinned[0]
     flight, route = world.state.flights[index], world.routes[scenario.route]
     flight.scenario, flight.frame, flight.origin, flight.route, flight.wind_x, flight.wind_y = scenario
-    flight.x, flight.y, flight.z = scenario.x, y, z
+    flight.x, flight.y, flight.z = scenario.x + route.points[0].x, y, z
     flight.x_min, flight.x_max = scenario.x + route.x_min, scenario.x + route.x_max
     flight.y_min, flight.y_max, flight.z_min, flight.z_max = route.y_min, route.y_max, route.z_min, route.z_max
     flight.vx, flight.part, flight.outcome = route.start_speed, route.part, FLYING

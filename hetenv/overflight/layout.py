@@ -16,6 +16,12 @@ COVER_TIMES = (0.0, 2.0, 4.0)  # s until the power fails
 COVER_SPACING, COVER_PLACES, COVER_STRIPS = 12.0, 3, 5  # m between places along the road; places; strips across it
 GROUND_ALONG, GROUND_ACROSS = (-20.0, 0.0, 20.0), (-12.0, -6.0, 0.0, 6.0, 12.0)  # m from the impact point
 FAR_COVER_TIME, FAR_COVER_REACH = 7.0, 30.0  # s, m
+HARM_TIMES, HARM_SIDE = (0.0, 1.5, 3.0), 5  # s until the power fails; cells along a side of an image of harm
+HARM_CELL, MEAN_HARM_CELL = 4.0, 8.0  # m
+WAYPOINT_TIMES, WAYPOINT_CELL = 12, 3.0  # seconds; and the radius around the waypoint, m
+GRID_HARM = (0.01, 100.0)  # 1/s: the harm at which a scene's `grid` is 0 and 255, with a logarithmic scale between
+_OF_A_ROAD = {"y", "to_right_edge", "to_left_edge", "view_margin", "impact_to_right_edge", "impact_to_left_edge"}
+_OF_A_ROAD |= {"density", "style", "distance", "height", "relative_speed", "conflict_angle"}
 
 
 def state_entries(settings: Any) -> list[Entry]:
@@ -114,17 +120,67 @@ GROUND = [
 ]
 
 
-def ground_entries(settings: Any) -> list[Entry]:
-    """What `observe_ground` adds to the end of the `vector`, and of the `state` of `grid`."""
-    return GROUND if settings.observe_ground else []
+NEARBY = [
+    signed("impact_dy", "Where a fall would land on average, from the UAV in y", "m", 80),
+    Entry("to_fence", "Distances to the fence: towards −x, +x, −y and +y", "m", 0, 60, 4),
+    signed(
+        "user_dx",
+        "The road users who will be nearest to that place when a fall lands, if they keep their velocity, nearest "
+        "first: where they will then be, from it. An empty slot is 0 throughout",
+        "m",
+        25,
+        NEAREST,
+    ),
+    signed("user_dy", "The same in y", "m", 25, NEAREST),
+    signed("user_vx", "Their velocities", "m/s", 15, NEAREST),
+    signed("user_vy", "The same in y", "m/s", 15, NEAREST),
+    signed("user_harm", "Harm per second of falls among one of their kind per m²", "m²/s", 600, NEAREST),
+    Entry(
+        "harm_ahead",
+        f"Harm per second to the road users in view, if they and the UAV keep their velocities, for power failing in "
+        f"each of {', '.join(f'{time:g}' for time in HARM_TIMES)} s: an image around the impact point, of {HARM_SIDE} "
+        f"rows from −y to +y, each of {HARM_SIDE} cells of {HARM_CELL:g} m",
+        "1/s",
+        0,
+        20,
+        len(HARM_TIMES) * HARM_SIDE**2,
+    ),
+    Entry(
+        "waypoint_harm",
+        f"The same within {WAYPOINT_CELL:g} m of the next waypoint, for power failing in 0 to {WAYPOINT_TIMES - 1} s",
+        "1/s",
+        0,
+        20,
+        WAYPOINT_TIMES,
+    ),
+    Entry(
+        "mean_harm",
+        f"One such image of the static map's raster, in cells of {MEAN_HARM_CELL:g} m",
+        "1/s",
+        0,
+        8,
+        HARM_SIDE**2,
+    ),
+]
 
 
-def flat_entries(settings: Any) -> list[Entry]:
-    """Those of the `vector`, or of the `state` of `grid`, whichever is observed; none for `scene`."""
-    if settings.observation == "scene":
+def reading_entries(settings: Any) -> list[Entry]:
+    """All that any flat observation can hold."""
+    return [*vector_entries(settings), *GROUND, *NEARBY]
+
+
+def flat_entries(settings: Any, form: str | None = None) -> list[Entry]:
+    """Those of the `vector`, or of the `state` of `grid`; none for `scene`. By default of the form that is observed."""
+    form = form or settings.observation
+    if form == "scene":
         return []
-    first = vector_entries(settings) if settings.observation == "vector" else state_entries(settings)
-    return [*first, *ground_entries(settings)]
+    nearby = NEARBY if settings.observe_nearby else []
+    if settings.scene == "urban":
+        state = [entry for entry in state_entries(settings) if entry.name not in _OF_A_ROAD]
+        return [*state, *(nearby if form == "vector" else nearby[:2])]
+    if form == "vector":
+        return [*vector_entries(settings), *GROUND * settings.observe_ground, *nearby]
+    return [*state_entries(settings), *GROUND * settings.observe_ground]
 
 
 _FAR = 1e6  # m; no reader lets a road reach it

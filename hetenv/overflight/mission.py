@@ -16,7 +16,7 @@ from hetenv.core.entries import Entry
 from hetenv.core.wind import FixedWind, MaxWind, max_wind_setting, wind_setting
 from hetenv.forecasting.interface import setting_type
 from hetenv.overflight.goals import Goal, waypoint_table
-from hetenv.overflight.layout import ground_entries, vector_entries
+from hetenv.overflight.layout import flat_entries
 from hetenv.overflight.routes import MAX_WAYPOINTS, Edges, Route
 from hetenv.risk.features import MAX_IN_VIEW
 from hetenv.risk.mapping import GroundSettings, Layout
@@ -24,7 +24,7 @@ from hetenv.risk.model import RiskModel, risk_model
 from hetenv.risk.rules import load_rules
 from hetenv.settings import setting
 from hetenv.traffic.recording import DT, Part, Recording, Selection, Split
-from hetenv.traffic.sources import Source, load_adapted
+from hetenv.traffic.sources import DEFAULT, Source, load_adapted
 
 MAX_HEIGHT = 300.0  # m
 SHORTEST_DISTANCE = 30  # m, of a route that has the setting `distance`
@@ -38,6 +38,7 @@ Metres = Annotated[float, pydantic.Field(ge=-_FARTHEST, le=_FARTHEST)]
 class RoadSettings(GroundSettings):
     """What all missions over traffic can be set to. Each is a keyword argument of `gym.make`."""
 
+    default_traffic: ClassVar[str] = DEFAULT
     version_0: ClassVar[dict[str, Any]] = {  # the highway paper's question: strikes on the recorded road alone
         "cost": "exposure",
         "roadside": 0,
@@ -77,6 +78,7 @@ class RoadSettings(GroundSettings):
     motorcycles: bool = setting(True, "Built-in traffic has some")
 
     observe_ground: bool = setting(True, "Observe the static ground, the road left unfilmed, and the vehicles' kinds")
+    observe_nearby: bool = setting(False, "The `vector` also tells of the road users and the harm around the impact")
     perception_radius: float = setting(150.0, "How far the UAV sees, horizontally, m", ge=30, le=500)
     position_noise: float = setting(0.0, "Standard deviation of a detection's x and y, m", ge=0, le=3)
     miss_rate: float = setting(0.0, "Chance that a vehicle is missed in a step", ge=0, le=0.9)
@@ -109,14 +111,14 @@ class RoadSettings(GroundSettings):
         defaults = self.version_0 if isinstance(values.get("version"), int) and values["version"] == 0 else {}
         super().__init__(**{name: defaults[name] for name in defaults.keys() & type(self).model_fields} | values)
 
-    def load_traffic(self, traffic: Source, select: Selection = None) -> Recording:
+    def load_traffic(self, traffic: Source | None, select: Selection = None) -> Recording:
         """The recording that is replayed: built-in traffic is simulated with `oncoming` and `motorcycles`."""
         wishes = {"oncoming": self.oncoming} | ({} if self.motorcycles else {"motorcycle_share": 0.0})
-        return load_adapted(traffic, select, wishes)
+        return load_adapted(self.default_traffic if traffic is None else traffic, select, wishes)
 
     def entries(self) -> list[Entry]:
         """What the numbers of the `vector` observation mean, in their order."""
-        return [*vector_entries(self), *ground_entries(self)]
+        return flat_entries(self, "vector")
 
     def fall_table(self) -> FallTable:
         """Where this aircraft lands from anywhere in the airspace."""
@@ -156,6 +158,8 @@ class Mission(RoadSettings):
 
     meeting_distance: ClassVar[float] = 0.0
     """Metres along the road from the start to where it does its work. A fleet's UAVs are placed to meet there."""
+    default_legs: ClassVar[int] = 1
+    """Of a default route over a scene."""
 
     @abc.abstractmethod
     def default_waypoints(self, road: Edges) -> Sequence[Sequence[Sequence[float]]]:
@@ -183,19 +187,28 @@ class Mission(RoadSettings):
         """What policies for it are named after."""
         return self.mission
 
+    def check_traffic(self, recording: Recording) -> None:
+        """Raise a `TrafficError` with the cause if the mission cannot be flown over `recording`."""
+        recording.require_road()
+
     def road_in(self, part: Part) -> Edges:
         """The carriageway that it is flown over in a part of a recording."""
         own, others, assumed = Layout.of(part, self)
         edges = [edge for way in (own, *others, *assumed) for edge in way[:2]]
         return Edges(own.right_edge, own.left_edge, own.right_edge - min(edges), max(edges) - own.left_edge)
 
-    def routes_over(self, part: Part) -> list[Route]:
+    def routes_over(self, recording: Recording, part: Part) -> list[Route]:
         """The routes that scenarios over a part of a recording choose from."""
         road = self.road_in(part)
         plans = [self.waypoints] if self.waypoints else self.default_waypoints(road)
         if not len(plans):
             raise ValueError(f"The mission {self.mission} has no route: default_waypoints returned none.")
-        return [self.route(self._checked(plan) + np.array([0, road.centre, 0]), road) for plan in plans]
+        each = [self.checked_points(plan) for plan in plans]
+        if any(points[0, 0] for points in each):
+            raise ValueError(
+                "waypoints: the first is the start, so its x must be 0. Place it with the reset option start_x."
+            )
+        return [self.route(points + np.array([0, road.centre, 0]), road) for points in each]
 
     def goals(self, count: int, road: Edges) -> list[Goal]:
         """Those of the last `count` waypoints of a route, in their order."""
@@ -211,26 +224,27 @@ class Mission(RoadSettings):
 
     def landing_extent(self, recording: Recording, part: Part) -> tuple[float, float, float, float]:
         """From and to which x, and then y, falls can land in a part of a recording, m."""
-        top, frames, routes = self.aircraft.max_speed, recording.truth_frames, self.routes_over(part)
+        top, frames, routes = self.aircraft.max_speed, recording.truth_frames, self.routes_over(recording, part)
         throw = self.fall_table().farthest(self.max_wind)
         back = max(min(-route.fence.x_min, top * route.deadline) for route in routes) + throw
         forth = max(min(route.fence.x_max, top * route.deadline) for route in routes) + throw
         sides = min(route.fence.y_min for route in routes) - throw, max(route.fence.y_max for route in routes) + throw
         return float(frames.x_from[part.span()].min()) - back, float(frames.x_to[part.span()].max()) + forth, *sides
 
-    def _checked(self, plan: Sequence[Sequence[float]]) -> np.ndarray:
+    def checked_points(self, plan: Sequence[Sequence[float]]) -> np.ndarray:
+        """A route's points as (waypoints, 3), m, each with its height; or a ValueError."""
         try:
             points = np.array([(*point, self.cruise_height)[: max(len(point), 3)] for point in plan], float)
         except (TypeError, ValueError):
             points = np.empty(0)
-        if points.shape[1:] != (3,) or not 2 <= len(points) <= MAX_WAYPOINTS or not np.abs(points).max() <= _FARTHEST:
+        if (
+            points.shape[1:] != (3,)
+            or not 2 <= len(points) <= MAX_WAYPOINTS
+            or not np.abs(points - points[0]).max() <= _FARTHEST
+        ):
             raise ValueError(
                 f"A route of the mission {self.mission} must be 2 to {MAX_WAYPOINTS} finite points, each (x, y) or "
                 f"(x, y, height), not {plan!r:.80}."
-            )
-        if points[0, 0]:
-            raise ValueError(
-                "waypoints: the first is the start, so its x must be 0. Place it with the reset option start_x."
             )
         self._check_heights(points[:, 2].tolist())
         return points
@@ -251,6 +265,8 @@ class WaypointMission(Mission):
         # From rest, and with time to stop and start again at every turn.
         direct_time = legs.sum() / aircraft.cruise_speed + (len(legs) - 0.5) * run_up + (len(legs) - 1) * run_up / 2
         goals = self.waypoint_table(points[1:], road)
+        descents = np.maximum(points[:-1, 2] - goals["z_max"], 0) / aircraft.max_climb
+        direct_time += np.maximum(descents - legs / aircraft.cruise_speed - run_up, 0).sum()
         direct_time += goals["hold"].sum() + run_up / 2 * (goals["max_speed"][-1] < math.inf)
         leeway = max(aircraft.max_speed**2 / aircraft.max_acceleration, _LEAST_LEEWAY)  # no arrival brakes for it
         low, high = points.min(axis=0), points.max(axis=0)

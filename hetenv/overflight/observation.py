@@ -9,14 +9,17 @@ from hetenv.overflight.cover import forecast_cover
 from hetenv.overflight.goals import hold_steps_left, time_needed
 from hetenv.overflight.layout import GROUND_ACROSS, GROUND_ALONG, NEAREST
 from hetenv.overflight.lookahead import rows_one_frame_on
+from hetenv.overflight.nearby import at_landing, harm_image, read_harm, read_nearby
 from hetenv.overflight.world import Traffic, World
 from hetenv.risk.features import MAX_IN_VIEW, Features, Probe, View, lane_km, nearest_key, present_features, row_of
 from hetenv.risk.field import risk_field
-from hetenv.risk.ground import between, people_under
+from hetenv.risk.ground import between, density_under
 from hetenv.risk.model import risk_score
 from hetenv.traffic.car_following import DEFAULT_STYLE
 from hetenv.traffic.kinds import MOTORCYCLE, PEDESTRIAN
 from hetenv.traffic.recording import DT
+
+_SHRINK = 0.95  # of the squared range, until the road users in it fit the slots
 
 
 @inline
@@ -29,8 +32,8 @@ def _nearest_rows(x: np.ndarray, start: int, stop: int, centre: float, most: int
 
 @inline
 def view_of(traffic: Traffic, radius: float, flight: Record, route: Record) -> View:
-    """The stretch of road that lies in range over its whole width."""
-    across = fmax(flight.y - route.tracked_right, route.tracked_left - flight.y)
+    """The stretch of road that lies in range over its whole width. Of a scene it is the strip that holds the range."""
+    across = fmax(fmax(flight.y - route.tracked_right, route.tracked_left - flight.y), 0.0)
     reach = np.sqrt(fmax(radius * radius - across * across, 0.0))
     frames, frame = traffic.frames, flight.frame
     start = first_at_least(traffic.x, frames.start[frame], frames.start[frame + 1], flight.x - reach)
@@ -95,24 +98,41 @@ def _read_ground(world: World, flight: Record, out: Record) -> None:
         for along in range(len(GROUND_ALONG)):
             if len(ground.raster.levels):
                 x = f32(flight.impact_x + GROUND_ALONG[along])
-                people = people_under(ground.raster, part, (x, y), spread)
+                people, _ = density_under(ground.raster, (part, 0), (x, y), spread)
             out.ground_people[along * places + across] = fmax(people, zero) * world.sensing.person_harm
 
 
 @inline
-def _read_scene(world: World, view: View, flight: Record, route: Record, out: Record, vehicles: np.ndarray) -> None:
-    traffic, left = world.traffic, route.count - flight.waypoint
-    start, stop = _nearest_rows(traffic.x, view.start, view.stop, flight.x, vehicles.shape[1])
+def _rows_in_range(view: View, flight: Record, rows: np.ndarray) -> int:
+    """Fill `rows` with those of the road users in range, or in a smaller one if they are too many. Returns how many."""
+    squared = f32(view.radius**2)
+    while True:
+        count = 0
+        for row in range(u64(view.start), u64(view.stop)):
+            if (view.x[row] - f32(flight.x)) ** 2 + (view.y[row] - f32(flight.y)) ** 2 < squared:
+                rows[fmin(count, len(rows) - 1)], count = row, count + 1
+        if count <= len(rows):
+            return count
+        squared *= f32(_SHRINK)
+
+
+@inline
+def _read_scene(world: World, view: View, index: int, route: Record) -> None:
+    state, traffic, over_road = world.state, world.traffic, world.sensing.over_road
+    flight, out, vehicles, rows = state.flights[index], state.scene[index], state.vehicles[index], state.rows[index]
+    start, stop = _nearest_rows(traffic.x, view.start, view.stop, flight.x, len(rows))
+    count, left = stop - start if over_road else _rows_in_range(view, flight, rows), route.count - flight.waypoint
     # The last step's slots need clearing too, and whole blocks of 8 are faster than a loop's odd end.
-    touched = fmin((fmax(stop - start, int(out.counts[1])) + 7) & -8, vehicles.shape[1])
+    touched = fmin((fmax(count, int(out.counts[1])) + 7) & -8, len(rows))
     for column in range(len(traffic.table) + 1):
         source, slots = traffic.table[column] if column < len(traffic.table) else traffic.style, vehicles[column]
+        for slot in range(touched * over_road):
+            slots[slot] = source[u64(start + slot)] if slot < count else f32(0)
+        for slot in range(touched * (1 - over_road)):
+            slots[slot] = source[u64(rows[slot])] if slot < count else f32(0)
+    if world.sensing.tells_ground:
         for slot in range(touched):
-            slots[slot] = source[u64(start + slot)] if slot < stop - start else f32(0)
-    if world.sensing.ground_width:
-        for slot in range(touched):
-            known = slot < stop - start
-            vehicles[-1, slot] = world.strike_model.kinds[u64(traffic.table[0, start + slot])] if known else 0
+            vehicles[-1, slot] = world.strike_model.kinds[u64(vehicles[0, slot])] if slot < count else 0
         out.unfilmed = flight.unfilmed
         put(out.site, (np.float64(route.part), route.tracked_width))
         if flight.step % world.sensing.field_steps == 0:
@@ -126,10 +146,28 @@ def _read_scene(world: World, view: View, flight: Record, route: Record, out: Re
     x_from = clip(np.float64(traffic.frames.x_from[flight.frame]), flight.x - view.radius, flight.x + view.radius)
     x_to = clip(np.float64(traffic.frames.x_to[flight.frame]), flight.x - view.radius, flight.x + view.radius)
     put(out.road, (route.right_edge, route.left_edge, x_from, x_to))
-    put(out.counts, (left, stop - start))
-    for index in range(len(out.route) // 3):
-        point = route.points[flight.waypoint + fmin(index, left - 1)]
-        put(out.route, (flight.origin + point.x, point.y, point.z), 3 * index)
+    put(out.counts, (left, count))
+    for ahead in range(len(out.route) // 3):
+        point = route.points[flight.waypoint + fmin(ahead, left - 1)]
+        put(out.route, (flight.origin + point.x, point.y, point.z), 3 * ahead)
+
+
+@inline
+def _read_road(world: World, view: View, probe: Probe, index: int, is_due: bool) -> None:
+    """The readings that only a road has. Most are refreshed only when that `is_due`."""
+    state, sensing = world.state, world.sensing
+    flight, readings, field = state.flights[index], state.readings[index], state.field[index]
+    if sensing.mode != GRID:
+        _read_nearest(world.traffic, view, flight, readings)
+    if not is_due:
+        return
+    if sensing.tells_ground:
+        _read_ground(world, flight, readings)
+    forecast = world.traffic.forecast
+    risk_field(sensing.risk_model, view, forecast, sensing.field_weight, probe, sensing.field_grid, field)
+    if sensing.mode != GRID:
+        put(readings.field, field)
+        forecast_cover(world, view, flight, world.routes[flight.route], readings.cover)
 
 
 @inline
@@ -144,27 +182,24 @@ def observe(world: World, index: int) -> None:
     features = present_features(view, world.traffic.vy, probe)
     flight.risk = risk_score(sensing.risk_model, features)
     if sensing.mode == SCENE:
-        _read_scene(world, view, flight, route, state.scene[index], state.vehicles[index])
+        _read_scene(world, view, index, route)
         return
 
     readings = state.readings[index]
     _read_state(world, flight, route, features, readings)
-    if sensing.mode != GRID:
-        _read_nearest(world.traffic, view, flight, readings)
-    readings.unfilmed = flight.unfilmed
-    if flight.step % sensing.field_steps == 0:
-        if sensing.ground_width:
-            _read_ground(world, flight, readings)
-        field = state.field[index]
-        risk_field(
-            sensing.risk_model, view, world.traffic.forecast, sensing.field_weight, probe, sensing.field_grid, field
-        )
-        if sensing.mode != GRID:
-            put(readings.field, field)
-            forecast_cover(world, view, flight, route, readings.cover)
-        for cell in range(state.grid.shape[1]):
-            state.grid[index, cell] = np.uint8(field[cell] * f32(255) + f32(0.5))
-    vector, flat, ground = state.vector[index], world.flat_readings[index], sensing.ground_width
-    scale_into(vector[: len(vector) - ground], flat, sensing.scales)
-    if ground:
-        scale_into(vector[len(vector) - ground :], flat[len(flat) - ground :], sensing.ground_scales)
+    readings.unfilmed, field, is_due = flight.unfilmed, state.field[index], flight.step % sensing.field_steps == 0
+    if sensing.over_road:
+        _read_road(world, view, probe, index, is_due)
+    if sensing.tells_nearby:
+        landing = at_landing(world, view, flight, state.landings[index])
+        read_nearby(world, view.start, landing, flight, readings)
+        if is_due and sensing.mode != GRID:
+            read_harm(world, view.start, landing, flight, route.points[flight.waypoint], readings)
+        elif is_due and not sensing.over_road:
+            harm_image(world, view.start, landing, flight, field)
+    for cell in range(state.grid.shape[1] * is_due):
+        state.grid[index, cell] = np.uint8(field[cell] * f32(255) + f32(0.5))
+    vector, flat, (centre, factor) = state.vector[index], world.flat_readings[index], sensing.scales
+    for run in range(len(sensing.runs)):
+        source, start, stop = u64(sensing.runs[run, 0]), u64(sensing.runs[run, 1]), u64(sensing.runs[run, 2])
+        scale_into(vector[start:stop], flat[source:], (centre[start:], factor[start:]))

@@ -67,10 +67,12 @@ class Placement:
     def __init__(
         self, recording: Recording, settings: Mission, fall: FallTable, companions: Sequence[Mission] = ()
     ) -> None:
-        recording.require_road()
+        settings.check_traffic(recording)
         self.recording, self.settings = recording, settings
         self._fall_steps = int(np.ceil(fall.longest / DT)) + 1
-        each = [[mission.routes_over(part) for mission in (settings, *companions)] for part in recording.parts]
+        sites = [recording.site_of(part)[0] for part in recording.parts]
+        routes = {site: [each.routes_over(recording, site) for each in (settings, *companions)] for site in set(sites)}
+        each = [routes[site] for site in sites]
         self._routes, self._variants = [list(itertools.chain(*own)) for own in each], len(each[0][0])
         found = []
         for index, part in enumerate(recording.parts):
@@ -111,6 +113,8 @@ class Placement:
     def _start_ranges(self, part: Part, missions: list[list[Route]], fall: FallTable) -> tuple[np.ndarray, np.ndarray]:
         runs = self._frames(part, list(itertools.chain(*missions)))
         frames = np.fromiter(itertools.chain(*runs), np.int64)
+        if self.settings.scene == "urban":  # its routes lie where they are
+            return frames, np.zeros((2, len(missions), len(frames)))
         return frames, np.stack(
             [_start_range(self.recording.truth_frames, frames, own, self.settings, fall) for own in missions], 1
         )
@@ -121,7 +125,7 @@ class Placement:
         def too_long(distance: int) -> bool:
             shortened = [mission.model_copy(update={"distance": float(distance)}) for mission in missions]
             each = (
-                self._start_ranges(part, [m.routes_over(part) for m in shortened], fall)[1]
+                self._start_ranges(part, [m.routes_over(self.recording, part) for m in shortened], fall)[1]
                 for part in self.recording.parts
             )
             return not any((ranges[0] <= ranges[1]).all(axis=0).any() for ranges in each)
@@ -154,6 +158,8 @@ class Placement:
         """The scenario that reset `options` ask for; what they leave open is as in scenario `number`."""
         number = asked_number(options, OPTIONS, number)
         time, x = _finite(options, "start_time", ()), _finite(options, "start_x", ())
+        if x is not None and self.settings.scene == "urban":
+            raise ValueError("The option start_x is for roads. Over a scene, give your own route as waypoints.")
         scenario = draw(self.starts if time is None and x is None else self._narrowed(time, x), number)
         if (wind := _finite(options, "wind", (2,))) is not None:
             if np.hypot(*wind) > self.settings.max_wind + 1e-6:

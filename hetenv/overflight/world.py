@@ -10,7 +10,7 @@ from hetenv import cache
 from hetenv.aircraft.fall import CELL
 from hetenv.aircraft.limits import Limits
 from hetenv.aircraft.motion import BODY, FENCE
-from hetenv.core.entries import FORMS, GRID_SIDE, record_of, scaling, with_state
+from hetenv.core.entries import FORMS, GRID_SIDE, record_of, runs_of, scaling, with_state
 from hetenv.core.episodes import UNSTARTED, new_results
 from hetenv.forecasting.fvd import Rollout
 from hetenv.forecasting.perception import perceive
@@ -20,11 +20,14 @@ from hetenv.overflight.mission import Mission, RoadSettings
 from hetenv.overflight.reward import Terms, Weights
 from hetenv.overflight.routes import ROUTE, route_record
 from hetenv.overflight.scenarios import Starts
-from hetenv.risk.ground import GroundMap, mean_rates, person_struck
-from hetenv.risk.harm import HARM_PER_DEATH, TARGETS
-from hetenv.risk.mapping import Extent, Layout, strike_model
+from hetenv.risk.features import MAX_IN_VIEW
+from hetenv.risk.ground import GroundMap, car_struck, mean_rates, person_struck
+from hetenv.risk.harm import HARM_PER_DEATH, TARGETS, harm_by_kind
+from hetenv.risk.mapping import Layout, strike_model
 from hetenv.risk.model import RiskModel
+from hetenv.risk.rasters import Extent
 from hetenv.risk.strike import StrikeModel
+from hetenv.traffic.car_following import DEFAULT_STYLE
 from hetenv.traffic.recording import DT, Frames, Part, Recording
 from hetenv.traffic.sensors import through_sensors
 
@@ -75,10 +78,13 @@ class Sensing(NamedTuple):
     field_steps: int
     field_grid: tuple[np.ndarray, np.ndarray]  # of the chosen observation
     forecast_time: float  # s, the last of `Traffic.forecast`
-    scales: tuple[np.ndarray, np.ndarray]
-    ground_width: int  # numbers that tell of the static ground; 0 if none are wanted
-    ground_scales: tuple[np.ndarray, np.ndarray]
+    scales: tuple[np.ndarray, np.ndarray]  # of the flat observation
+    runs: np.ndarray  # of the readings that it holds
+    over_road: int  # these three are 0 or 1
+    tells_ground: int
+    tells_nearby: int
     person_harm: float  # per second of flight over one person per m²
+    harm_by_kind: np.ndarray  # the same for each kind of road user
 
 
 class State(NamedTuple):
@@ -89,7 +95,9 @@ class State(NamedTuple):
     repeat: int  # steps for which a batch holds them
     results: np.ndarray  # RESULT, so that Python need not touch the flights, which other threads hold in their caches
     terms: np.ndarray  # of the reward, summed since Python last took them; no rows unless they are asked for
-    falls: np.ndarray  # room to work in
+    falls: np.ndarray  # this and the next two are room to work in
+    landings: np.ndarray
+    rows: np.ndarray
     readings: np.ndarray  # the vector observation in SI units, as records
     vector: np.ndarray
     field: np.ndarray
@@ -122,7 +130,7 @@ def new_state(settings: RoadSettings, count: int, repeat: int, fleet_width: int 
     def sized(kind: str, size: int) -> int:
         return size if settings.observation == kind else 0
 
-    readings = np.zeros(count, record_of([*layout.vector_entries(settings), *layout.GROUND]))
+    readings = np.zeros(count, record_of(layout.reading_entries(settings)))
     flights = np.zeros(count, FLIGHT)
     flights["outcome"] = UNSTARTED
     width = sum(entry.size for entry in layout.flat_entries(settings))
@@ -133,6 +141,8 @@ def new_state(settings: RoadSettings, count: int, repeat: int, fleet_width: int 
         results=new_results(count),
         terms=np.zeros((count * settings.reward_terms, len(Terms._fields))),
         falls=np.zeros((count, CELL), np.float32),
+        landings=np.zeros((count, 2, MAX_IN_VIEW * settings.observe_nearby), np.float32),
+        rows=np.zeros((count, sized("scene", settings.scene_vehicles)), np.int32),
         readings=readings,
         vector=np.zeros((count, width), np.float32),
         field=np.zeros((count, sized("grid", GRID_SIDE**2) or layout.FIELD_POINTS), np.float32),
@@ -163,39 +173,55 @@ def _sensing(settings: RoadSettings) -> Sensing:
         field_steps=round(settings.field_period / DT),
         field_grid=(cache.frozen(along), cache.frozen(across)),
         forecast_time=settings.field_times[-1],
-        scales=scaling(layout.vector_entries(settings)),
-        ground_width=sum(entry.size for entry in layout.ground_entries(settings)),
-        ground_scales=scaling(layout.GROUND),
+        scales=scaling(layout.flat_entries(settings)),
+        runs=runs_of(layout.flat_entries(settings), layout.reading_entries(settings)),
+        over_road=int(settings.scene == "road"),
+        tells_ground=int(settings.observe_ground),
+        tells_nearby=int(settings.observe_nearby),
         person_harm=HARM_PER_DEATH * area * lethal,
+        harm_by_kind=harm_by_kind(settings.cruise_arrival(), settings.body),
     )
 
 
 def _worst_cost(mission: Mission, ground: GroundMap, part: int) -> float:
     """Per second, over the densest people or a jam on the mission's carriageway."""
     bands, arrival, harm = ground.bands_of(part), mission.cruise_arrival(), mission.cost == "harm"
-    area, lethal = person_struck(arrival, mission.body)
-    densest = float(ground.raster.levels[part, 0].max()) if len(ground.raster.levels) else mission.people_outdoors
-    worst = max(_JAM * mean_rates(bands, arrival, mission.body)[harm], densest * area * (lethal if harm else 1))
-    return worst * (HARM_PER_DEATH if harm else 1)
+    raster, densest = ground.raster, (mission.people_outdoors, 0.0)
+    if len(raster.levels):
+        densest = raster.levels[raster.first_layer[part] + raster.layers - 1, 0].max(axis=(0, 1)).tolist()
+    strikes = (struck(arrival, mission.body) for struck in (person_struck, car_struck))
+    costs = [density * area * (lethal if harm else 1) for density, (area, lethal) in zip(densest, strikes, strict=True)]
+    return max(_JAM * mean_rates(bands, arrival, mission.body)[harm], *costs) * (HARM_PER_DEATH if harm else 1)
+
+
+def _site_routes(recording: Recording, mission: Mission, ground: GroundMap, index: int) -> np.ndarray:
+    """The ROUTE records of a mission over one part."""
+    part, records = recording.parts[index], []
+    road, worst = mission.road_in(part), _worst_cost(mission, ground, index)
+    cover, _ = mean_rates(ground.bands_of(index), mission.cruise_arrival(), mission.body)
+    site = {"tracked_right": np.inf, "tracked_left": -np.inf, "tracked_width": road.width}  # a scene has no sides
+    if mission.scene == "road":
+        own, others, _ = Layout.of(part, mission)
+        site = {"tracked_right": part.right_edge, "tracked_left": part.left_edge}
+        site["tracked_width"] = sum(way.left_edge - way.right_edge for way in (own, *others))
+    for route in mission.routes_over(recording, part):
+        priced = route._replace(weaving_weight=route.weaving_weight * cover)
+        failure = max(worst * route.deadline, _LEAST_FAILURE) if mission.failure_cost is None else mission.failure_cost
+        waypoints = mission.waypoint_table(route.points[1:], road)
+        records.append(route_record(priced, waypoints, road, failure_cost=failure, **site))
+    return np.concatenate(records, dtype=ROUTE)
 
 
 def _route_table(recording: Recording, each: Sequence[Mission], ground: GroundMap) -> np.ndarray:
     """ROUTE records: of each mission, over each part, each of its routes."""
-    records = []
-    for mission, (index, part) in itertools.product(each, enumerate(recording.parts)):
-        road, worst = mission.road_in(part), _worst_cost(mission, ground, index)
-        cover, _ = mean_rates(ground.bands_of(index), mission.cruise_arrival(), mission.body)
-        own, others, _ = Layout.of(part, mission)
-        site = {"part": index, "tracked_right": part.right_edge, "tracked_left": part.left_edge}
-        site["tracked_width"] = sum(way.left_edge - way.right_edge for way in (own, *others))
-        for route in mission.routes_over(part):
-            priced = route._replace(weaving_weight=route.weaving_weight * cover)
-            failure = (
-                max(worst * route.deadline, _LEAST_FAILURE) if mission.failure_cost is None else mission.failure_cost
-            )
-            waypoints = mission.waypoint_table(route.points[1:], road)
-            records.append(route_record(priced, waypoints, road, failure_cost=failure, **site))
-    return np.concatenate(records, dtype=ROUTE)
+    tables: dict[tuple[int, int], np.ndarray] = {}
+    for (number, mission), (index, part) in itertools.product(enumerate(each), enumerate(recording.parts)):
+        first = recording.parts.index(recording.site_of(part)[0])
+        tables[number, index] = (
+            _site_routes(recording, mission, ground, index) if first == index else tables[number, first].copy()
+        )
+        tables[number, index]["part"] = index
+    return np.concatenate(list(tables.values()), dtype=ROUTE)
 
 
 def _judge(recording: Recording, each: Sequence[Mission]) -> StrikeModel:
@@ -212,7 +238,11 @@ def build_world(recording: Recording, each: Sequence[Mission], starts: Starts, s
     recording = through_sensors(recording, settings.position_noise, settings.miss_rate)
     seen = recording.seen
     forecaster = None if settings.observation == "scene" else settings.forecast  # a scene holds no forecast
-    style, forecast = perceive(recording, settings.model, settings.field_times, forecaster)
+    if settings.scene == "road":
+        style, forecast = perceive(recording, settings.model, settings.field_times, forecaster)
+    else:  # styles and the field are those of car following
+        style = cache.frozen(np.full(len(seen.x), DEFAULT_STYLE, np.float32))
+        forecast = Rollout(*(cache.frozen(column[None]) for column in (seen.x, seen.vx, seen.y)))
     model = _judge(recording, each)
     world = World(
         limits=settings.aircraft.limits,

@@ -11,13 +11,25 @@ from hetenv.aircraft.fall import Arrival, Impact
 from hetenv.jit.decorators import hot_kernel, inline, kernel
 from hetenv.jit.maths import clip, f32, fmax, fmin, normal_cdf, u64
 from hetenv.risk.harm import Body, Target, impact_energy, severity, sweep
-from hetenv.traffic.kinds import MOTORCYCLE, PEDESTRIAN, SIZES
+from hetenv.traffic.kinds import CAR, MOTORCYCLE, PEDESTRIAN, SIZES
 
 LEAST_VARIANCE = 0.05**2  # m², keeps a fall without gusts from dividing by zero
 FAR = 1e4  # m: the outer edge of the roadside
 FINEST_BLUR = 0.5  # cells²: the variance of a raster's first level, that of its cells and their interpolation included
 _MOST_INTERVALS = 32
-_PERSON = tuple(SIZES[PEDESTRIAN])
+AGES = (
+    0.0,
+    1.5,
+    3.0,
+    4.5,
+    6.5,
+    9.0,
+    13.0,
+    np.inf,
+)  # s: a scene's layers count the road users who appeared within these
+_PERSON, _CAR = tuple(SIZES[PEDESTRIAN]), tuple(SIZES[CAR])
+_CAR_SPEED_VARIANCE = 50.0  # m²/s², of the vehicles of a raster
+_ROUND = 1.6  # the greatest ratio of a footprint's variances at which it is read as round
 
 
 class Bands(NamedTuple):
@@ -47,9 +59,17 @@ class Bands(NamedTuple):
 
 
 class Raster(NamedTuple):
-    """People per m² on a square grid, blurred ahead of time: each level has twice the variance of the one before."""
+    """People and cars per m² on a square grid, blurred ahead of time: each level has twice the last one's variance.
 
-    levels: np.ndarray  # (parts, levels, y, x) float32; empty where the user gave no map
+    A rider counts as several people and a bus as several cars, by the area in which they are struck. A part's first
+    layer holds all who are not tracked. Over a scene, one more follows for each later entry of `AGES`: it adds the
+    training split's mean of the tracked road users who appeared less than so long ago. So the layers tell where
+    people newly appear, and the last is the whole mean traffic.
+    """
+
+    levels: np.ndarray  # (layers of all sites, levels, y, x, 2) float32; empty over a road without the user's map
+    first_layer: np.ndarray  # per part
+    layers: int  # of each part
     x: np.ndarray  # per part: of the first cell's centre, m
     y: np.ndarray
     cell: float  # m
@@ -106,6 +126,14 @@ def person_struck(arrival: Arrival, uav: Body) -> tuple[float, float]:
     return sweep(target, arrival, uav).area, severity(target.kind, impact_energy(target, arrival, uav.mass))
 
 
+@hot_kernel
+def car_struck(arrival: Arrival, uav: Body) -> tuple[float, float]:
+    """The same among the cars of a raster, which drive at town speeds."""
+    length, width, height = _CAR
+    target = Target(f32(CAR), length, width, height, f32(0), f32(0), f32(_CAR_SPEED_VARIANCE))
+    return sweep(target, arrival, uav).area, severity(target.kind, impact_energy(target, arrival, uav.mass))
+
+
 @kernel
 def band_rates(bands: Bands, arrival: Arrival, uav: Body) -> np.ndarray:
     """(2, bands): the chance of a strike, and the expected deaths, of a fall that lands on each band."""
@@ -118,6 +146,8 @@ def band_rates(bands: Bands, arrival: Arrival, uav: Body) -> np.ndarray:
 
 def mean_rates(bands: Bands, arrival: Arrival, uav: Body) -> tuple[float, float]:
     """The same for a fall anywhere on the mission's carriageway. `bands` are those of one part."""
+    if not (bands.kind == MOTORCYCLE).any():  # a scene has no carriageway
+        return 0.0, 0.0
     own = slice(int((bands.kind == MOTORCYCLE).argmax()) + 1)
     widths = (bands.left_edge - bands.right_edge)[own]
     chance, deaths = band_rates(bands, arrival, uav)[:, own] @ widths / widths[-1]
@@ -125,43 +155,57 @@ def mean_rates(bands: Bands, arrival: Arrival, uav: Body) -> tuple[float, float]
 
 
 @inline
-def _bilinear(level: np.ndarray, x: float, y: float) -> float:
-    x, y = clip(x, 0.0, level.shape[1] - 1.001), clip(y, 0.0, level.shape[0] - 1.001)
+def _add(total: tuple[float, float], weight: float, level: np.ndarray, x: float, y: float) -> tuple[float, float]:
+    """`total`, plus `weight` times the people and cars at a place that is counted in cells."""
+    x, y = clip(x, f32(0), f32(level.shape[1] - 1.001)), clip(y, f32(0), f32(level.shape[0] - 1.001))
     i, j, one = u64(x), u64(y), u64(1)
-    right, up = x - int(x), y - int(y)
-    below = level[j, i] + right * (level[j, i + one] - level[j, i])
-    above = level[j + one, i] + right * (level[j + one, i + one] - level[j + one, i])
-    return below + up * (above - below)
+    right, above = x - f32(i), weight * (y - f32(j))
+    a, b, c, d = (weight - above) * (f32(1) - right), (weight - above) * right, above * (f32(1) - right), above * right
+    people = a * level[j, i, 0] + b * level[j, i + one, 0] + c * level[j + one, i, 0] + d * level[j + one, i + one, 0]
+    cars = a * level[j, i, 1] + b * level[j, i + one, 1] + c * level[j + one, i, 1] + d * level[j + one, i + one, 1]
+    return total[0] + people, total[1] + cars
+
+
+@inline
+def _level_below(raster: Raster, variance: float) -> tuple[int, float]:
+    level, blur = 0, f32(FINEST_BLUR)
+    while f32(2) * blur <= variance and level < raster.levels.shape[1] - 1:
+        level, blur = level + 1, f32(2) * blur
+    return level, blur
 
 
 @hot_kernel
-def people_under(raster: Raster, part: int, mean: tuple[float, float], spread: tuple[float, float, float]) -> float:
-    """People per m² under a Gaussian with the covariances xx, yy and xy. Beyond its edges the raster goes on."""
-    xx, yy, xy = spread[0] / raster.cell**2, spread[1] / raster.cell**2, spread[2] / raster.cell**2
-    root = np.sqrt((xx - yy) ** 2 / 4 + xy * xy)
-    major, minor = (xx + yy) / 2 + root, (xx + yy) / 2 - root
-    ex, ey = (major - yy + 1e-9, xy) if xx >= yy else (xy, major - xx + 1e-9)
-    length = np.sqrt(ex * ex + ey * ey)
-    level, blur = 0, FINEST_BLUR
-    while 2 * blur <= minor and level < raster.levels.shape[1] - 1:
-        level, blur = level + 1, 2 * blur
+def density_under(
+    raster: Raster, at: tuple[int, int], mean: tuple[float, float], spread: tuple[float, float, float]
+) -> tuple[float, float]:
+    """People and cars per m², in one of a part's layers, under a Gaussian with the covariances xx, yy and xy.
+
+    `at` is the part and the layer. Beyond its edges the raster goes on.
+    """
+    per_cell, half, total = f32(1 / raster.cell), f32(0.5), (f32(0), f32(0))
+    xx, yy, xy = f32(spread[0]) * per_cell**2, f32(spread[1]) * per_cell**2, f32(spread[2]) * per_cell**2
+    x, y = f32(mean[0] - raster.x[u64(at[0])]) * per_cell, f32(mean[1] - raster.y[u64(at[0])]) * per_cell
+    levels = raster.levels[u64(raster.first_layer[u64(at[0])] + at[1])]
+    middle, root = half * (xx + yy), np.sqrt(half * half * (xx - yy) * (xx - yy) + xy * xy)
+    major, minor = middle + root, fmax(middle - root, f32(FINEST_BLUR))
+    level, blur = _level_below(raster, middle)
+    if major <= f32(_ROUND) * minor and level < len(levels) - 1:
+        coarser = fmax(middle / blur - f32(1), f32(0))
+        return _add(_add(total, f32(1) - coarser, levels[u64(level)], x, y), coarser, levels[u64(level + 1)], x, y)
+
     # What the level's blur lacks is made up by binomial weights on a lattice along the Gaussian's axes.
-    intervals = fmin(2 + int(fmax(major - blur, 0.0) / blur), _MOST_INTERVALS)
-    along, across = (
-        2 * np.sqrt(fmax(major - blur, 0.0) / intervals) / length,
-        np.sqrt(3 * fmax(minor - blur, 0.0)) / length,
-    )
-    x, y, grid = (
-        (mean[0] - raster.x[part]) / raster.cell,
-        (mean[1] - raster.y[part]) / raster.cell,
-        raster.levels[part, level],
-    )
-    total, weight = 0.0, 0.5**intervals
+    level, blur = _level_below(raster, minor)
+    ex, ey = (major - yy + f32(1e-9), xy) if xx >= yy else (xy, major - xx + f32(1e-9))
+    length, lacking, grid = np.sqrt(ex * ex + ey * ey), fmax(major - blur, f32(0)), levels[u64(level)]
+    intervals = fmin(2 + int(lacking / blur), _MOST_INTERVALS)
+    along, across = f32(2) * np.sqrt(lacking / f32(intervals)) / length, np.sqrt(f32(3) * (minor - blur)) / length
+    weight = f32(1) / f32(1 << intervals)
     for point in range(intervals + 1):
-        px, py = x + (point - intervals / 2) * along * ex, y + (point - intervals / 2) * along * ey
-        aside = _bilinear(grid, px - across * ey, py + across * ex) + _bilinear(
-            grid, px + across * ey, py - across * ex
-        )
-        total += weight * (4 * _bilinear(grid, px, py) + aside) / 6
-        weight *= (intervals - point) / (point + 1)
-    return f32(total)
+        step = (f32(point) - half * f32(intervals)) * along
+        px, py = x + step * ex, y + step * ey
+        total = _add(total, weight * f32(2 / 3) if across else weight, grid, px, py)
+        if across:
+            total = _add(total, weight * f32(1 / 6), grid, px - across * ey, py + across * ex)
+            total = _add(total, weight * f32(1 / 6), grid, px + across * ey, py - across * ex)
+        weight *= f32(intervals - point) / f32(point + 1)
+    return total

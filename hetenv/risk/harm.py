@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from hetenv.aircraft.fall import Arrival
-from hetenv.jit.decorators import inline
+from hetenv.jit.decorators import inline, kernel
 from hetenv.jit.maths import approx_log, f32, fmax, normal_cdf
-from hetenv.traffic.kinds import MOTORCYCLE, PEDESTRIAN
+from hetenv.traffic.kinds import MOTORCYCLE, PEDESTRIAN, SIZES
 
 TARGETS = ("vehicles", "oncoming", "riders", "people")  # what harm is split by; the first two are closed vehicles
 VEHICLES, ONCOMING, RIDERS, PEOPLE = range(len(TARGETS))
@@ -90,3 +90,14 @@ def severity(kind: float, energy: float) -> float:
     exposed = normal_cdf(approx_log(energy * f32(1 / _HALF_LETHAL_IN_THE_OPEN)) * f32(1 / _LETHALITY_SPREAD))
     root = np.sqrt(energy)
     return exposed if kind >= f32(MOTORCYCLE) else root / (root + f32(_HALF_LETHAL_IN_A_VEHICLE**0.5))
+
+
+@kernel
+def harm_by_kind(arrival: Arrival, uav: Body) -> np.ndarray:
+    """For each kind of road user, at rest and of its usual size: the harm per second of falls among one per m²."""
+    harm = np.empty(len(SIZES), np.float32)
+    for kind in range(len(SIZES)):
+        target = Target(f32(kind), SIZES[kind, 0], SIZES[kind, 1], SIZES[kind, 2], f32(0), f32(0), f32(0))
+        lethal = severity(target.kind, impact_energy(target, arrival, uav.mass))
+        harm[kind] = HARM_PER_DEATH * sweep(target, arrival, uav).area * lethal
+    return harm

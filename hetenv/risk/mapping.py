@@ -1,8 +1,9 @@
 """Make the ground map of a recording: its carriageways with their mean traffic, oncoming traffic, and the roadside."""
 
+import functools
 from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Any, Literal, NamedTuple
+from typing import Annotated, Any, ClassVar, Literal, NamedTuple
 
 import numpy as np
 import pydantic
@@ -14,22 +15,23 @@ from hetenv.jit.decorators import kernel
 from hetenv.jit.maths import f32
 from hetenv.risk.ground import FAR, Bands, GroundMap, Raster
 from hetenv.risk.harm import Body
+from hetenv.risk.rasters import MOST_PEOPLE, OUTDOORS, Extent, make_raster
 from hetenv.risk.strike import StrikeModel
 from hetenv.settings import Settings, setting, unknown
+from hetenv.traffic.area import sampled_frames
 from hetenv.traffic.kinds import CAR, MOTORCYCLE, PEDESTRIAN, SIZES
 from hetenv.traffic.presets import MEDIAN
 from hetenv.traffic.recording import Carriageway, Part, Recording, Split
 
 ROADSIDES = {"remote": 5.0, "light": 50.0, "sparse": 500.0, "suburban": 5000.0, "city": 50_000.0}  # people per km²
-MOST_PEOPLE = 5e6  # per km²: a packed crowd
-OUTDOORS = 0.1  # the share of them that no roof shelters
 VERGE = 5.0  # m of empty ground along each carriageway
 _NO_PARTS = cache.frozen(np.zeros(0))
-NO_RASTER = Raster(cache.frozen(np.zeros((0, 0, 0, 0), np.float32)), _NO_PARTS, _NO_PARTS, 1.0)
+_NO_LAYERS = cache.frozen(np.zeros((0, 0, 0, 0, 2), np.float32))
+NO_RASTER = Raster(_NO_LAYERS, cache.frozen(np.zeros(0, int)), 0, _NO_PARTS, _NO_PARTS, 1.0)
+_NO_BANDS = Bands(*np.zeros((len(Bands._fields), 0), np.float32))
 _LANE_STRIPS, _OTHER_STRIPS = 10, 2  # that a map for planners divides the mission's carriageway and any other into
 _EVERY = 5  # frames, of those that mean traffic is counted in
 COUNT, LENGTH, AREA, SIDE, VX, VX_SQUARED = range(6)  # what `count_users` sums. SIDE is length × height
-Extent = tuple[float, float, float, float]  # x from and to, y from and to, m
 
 
 def _roadside(value: Any) -> Any:
@@ -45,10 +47,14 @@ def _roadside(value: Any) -> Any:
 class GroundSettings(Settings):
     """The aircraft, and what its fall can strike."""
 
+    scene: ClassVar[str] = "road"
+    """What the traffic is taken for: a `road`, with carriageways along x, or an `urban` scene with an observed area."""
+
     aircraft: Aircraft = setting(Aircraft(), "The UAV, as an `Aircraft` or a dict of its settings")
     cost: Literal["harm", "exposure"] = setting("harm", "What `info['cost']` is one step's share of")
     roadside: Annotated[Any, pydantic.BeforeValidator(_roadside)] = setting(
-        "suburban", f"People per km² beyond the verge, or a band: {', '.join(f'`{name}`' for name in ROADSIDES)}"
+        "suburban",
+        f"People per km² off the road or scene, or a band: {', '.join(f'`{name}`' for name in ROADSIDES)}",
     )
     oncoming: Literal["left", "right", "none"] = setting(
         "left", "The side of oncoming traffic: simulated in built-in traffic, assumed where a recording has none"
@@ -171,7 +177,7 @@ def with_mean_traffic(bands: Bands, sums: np.ndarray, metres: float, evenness: f
 
 def _mean_bands(recording: Recording, part: Part, bands: Bands, split: Split) -> Bands:
     truth, frames = recording.truth, recording.truth_frames
-    chosen = np.concatenate([np.arange(run.start, run.stop, _EVERY) for run in part.recorded(split) or [range(0)]])
+    chosen = sampled_frames(recording.site_of(part), split, _EVERY)
     rows, at = frames.rows(chosen), np.repeat(chosen, np.diff(frames.start)[chosen])
     rows = rows[(frames.x_from[at] <= truth.x[rows]) & (truth.x[rows] <= frames.x_to[at])]
     ids, sums = truth.id[rows].astype(int), np.zeros((6, len(bands.kind)))
@@ -194,22 +200,29 @@ def _joined(each: list[Bands], raster: Raster) -> GroundMap:
     return GroundMap(Bands(*columns), cache.frozen(np.cumsum([0, *(len(bands.kind) for bands in each)])), raster)
 
 
+def _bands_of_parts(recording: Recording, settings: GroundSettings, split: Split) -> list[Bands]:
+    """With the mean traffic of a split: that of the training split lane by lane."""
+
+    @functools.cache
+    def of_site(part: Part) -> Bands:
+        return _mean_bands(recording, part, _empty_bands(Layout.of(part, settings), settings, split == "train"), split)
+
+    return [of_site(recording.site_of(part)[0]) if settings.scene == "road" else _NO_BANDS for part in recording.parts]
+
+
 def strike_model(
     recording: Recording, settings: GroundSettings, fall: FallTable, extent: Callable[[Part], Extent]
 ) -> StrikeModel:
     """The judge of falls over `recording`. `extent` tells where in a part they can land."""
-    parts, raster = recording.parts, NO_RASTER
-    layouts = [Layout.of(part, settings) for part in parts]
-    each = [_empty_bands(layout, settings, by_lane=False) for layout in layouts]
-    if settings.finds_harm or settings.one_carriageway:
-        each = [_mean_bands(recording, part, bands, "all") for part, bands in zip(parts, each, strict=True)]
+    parts, raster, over_road = recording.parts, NO_RASTER, settings.scene == "road"
+    if not over_road or settings.ground_map:
+        roadsides = (lambda part: Layout.of(part, settings).roadsides) if over_road else None
+        people = (settings.ground_map, settings.people_outdoors)
+        raster = make_raster(recording, extent, roadsides, people, settings.aircraft.span)
+    if over_road and not (settings.finds_harm or settings.one_carriageway):
+        each = [_by_cover(part, _empty_bands(Layout.of(part, settings), settings, by_lane=False)) for part in parts]
     else:
-        each = list(map(_by_cover, parts, each))
-    if settings.ground_map:
-        from hetenv.risk.population import read_raster
-
-        sites = [(part.road_frame, extent(part), layout.roadsides) for part, layout in zip(parts, layouts, strict=True)]
-        raster = read_raster(settings.ground_map, sites, settings.people_outdoors, OUTDOORS / 1e6, MOST_PEOPLE)
+        each = _bands_of_parts(recording, settings, "all")
     return StrikeModel(
         fall=fall,
         uav=settings.body,
@@ -226,6 +239,4 @@ def strike_model(
 
 def static_map(recording: Recording, settings: GroundSettings, raster: Raster) -> GroundMap:
     """The map that agents may read: the judge's `raster` and roadside, and each lane's mean in the training split."""
-    empty = (_empty_bands(Layout.of(part, settings), settings, by_lane=True) for part in recording.parts)
-    each = [_mean_bands(recording, part, bands, "train") for part, bands in zip(recording.parts, empty, strict=True)]
-    return _joined(each, raster)
+    return _joined(_bands_of_parts(recording, settings, "train"), raster)

@@ -1,4 +1,4 @@
-"""Read a user's map of people per km², a GeoTIFF or GeoJSON polygons, into the raster of a ground map."""
+"""Read a user's map of people per km², a GeoTIFF or GeoJSON polygons."""
 
 import json
 import math
@@ -9,12 +9,8 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from scipy.ndimage import gaussian_filter
 
-from hetenv import cache
 from hetenv.extras import needs
-from hetenv.risk.ground import FINEST_BLUR, Raster
-from hetenv.traffic.road_frame import RoadFrame
 
 with needs("terrain"):
     import rasterio
@@ -22,66 +18,32 @@ with needs("terrain"):
     from affine import Affine
 
 MAX_GEOJSON_BYTES = 2**28
-_MOST_CELLS, _MOST_SOURCE_CELLS = 1_500_000, 25_000_000
-_FINEST = 1.0  # m, of a cell
-_WIDEST_BLUR = 8.0  # m, the standard deviation of the last level
-_OWN_BLUR = 1 / 12 + 1 / 6  # cells²: of a cell's extent, and of interpolating between cells
-_LEAST_AREA = 4.0  # m² that a map must cover
+_MOST_SOURCE_CELLS = 25_000_000
 _DENSITY = re.compile(r"dens|km", re.IGNORECASE)
 _IDENTIFIER = re.compile(r"(^|_|object|f)id$", re.IGNORECASE)
-# A part's frame, the extent (x from and to, y from and to) in which falls land, and the y ranges of its roadsides.
-Site = tuple[RoadFrame, tuple[float, float, float, float], list[tuple[float, float]]]
 _Sampler = Callable[[np.ndarray, float], np.ndarray]  # points as x + iy, their spacing → values, NaN without data
 
 
-def read_raster(path: Path, sites: Sequence[Site], otherwise: float, factor: float, most: float) -> Raster:
-    """The file's values times `factor` on each site's roadsides, and `otherwise` where it has none.
+def read_people(path: Path, grids: Sequence[np.ndarray], cell: float, least: float, most: float) -> list[np.ndarray]:
+    """The file's values on each of `grids`, points x + iy that lie `cell` metres apart; NaN where it has none.
 
-    Values above `most` are refused, as is a file that covers none of any site.
+    Values above `most` are refused, as is a file that covers less than `least` m² of the grids.
     """
-    if not path.is_file():
-        raise FileNotFoundError(f"There is no ground map at {path}.")
-    length, width = (max(site[1][axis + 1] - site[1][axis] for site in sites) for axis in (0, 2))
-    cell = max(_FINEST, math.sqrt(length * width * len(sites) / _MOST_CELLS))
-
-    def build() -> cache.Entry:
-        sample = _polygons(path) if path.suffix.lower() in (".geojson", ".json") else _geotiff(path)
-        along, across = (np.arange(int(size / cell) + 2) * cell for size in (length, width))
-        grids, covered = [], 0
-        for frame, (x, _, y, _), roadsides in sites:
-            values = sample(frame.to_file(x + along + 1j * (y + across[:, None])), cell)
-            if not (np.isnan(values) | ((values >= 0) & (values <= most))).all():
-                raise ValueError(
-                    f"{path.name} holds values from {np.nanmin(values):g} to {np.nanmax(values):g}. They must be "
-                    f"people per km², from 0 to {most:,.0f}; mark cells without data as nodata."
-                )
-            covered += int(np.count_nonzero(~np.isnan(values)))
-            edges = np.array([y + across - cell / 2, y + across + cell / 2])
-            beside = np.sum([np.ptp(edges.clip(*side), axis=0) for side in roadsides], axis=0)
-            grids.append(_blurred(np.nan_to_num(values * factor, nan=otherwise) * (beside / cell)[:, None], cell))
-        if covered * cell**2 < _LEAST_AREA:
-            raise ValueError(_misses(path, sites[0]))
-        return cache.Entry({"levels": np.array(grids)})
-
-    key = cache.digest(cache.code_digest(__name__), cache.file_digest(path), sites, otherwise, factor)
-    x, y = (cache.frozen(np.array([site[1][axis] for site in sites], float)) for axis in (0, 2))
-    return Raster(cache.fetch(key, build).arrays["levels"], x, y, cell)
-
-
-def _misses(path: Path, site: Site) -> str:
-    frame, (x_from, x_to, y_from, y_to), _ = site
-    ends = frame.to_file(np.array([x_from, x_to]) + 0.5j * (y_from + y_to))
-    one, other = (f"({end.real:.0f}, {end.imag:.0f})" for end in ends)
-    return (
-        f"{path.name} covers none of the ground that is flown over, from {one} to {other}. "
-        "Give it in metres, in the traffic's own coordinates, and not in degrees."
-    )
-
-
-def _blurred(grid: np.ndarray, cell: float) -> np.ndarray:
-    count = 1 + max(math.ceil(math.log2((_WIDEST_BLUR / cell) ** 2 / FINEST_BLUR)), 0)
-    spreads = np.sqrt(FINEST_BLUR * 2.0 ** np.arange(count) - _OWN_BLUR)
-    return np.array([gaussian_filter(grid.astype(np.float32), spread, mode="nearest") for spread in spreads])
+    sample = _polygons(path) if path.suffix.lower() in (".geojson", ".json") else _geotiff(path)
+    each = [sample(points, cell) for points in grids]
+    for values in each:
+        if not (np.isnan(values) | ((values >= 0) & (values <= most))).all():
+            raise ValueError(
+                f"{path.name} holds values from {np.nanmin(values):g} to {np.nanmax(values):g}. They must be "
+                f"people per km², from 0 to {most:,.0f}; mark cells without data as nodata."
+            )
+    if sum(np.count_nonzero(~np.isnan(values)) for values in each) * cell**2 < least:
+        one, other = (f"({end.real:.0f}, {end.imag:.0f})" for end in grids[0][len(grids[0]) // 2, [0, -1]])
+        raise ValueError(
+            f"{path.name} covers none of the ground that is flown over, from {one} to {other}. "
+            "Give it in metres, in the traffic's own coordinates, and not in degrees."
+        )
+    return each
 
 
 def _look_up(grid: np.ndarray, transform: Affine, points: np.ndarray) -> np.ndarray:

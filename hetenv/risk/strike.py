@@ -25,13 +25,15 @@ from hetenv.risk.ground import (
     LEAST_VARIANCE,
     GroundMap,
     between,
+    car_struck,
+    density_under,
     landing_on,
     landing_share,
-    people_under,
     person_struck,
     within,
 )
-from hetenv.risk.harm import HARM_PER_DEATH, PEOPLE, Body, Target, impact_energy, severity, sweep, target_of
+from hetenv.risk.harm import HARM_PER_DEATH, PEOPLE, VEHICLES, Body, Target, impact_energy, severity, sweep, target_of
+from hetenv.traffic.kinds import PEDESTRIAN
 from hetenv.traffic.recording import DT, Footprints, Frames
 
 _REACH = 4.5  # standard deviations, past which a road user is safe
@@ -41,6 +43,7 @@ _FAST = 35.0  # m/s
 _MARGINS = (2.0, 1.0)  # m along and across, for what a road user moves while the landings spread in time
 _UNEXPLAINED = f32(0.1)  # of the variance of the velocity at impact, once the place of the impact is known
 _CROWDING = f32(0.5)  # of the spreading over its height: a fall that enters at a side has had half of it
+_ONE_GAUSSIAN = 9.0  # cells²: a footprint with less variance is too small for a raster to show its shape
 _SWEPT = 5.0  # m along the road that the slant of a fall can add
 
 
@@ -194,10 +197,14 @@ def _meet(users: _Users, at: int, elapsed: float, fall: _Fall, uav: Body, out: _
     out.vx[at], out.vy[at] = _turned(ux, uy, (users.cos[at], users.sin[at]))
     sink = fall.arrival.sink
     box = sweep(target, Arrival(out.vx[at], out.vy[at], sink, _UNEXPLAINED * fall.arrival.variance), uav)
-    out.half_length[at], out.half_width[at], out.dx[at], out.dy[at] = box.half_length, box.half_width, box.dx, box.dy
+    # A pedestrian is round: a box of the same area is struck as surely by a fall that is aimed at its middle.
+    filled = box.area / (f32(4) * box.half_length * box.half_width)
+    scale = np.sqrt(filled) if target.kind == f32(PEDESTRIAN) else f32(1)
+    out.half_length[at], out.half_width[at] = scale * box.half_length, scale * box.half_width
+    out.dx[at], out.dy[at] = box.dx, box.dy
     # Falls still spread out as they pass the user's height, so more of them meet it than its area would tell.
     crowded = f32(1) + _CROWDING * spreading * uav.meets_heights * target.height / sink
-    out.filled[at] = crowded * box.area / (f32(4) * box.half_length * box.half_width)
+    out.filled[at] = crowded * box.area / (f32(4) * out.half_length[at] * out.half_width[at])
 
 
 @inline
@@ -259,7 +266,7 @@ def _on_users(
         struck = np.float64(landed[at]) * met.filled[at]
         chance += struck
         if model.finds_harm:
-            way = np.pi / 2 - abs(model.truth.heading[u64(rows[at])])
+            way = np.pi / 2 - abs(model.truth.heading[u64(rows[at])]) if len(model.ground.bands.kind) else 0.0
             _book(totals, target_of(users.kind[at], way), struck, struck * lethal[at])
             deaths += struck * lethal[at]
     return chance, deaths
@@ -269,6 +276,19 @@ def _on_users(
 def _book(totals: np.ndarray, target: int, chance: float, deaths: float) -> None:
     totals[0, target] += chance * DT
     totals[1, target] += deaths * HARM_PER_DEATH * DT
+
+
+@inline
+def _on_raster(model: StrikeModel, part: int, fall: _Fall) -> tuple[float, float]:
+    """The untracked people and cars per m² under a fall."""
+    raster, hit, people, cars = model.ground.raster, fall.whole, f32(0), f32(0)
+    if hit.xx + hit.yy < _ONE_GAUSSIAN * raster.cell**2:
+        return density_under(raster, (part, 0), (hit.x, hit.y), (hit.xx, hit.yy, hit.xy))
+    for k in range(components(fall.moments)):
+        hit = component(fall.moments, fall.start, k)
+        under = density_under(raster, (part, 0), (hit.x, hit.y), (hit.xx, hit.yy, hit.xy))
+        people, cars = people + hit.share * under[0], cars + hit.share * under[1]
+    return people, cars
 
 
 @inline
@@ -291,13 +311,14 @@ def _on_ground(model: StrikeModel, part: int, landing: int, fall: _Fall, totals:
         _book(totals, target, struck, struck * lethal)
         chance, deaths = chance + struck, deaths + struck * lethal
     if len(model.ground.raster.levels):
-        people = 0.0
-        for k in range(components(fall.moments)):
-            hit = component(fall.moments, fall.start, k)
-            people += hit.share * people_under(model.ground.raster, part, (hit.x, hit.y), (hit.xx, hit.yy, hit.xy))
+        people, cars = _on_raster(model, part, fall)
         area, lethal = person_struck(fall.arrival, model.uav)
         _book(totals, PEOPLE, people * area, people * area * lethal)
         chance, deaths = chance + people * area, deaths + people * area * lethal
+        if cars:
+            area, lethal = car_struck(fall.arrival, model.uav)
+            _book(totals, VEHICLES, cars * area, cars * area * lethal)
+            chance, deaths = chance + cars * area, deaths + cars * area * lethal
     return chance, deaths
 
 

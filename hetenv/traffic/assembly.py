@@ -124,6 +124,7 @@ def _build_part(samples: Samples, counts: Counter[str], room: int) -> tuple[Part
         not_a_road=not_a_road,
         road_frame=road_frame,
         pauses=_frames_between(pauses, frames),
+        moving_camera=samples.moving_camera,
         split=samples.split,
     )
     return _with_stretches(part, arrays, samples, flow), arrays

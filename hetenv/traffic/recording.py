@@ -132,6 +132,7 @@ class Part:
     road_frame: RoadFrame = dataclasses.field(default_factory=RoadFrame)  # from and to the file's coordinates
     pauses: tuple[tuple[int, int], ...] = ()  # from and to which frame, after the first, nothing was recorded
     recorded_share: float | None = None  # of the road's vehicles, estimated from the file's spacings if it has any
+    moving_camera: bool = False
     split: str = ""  # "train" or "test" if it belongs whole to one: such parts are independent draws of one site
 
     @classmethod

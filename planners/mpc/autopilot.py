@@ -15,9 +15,10 @@ from hetenv.traffic.recording import DT
 from planners.scene import Fence, Road, Scene
 from planners.steering import closing_speed
 
-KNOT = 2.5  # s for which a control knot holds
+KNOT = 2.5  # s for which a control knot holds over a road
+DETOURS = 4  # over a scene each leg has so many knots that hold `until` a time, and one more. The last leg's come first
 # What the autopilot aims for: a speed, a height, and a place counted from the present waypoint.
-CONTROL_KNOT = record_type([(name, np.float64) for name in ("speed", "dx", "dy", "height")])
+CONTROL_KNOT = record_type([(name, np.float64) for name in ("speed", "dx", "dy", "height", "until")])
 PILOT = record_type(
     [*BODY, *FENCE, ("time", np.float64), ("hold_left", np.float64), ("waypoint", np.int64), ("hurrying", np.int64)]
 )
@@ -31,6 +32,8 @@ _LINE_MARGIN, _POINT_MARGIN, _HOLD_MARGIN = 0.25, 1.0, 1.5  # s that the estimat
 _BRAKING = 0.9  # of the top acceleration, for a stop at a goal
 _WITHIN_LIMIT = 0.98  # of a goal's limits on height, view and speed
 _LEVEL_OFF = 3.0  # radii from a goal at which it must be at rest: no more climbing
+_TO_AN_END, _ANYWHERE, _NUDGE = 0.35, 0.3, 0.25  # shares of changes; and of its range, the most that a nudge moves
+_FORESIGHT = 0.85  # of the way that a coarse step covers beyond a real one, by which it steers as the real ones would
 _LEAD = 3.0  # s by which the impact point leads the UAV, roughly
 
 
@@ -46,6 +49,7 @@ class MissionState(NamedTuple):
     limits: Limits
     fence: Fence
     road: Road
+    over_road: int  # 1, or 0 over a scene
 
     @classmethod
     def of(cls, scene: Scene, mission: Mission) -> "MissionState":
@@ -55,12 +59,24 @@ class MissionState(NamedTuple):
         table = table[~(lines & np.append(lines[1:], False))]
         table["x_min"][0] += scene.unfilmed  # it goes on by as much, rather than count on catching up
         clock, limits = (scene.time, scene.time + scene.time_left, scene.view_left), mission.aircraft.limits
-        return cls(scene.position, scene.velocity, *clock, table, limits, scene.fence, scene.road)
+        return cls(
+            scene.position, scene.velocity, *clock, table, limits, scene.fence, scene.road, int(mission.scene == "road")
+        )
 
     @property
     def knots(self) -> int:
-        """How many control knots reach to the deadline."""
+        """How many stretches of `KNOT` seconds reach to the deadline."""
         return int(self.deadline / KNOT + 1.01)
+
+
+@inline
+def changed(value: float, low: float, high: float, kind: float, draw: float) -> float:
+    """A control's new value, by two uniform numbers: an end of its range, anywhere in it, or a nudge of any size."""
+    if kind < _TO_AN_END:
+        return low if draw < 0.5 else high
+    if kind < _TO_AN_END + _ANYWHERE:
+        return low + draw * (high - low)
+    return clip(value + _NUDGE * (2 * draw - 1) ** 3 * (high - low), low, high)
 
 
 @inline
@@ -92,20 +108,27 @@ def _time_needed(pilot: Record, state: MissionState) -> float:
             + 0.2 * abs(pilot.vy) * slow / top
             + _LINE_MARGIN
         )
-    elif pilot.waypoint == len(points) - 1 and is_region(goal) and _is_inside(pilot, goal):
-        return 0.0  # its controls keep it there, and hurrying would not shorten the hold
+    elif is_region(goal) and _is_inside(pilot, goal):
+        if pilot.waypoint == len(points) - 1:
+            return 0.0  # its controls keep it there, and hurrying would not shorten the hold
+        needed = 2 * fmax(norm(pilot.vx, pilot.vy) - goal.max_speed, 0.0) / acceleration
     else:
         distance = fmax(norm(dx, dy), 1e-6)
         closing, drifting = (pilot.vx * dx + pilot.vy * dy) / distance, abs(pilot.vx * dy - pilot.vy * dx) / distance
         needed = distance / top + (top - closing) ** 2 / (2 * acceleration * top) + 0.6 * drifting / acceleration
         needed += _POINT_MARGIN
-    if points[len(points) - 1].max_speed < np.inf:
-        needed += fmin(top, np.sqrt(2 * acceleration * norm(dx, dy)) + norm(pilot.vx, pilot.vy)) / (
-            2 * _BRAKING * acceleration
-        )
+    if (goal.max_speed < np.inf or points[len(points) - 1].max_speed < np.inf) and not (
+        is_region(goal) and _is_inside(pilot, goal)
+    ):
+        fastest = fmin(top, np.sqrt(2 * acceleration * norm(dx, dy)) + norm(pilot.vx, pilot.vy))
+        needed += fastest / (2 * _BRAKING * acceleration)
+    if pilot.z > goal.z_max and not is_line(goal):
+        climb = state.limits.climb
+        needed = fmax(needed, (pilot.z - goal.z_max) / climb + (2 * climb + pilot.vz) / acceleration + _POINT_MARGIN)
     for leg in range(pilot.waypoint + 1, len(points)):
         length = norm(points[leg].x - points[leg - 1].x, points[leg].y - points[leg - 1].y)
-        needed += length / top + 1.3 * top / acceleration  # with a stop and a new start
+        from_rest = points[leg - 1].max_speed < np.inf and leg == len(points) - 1 and points[leg].max_speed == np.inf
+        needed += length / top + (0.5 if from_rest else 1.3) * top / acceleration  # else with a stop and a new start
     return needed + (pilot.hold_left + _HOLD_MARGIN if pilot.hold_left > 0 else 0.0)
 
 
@@ -122,8 +145,9 @@ def _aim_within(pilot: Record, goal: Record, knot: Record) -> Vector:
     height = fmin(fmin(knot.height, goal.z_max - _INSIDE), fmin(fmax(goal.z, pilot.z), goal.sight - 2))
     reach = fmin(reach_at(goal, height), reach_at(goal, pilot.z))
     keep = _CLEAR_OF_EDGE if pilot.hurrying and not _is_inside(pilot, goal) else _INSIDE
-    y = clip(goal.y + clip(knot.dy, -fmax(reach - 1, 0.0), fmax(reach - 1, 0.0)), goal.y_min + keep, goal.y_max - keep)
-    along = fmax(reach - abs(y - goal.y) - 1, 0.0)
+    reach = fmax(reach - 1, 0.6 * reach)
+    y = clip(goal.y + clip(knot.dy, -reach, reach), goal.y_min + keep, goal.y_max - keep)
+    along = fmax(reach - abs(y - goal.y), 0.0)
     return goal.x + fmax(clip(knot.dx, -along, along), goal.x_min + _INSIDE), y, height
 
 
@@ -144,20 +168,21 @@ def _along_road(pilot: Record, goal: Record, wish: Vector, limits: Limits) -> Ve
 @inline
 def _command(pilot: Record, state: MissionState, knot: Record, dt: float) -> Vector:
     limits, goal = state.limits, state.waypoints[pilot.waypoint]
-    if pilot.time + dt + _time_needed(pilot, state) >= state.deadline:
-        pilot.hurrying = 1
     speed = limits.speed if pilot.hurrying else knot.speed
     if is_line(goal):
         return _along_road(pilot, goal, (speed, goal.y + knot.dy, knot.height), limits)
 
     (x, y, height), stops = (goal.x, goal.y, knot.height), pilot.waypoint < len(state.waypoints) - 1
-    if is_region(goal):
+    if not state.over_road and knot.until < np.inf:
+        x, y, stops = x + knot.dx, y + knot.dy, True
+    elif is_region(goal):
         (x, y, height), stops = _aim_within(pilot, goal, knot), True
         speed = knot.speed if _is_inside(pilot, goal) else speed
-    elif not pilot.hurrying and _road_ahead(pilot, state.road, goal.y):
+    elif state.over_road and not pilot.hurrying and _road_ahead(pilot, state.road, goal.y):
         x, y = x + knot.dx, y + knot.dy
         stops = stops or not _road_ahead(pilot, state.road, y)  # it aims at a place to wait
-    dx, dy = x - pilot.x, y - pilot.y
+    early = _FORESIGHT * (dt - DT)
+    dx, dy = x - pilot.x - pilot.vx * early * stops, y - pilot.y - pilot.vy * early * stops
     distance, speed_now = fmax(norm(dx, dy), 1e-6), norm(pilot.vx, pilot.vy)
     if stops:
         speed = fmin(speed, closing_speed(distance, limits.acceleration))
@@ -171,7 +196,11 @@ def _command(pilot: Record, state: MissionState, knot: Record, dt: float) -> Vec
         speed = fmin(speed, distance * limits.acceleration / fmax(drifting, 1e-6))
     if goal.max_sideways < np.inf and _is_inside(pilot, goal):
         speed = fmin(speed, _WITHIN_LIMIT * goal.max_sideways * distance / fmax(abs(dy), 1e-6))
-    return speed * dx / distance, speed * dy / distance, closing_speed(height - pilot.z, limits.acceleration)
+    return (
+        speed * dx / distance,
+        speed * dy / distance,
+        closing_speed(height - pilot.z - pilot.vz * early, limits.acceleration),
+    )
 
 
 @inline
@@ -194,10 +223,25 @@ def _work_on(pilot: Record, goal: Record, dt: float) -> float:
 
 
 @inline
+def _present_knot(pilot: Record, state: MissionState, controls: np.ndarray) -> int:
+    if state.over_road or len(controls) == 1:
+        return fmin(int(pilot.time / KNOT + 1e-6), len(controls) - 1)
+    first = (len(state.waypoints) - 1 - pilot.waypoint) * (DETOURS + 1)
+    present = first + DETOURS
+    for slot in range(first, first + DETOURS * (not pilot.hurrying)):
+        present = slot if pilot.time + 1e-6 < controls[slot].until < controls[present].until else present
+    return present
+
+
+@inline
 def steer(pilot: Record, state: MissionState, controls: np.ndarray, dt: float) -> float:
     """Fly on for `dt`. Returns the part of it that the mission still took: less than `dt` once it is complete."""
-    knot, goal = controls[fmin(int(pilot.time / KNOT + 1e-6), len(controls) - 1)], state.waypoints[pilot.waypoint]
+    if pilot.time + dt + _time_needed(pilot, state) >= state.deadline:
+        pilot.hurrying = 1
+    knot, goal = controls[_present_knot(pilot, state, controls)], state.waypoints[pilot.waypoint]
     follow(pilot, _command(pilot, state, knot, dt), state.limits, dt)
+    lag = dt * (dt - DT) / 2  # real steps reach the new velocity only by and by
+    pilot.x, pilot.y, pilot.z = pilot.x - pilot.ax * lag, pilot.y - pilot.ay * lag, pilot.z - pilot.az * lag
     pilot.time += dt
     taken = _work_on(pilot, goal, dt)
     if pilot.waypoint == len(state.waypoints) - 1:

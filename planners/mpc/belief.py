@@ -9,29 +9,32 @@ import numpy as np
 
 from hetenv.aircraft.fall import Arrival, Impact
 from hetenv.jit.decorators import inline, kernel
-from hetenv.jit.maths import clip, f32, fmax, fmin, tally, u64
+from hetenv.jit.maths import clip, f32, fmax, fmin, norm, tally, u64
 from hetenv.risk.ground import (
+    AGES,
     Bands,
     Raster,
     band_rates,
     between,
+    car_struck,
+    density_under,
     landing_on,
     landing_share,
-    people_under,
     person_struck,
 )
 from hetenv.risk.harm import Body, Target, impact_energy, severity, sweep
 from hetenv.risk.strike import relative_variance
 
 SLICE = 0.5  # s between slices
-SLICES = 44  # as far ahead as single road users are followed
-TIMES = np.arange(SLICES + 1) * SLICE  # s: those of the slices, and one more for the last velocity
-_UNIT, _GROUND_UNIT = 2.0**-22, 2.0**-26  # of the sums of densities, and of costs
+_UNIT, _GROUND_UNIT = 2.0**-19, 2.0**-26  # of the sums of densities, and of costs
 _BLOCK = 16  # slots that the processor takes at once
 _SHORTEST_FALL = 3.0  # s
 _FORECAST = 5.0  # s for which a forecast is trusted in full
 _LEAST_SPEED_VARIANCE = 4.0  # m²/s², of the vehicles that will come into view
 _INSIDE_ROAD = 1.0  # m that a forecast keeps from the edges
+_LIKELY = 0.15  # of an even share: the least weight of a forecast's mode that is followed
+_HAS_COURSE = 0.5  # m/s
+_SOON = 3.0  # s, within which no better choice will turn up
 _NEGLIGIBLE = 4.0  # standard deviations
 
 
@@ -42,6 +45,7 @@ class Pricing(NamedTuple):
     by_harm: int  # 1, or 0 if every strike costs the same
     arrival: Arrival  # of a fall from the cruise, for which road users are weighed
     per_speed: float  # 1 / its speed through the air, s/m; float32
+    per_person: float  # 1 / the cost of that fall among one person per m²; float32
     per_death: float  # 1 / the chance that striking an ordinary car kills; float32
 
 
@@ -64,8 +68,10 @@ class Belief(NamedTuple):
     x: np.ndarray
     y: np.ndarray
     vx: np.ndarray
-    x_variance: np.ndarray  # of its place, and of a point on its box
-    y_variance: np.ndarray
+    vy: np.ndarray
+    xx: np.ndarray  # the covariance of its place, and of a point on its box
+    yy: np.ndarray
+    xy: np.ndarray
     weight: np.ndarray  # the area in which it is struck, m², times the cost of that; 0 in a free slot
     slots: np.ndarray  # (slices,): in use
     y_range: np.ndarray  # (2,): the lowest and highest y of all
@@ -73,6 +79,8 @@ class Belief(NamedTuple):
     known_to: np.ndarray
     known_variance: np.ndarray  # of its ends
     trust: np.ndarray  # (slices,): the weight of the known road users against mean traffic
+    seen: np.ndarray  # (3,): over a scene, the x and y of the middle, and the radius, of the ground that is known
+    patience: float  # s ahead at which half of what traffic costs is expected to be dodged, once more is known
     bands: Bands
     band_chances: np.ndarray  # of a strike, for a landing on each band with the pricing's arrival
     raster: Raster
@@ -80,18 +88,21 @@ class Belief(NamedTuple):
     pricing: Pricing
 
 
-def empty_belief(slots: int, bands: Bands, raster: Raster, part: int, pricing: Pricing) -> Belief:
-    """With room for `slots` road users in each slice, and none known."""
-    shape = (SLICES, -(-slots // _BLOCK) * _BLOCK)
-    x, y, vx, weight = np.zeros((4, *shape), np.float32)
-    x_variance, y_variance = np.ones((2, *shape), np.float32)
-    known_from, known_to, known_variance = np.zeros((3, 2, SLICES), np.float32)
-    users = (x, y, vx, x_variance, y_variance, weight, np.zeros(SLICES, np.int64), np.array([np.inf, -np.inf]))
+def empty_belief(
+    shape: tuple[int, int], bands: Bands, raster: Raster, part: int, pricing: Pricing, patience: float = np.inf
+) -> Belief:
+    """With room for so many slices and road users in each, by `shape`, and none known."""
+    slices, slots = shape[0], -(-shape[1] // _BLOCK) * _BLOCK
+    x, y, vx, vy, xy, weight = np.zeros((6, slices, slots), np.float32)
+    xx, yy = np.ones((2, slices, slots), np.float32)
+    known_from, known_to, known_variance = np.zeros((3, 2, slices), np.float32)
+    users = (x, y, vx, vy, xx, yy, xy, weight, np.zeros(slices, np.int64), np.array([np.inf, -np.inf]))
     padded = np.zeros((len(bands), -(-len(bands.kind) // _BLOCK) * _BLOCK), np.float32)  # empty bands fill a block
     padded[:, : len(bands.kind)] = bands
-    bands, trust = Bands(*padded), np.ones(SLICES, np.float32)
+    bands, trust = Bands(*padded), np.ones(slices, np.float32)
     chances = band_rates(bands, pricing.arrival, pricing.uav)[0].astype(np.float32)
-    return Belief(*users, known_from, known_to, known_variance, trust, bands, chances, raster, part, pricing)
+    known = (known_from, known_to, known_variance, trust, np.array([0, 0, np.inf]), float(patience))
+    return Belief(*users, *known, bands, chances, raster, part, pricing)
 
 
 @inline
@@ -113,15 +124,37 @@ def weighed(pricing: Pricing, target: Target) -> tuple[float, float, float]:
 
 @inline
 def add_user(
-    belief: Belief, moment: int, state: tuple[float, ...], box: tuple[float, ...], variance: tuple[float, float]
+    belief: Belief, moment: int, state: tuple[float, ...], box: tuple[float, ...], covariance: tuple[float, ...]
 ) -> None:
-    """Put a road user with `state` (x, y, vx) and the `box` that `weighed` gives into a slice, if that has room."""
-    at = (moment, belief.slots[moment])
+    """Put a road user into a slice, if that has room.
+
+    `state` is its x, y, vx and vy; `box` what `weighed` gives, and the cosine and sine of its heading; `covariance`
+    the xx, yy and xy of its place.
+    """
+    at, (weight, length, width, cos, sin) = (moment, belief.slots[moment]), box
     if at[1] < belief.x.shape[1]:
-        belief.x[at], belief.y[at], belief.vx[at], belief.weight[at] = state[0], state[1], state[2], box[0]
-        belief.x_variance[at], belief.y_variance[at] = variance[0] + box[1] ** 2 / 12, variance[1] + box[2] ** 2 / 12
-        belief.y_range[0], belief.y_range[1] = fmin(belief.y_range[0], state[1]), fmax(belief.y_range[1], state[1])
+        belief.x[at], belief.y[at], belief.vx[at], belief.vy[at] = state
+        belief.xx[at] = covariance[0] + ((length * cos) ** 2 + (width * sin) ** 2) / 12
+        belief.yy[at] = covariance[1] + ((length * sin) ** 2 + (width * cos) ** 2) / 12
+        belief.xy[at], belief.weight[at] = covariance[2] + (length**2 - width**2) * cos * sin / 12, weight
+        margin = _NEGLIGIBLE / 2 * np.sqrt(belief.yy[at])
+        belief.y_range[0] = fmin(belief.y_range[0], state[1] - margin)
+        belief.y_range[1] = fmax(belief.y_range[1], state[1] + margin)
         belief.slots[moment] += 1
+
+
+@inline
+def _is_tracked(belief: Belief, x: float, y: float) -> bool:
+    """Whether a road user there would be known one by one. Beyond a scene's observed area the map counts it."""
+    raster, part = belief.raster, belief.part
+    if len(belief.bands.kind):
+        return True
+    i, j = int((x - raster.x[part]) / raster.cell + 0.5), int((y - raster.y[part]) / raster.cell + 0.5)
+    if not (0 <= i < raster.levels.shape[3] and 0 <= j < raster.levels.shape[2]):
+        return False
+    first, last = raster.first_layer[part], raster.first_layer[part] + raster.layers - 1
+    untracked, whole = raster.levels[first, 0, j, i], raster.levels[last, 0, j, i]
+    return whole[0] + whole[1] > untracked[0] + untracked[1]
 
 
 @inline
@@ -141,27 +174,36 @@ def _carriageway_at(bands: Bands, y: float) -> tuple[float, float]:
 def add_forecast(belief: Belief, users: tuple[np.ndarray, ...], forecast: tuple[np.ndarray, ...], reach: Reach) -> None:
     """Add the road users that a fall can reach.
 
-    `users` is their y, vx, length, width, height and kind; `forecast` the arrays of a `hetenv.Forecast` at TIMES.
+    `users` is their y, vx, length, width, height and kind; `forecast` the arrays of a `hetenv.Forecast` at the times
+    of the slices, and one more.
     """
     (y_now, vx_now, length, width, height, kind), (positions, covariances, weights) = users, forecast
+    over_road = len(belief.bands.kind) > 0
     for user in range(len(y_now)):
-        target = Target(kind[user], length[user], width[user], height[user], vx_now[user], f32(0), f32(0))
-        (weight, box_length, box_width), (low, high) = (
-            weighed(belief.pricing, target),
-            _carriageway_at(belief.bands, y_now[user]),
+        target = Target(
+            kind[user], length[user], width[user], height[user], vx_now[user] * f32(over_road), f32(0), f32(0)
         )
+        weight, box_length, box_width = weighed(belief.pricing, target)
+        (low, high), likely = _carriageway_at(belief.bands, y_now[user]), 0.0
         for mode in range(len(weights)):
-            box = (weight * weights[mode, user], box_length, box_width)
-            for moment in range(SLICES):
-                x, y, (x_from, x_to) = (
-                    positions[mode, moment, user, 0],
-                    positions[mode, moment, user, 1],
-                    landings(reach, moment),
+            likely += weights[mode, user] * (weights[mode, user] * len(weights) >= _LIKELY)
+        for mode in range(len(weights)):
+            share, cos, sin = weight * weights[mode, user] / likely, 1.0, 0.0
+            for moment in range(len(belief.slots) * (weights[mode, user] * len(weights) >= _LIKELY)):
+                x, y = np.float64(positions[mode, moment, user, 0]), np.float64(positions[mode, moment, user, 1])
+                vx, vy = (
+                    (positions[mode, moment + 1, user, 0] - x) / SLICE,
+                    (positions[mode, moment + 1, user, 1] - y) / SLICE,
                 )
-                variance = (covariances[mode, moment, user, 0, 0], covariances[mode, moment, user, 1, 1])
-                if fmax(x_from - x, x - x_to) < 2 * np.sqrt(variance[0]):
-                    vx = (positions[mode, moment + 1, user, 0] - x) / SLICE
-                    add_user(belief, moment, (np.float64(x), np.float64(clip(y, low, high)), vx), box, variance)
+                spread, (x_from, x_to), speed = covariances[mode, moment, user], landings(reach, moment), norm(vx, vy)
+                if speed > _HAS_COURSE and not over_road:
+                    cos, sin = vx / speed, vy / speed
+                if fmax(x_from - x, x - x_to) < 2 * np.sqrt(spread[0, 0]) and _is_tracked(belief, x, y):
+                    box, covariance = (
+                        (share, box_length, box_width, cos, sin),
+                        (spread[0, 0], spread[1, 1], spread[0, 1]),
+                    )
+                    add_user(belief, moment, (x, clip(y, low, high), vx, vy), box, covariance)
 
 
 @kernel
@@ -179,7 +221,7 @@ def set_known(
                 count, total, squares = count + 1, total + last_vx[user], squares + last_vx[user] ** 2
         mean = total / fmax(count, 1.0)
         variance = fmax(squares / fmax(count, 1.0) - mean**2, 0.0) + _LEAST_SPEED_VARIANCE
-        for moment in range(SLICES):
+        for moment in range(len(belief.slots)):
             time = moment * SLICE
             belief.known_from[way, moment], belief.known_to[way, moment] = seen[0] + mean * time, seen[1] + mean * time
             belief.known_variance[way, moment] = variance * time**2
@@ -200,12 +242,14 @@ def approx_gaussian(squared: float) -> float:
 def _on_users(belief: Belief, hit: Impact, moment: int, later: float) -> float:
     total = np.int32(0)
     for slot in range((belief.slots[moment] + _BLOCK - 1) & -_BLOCK):
-        vx = belief.vx[moment, slot]
-        dx, dy = belief.x[moment, slot] + vx * later - hit.x, belief.y[moment, slot] - hit.y
-        xx = relative_variance(hit, vx) + belief.x_variance[moment, slot]
-        yy = hit.yy + belief.y_variance[moment, slot]
-        inverse = f32(1) / (xx * yy)
-        density = np.sqrt(inverse) * approx_gaussian((dx * dx * yy + dy * dy * xx) * inverse)
+        at = (moment, u64(slot))
+        vx, vy = belief.vx[at], belief.vy[at]
+        dx, dy = belief.x[at] + vx * later - hit.x, belief.y[at] + vy * later - hit.y
+        xx = relative_variance(hit, vx) + belief.xx[at]
+        yy = fmax(hit.yy + vy * (vy * hit.tt - f32(2) * hit.yt), f32(0)) + belief.yy[at]
+        xy = hit.xy - vy * hit.xt + vx * (vy * hit.tt - hit.yt) + belief.xy[at]
+        inverse = f32(1) / fmax(xx * yy - xy * xy, f32(1e-4))
+        density = np.sqrt(inverse) * approx_gaussian(abs(dx * (dx * yy - f32(2) * dy * xy) + dy * dy * xx) * inverse)
         total = tally(total, belief.weight[moment, slot] * density, _UNIT)
     return total * (_UNIT / (2 * np.pi))
 
@@ -226,27 +270,62 @@ def _on_ground(belief: Belief, hit: Impact, arrival: Arrival, known: tuple[float
             total = tally(total, share * chance * (lethal * pricing.per_death), _GROUND_UNIT)
         else:
             total = tally(total, share * belief.band_chances[u64(band)], _GROUND_UNIT)
-    cost = total * _GROUND_UNIT
-    if len(belief.raster.levels):
-        area, lethal = person_struck(arrival, pricing.uav)
-        people = people_under(belief.raster, belief.part, (hit.x, hit.y), (hit.xx, hit.yy, hit.xy))
-        cost += people * area * (lethal * pricing.per_death if pricing.by_harm else 1.0)
-    return cost
+    return total * _GROUND_UNIT
 
 
 @inline
-def expected_cost(belief: Belief, hit: Impact, arrival: Arrival, delay: float) -> float:
-    """Of a fall with the footprint `hit`, if power fails `delay` seconds after the belief's time."""
-    time, pricing = delay + hit.time, belief.pricing
-    if time >= SLICES * SLICE:
-        return _on_ground(belief, hit, arrival, (f32(0), f32(0)))
-    moment = u64(fmin(int(time / SLICE + 0.5), SLICES - 1))
-    cost = _on_ground(
-        belief, hit, arrival, (_known_share(belief, hit, 0, moment), _known_share(belief, hit, 1, moment))
-    )
-    aside = fmax(belief.y_range[0] - hit.y, hit.y - belief.y_range[1]) - _INSIDE_ROAD
+def _on_raster(belief: Belief, hit: Impact, layer: int, prices: tuple[float, float]) -> float:
+    people, cars = density_under(belief.raster, (belief.part, layer), (hit.x, hit.y), (hit.xx, hit.yy, hit.xy))
+    return people * prices[0] + cars * prices[1]
+
+
+@inline
+def raster_prices(pricing: Pricing, arrival: Arrival) -> tuple[float, float]:
+    """The cost of a fall among one person, and one car, per m²."""
+    (person, deadly), (car, lethal) = person_struck(arrival, pricing.uav), car_struck(arrival, pricing.uav)
+    return (person * deadly * pricing.per_death, car * lethal * pricing.per_death) if pricing.by_harm else (person, car)
+
+
+@inline
+def _over_road(belief: Belief, hit: Impact, arrival: Arrival, time: float) -> float:
+    pricing, moment = belief.pricing, u64(int(time / SLICE + 0.5))
+    cost = _on_raster(belief, hit, 0, raster_prices(pricing, arrival)) if len(belief.raster.levels) else 0.0
+    if moment >= len(belief.slots):
+        return cost + _on_ground(belief, hit, arrival, (f32(0), f32(0)))
+    known = (_known_share(belief, hit, 0, moment), _known_share(belief, hit, 1, moment))
+    cost += _on_ground(belief, hit, arrival, known)
+    aside = fmax(belief.y_range[0] - hit.y, hit.y - belief.y_range[1])
     if aside > 0 and aside * aside > _NEGLIGIBLE**2 * hit.yy:
         return cost
     # In a closed vehicle, severity grows about as the speed of the fall does.
     faster = hit.speed * pricing.per_speed if pricing.by_harm else f32(1)
     return cost + belief.trust[moment] * faster * _on_users(belief, hit, moment, f32(time - moment * SLICE))
+
+
+@inline
+def _over_scene(belief: Belief, hit: Impact, arrival: Arrival, time: float) -> float:
+    """Those who are known, those who will have appeared by then, and the mean traffic as far as that is not trusted."""
+    prices, moment, last = (
+        raster_prices(belief.pricing, arrival),
+        u64(int(time / SLICE + 0.5)),
+        belief.raster.layers - 1,
+    )
+    in_range = (hit.x - belief.seen[0]) ** 2 + (hit.y - belief.seen[1]) ** 2 <= belief.seen[2] ** 2
+    trust = belief.trust[moment] if moment < len(belief.slots) and in_range else f32(0)
+    left = 1 / (1 + fmax(time - _SOON, 0.0) / belief.patience)
+    cost = (1 - trust) * _on_raster(belief, hit, last, prices) if trust < 1 else 0.0
+    if trust:
+        layer = 0
+        while belief.seen[2] < np.inf and layer < last - 1 and AGES[layer] + AGES[layer + 1] < 2 * time:
+            layer += 1
+        known = prices[0] * belief.pricing.per_person * _on_users(belief, hit, moment, f32(time - moment * SLICE))
+        cost += trust * (known + _on_raster(belief, hit, layer, prices))
+    return left * cost + (1 - left) * _on_raster(belief, hit, 0, prices) if left < 1 else cost
+
+
+@inline
+def expected_cost(belief: Belief, hit: Impact, arrival: Arrival, delay: float) -> float:
+    """Of a fall with the footprint `hit`, if power fails `delay` seconds after the belief's time."""
+    if len(belief.bands.kind):
+        return _over_road(belief, hit, arrival, delay + hit.time)
+    return _over_scene(belief, hit, arrival, delay + hit.time)

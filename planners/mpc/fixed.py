@@ -62,7 +62,7 @@ def controls_of(scene: Scene, profile: FlightProfile, mission: Mission) -> np.nd
         dx, dy = profile.shift * min(goal.sight, goal.radius, goal.cone * height), lane - y
     else:
         dx, dy = profile.shift * (scene.position[0] - x), 0.0
-    return np.array([(profile.speed * mission.aircraft.max_speed, dx, dy, height)], CONTROL_KNOT)
+    return np.array([(profile.speed * mission.aircraft.max_speed, dx, dy, height, np.inf)], CONTROL_KNOT)
 
 
 def flight_path(scene: Scene, profile: FlightProfile, mission: Mission) -> np.ndarray:

@@ -1,25 +1,28 @@
 """`oracle`: the search of `impact-mpc`, told where every road user will be. It is a bound, not a contestant."""
 
+import math
 from typing import Any
+
+import numpy as np
 
 from hetenv.jit.decorators import kernel
 from hetenv.jit.maths import f32, first_at_least
 from hetenv.risk.harm import Target
 from hetenv.risk.strike import StrikeModel
 from hetenv.traffic.recording import DT
-from planners.mpc.belief import SLICE, SLICES, Belief, Reach, add_user, landings, weighed
+from planners.mpc.belief import SLICE, Belief, Reach, add_user, landings, weighed
 from planners.mpc.planner import MpcSettings
 from planners.mpc.search import SearchPlanner
 from planners.scene import Scene
 
-_SLOTS = 512
+_HORIZON = 60.0  # s
 
 
 @kernel
 def add_truth(belief: Belief, model: StrikeModel, now: int, reach: Reach) -> None:
     """Add the road users that a fall can reach, where they really are from the frame `now` on."""
     cars, frames = model.truth, model.frames
-    for moment in range(SLICES):
+    for moment in range(len(belief.slots)):
         frame, (x_from, x_to) = (
             min(now + round(moment * SLICE / DT), model.last_frame[belief.part]),
             landings(reach, moment),
@@ -28,8 +31,12 @@ def add_truth(belief: Belief, model: StrikeModel, now: int, reach: Reach) -> Non
         for row in range(first_at_least(cars.x, first, last, x_from), first_at_least(cars.x, first, last, x_to)):
             user = int(cars.id[row])
             size = (cars.length[row], cars.width[row], model.heights[user])
-            box = weighed(belief.pricing, Target(f32(model.kinds[user]), *size, cars.vx[row], f32(0), f32(0)))
-            add_user(belief, moment, (cars.x[row], cars.y[row], cars.vx[row]), box, (0.0, 0.0))
+            cos, sin = np.cos(cars.heading[row]), np.sin(cars.heading[row])
+            target = Target(
+                f32(model.kinds[user]), *size, cars.vx[row] * f32(len(belief.bands.kind) > 0), f32(0), f32(0)
+            )
+            state = (cars.x[row], cars.y[row], cars.vx[row], cars.vy[row])
+            add_user(belief, moment, state, (*weighed(belief.pricing, target), cos, sin), (0.0, 0.0, 0.0))
         for way in range(2):
             belief.known_from[way, moment], belief.known_to[way, moment] = frames.x_from[frame], frames.x_to[frame]
 
@@ -44,6 +51,8 @@ class Oracle(SearchPlanner):
     def believe(self, scene: Scene) -> Belief:
         flight = self._env.flight_states[self._env.index]
         scene = scene._replace(part=int(flight["part"]))
-        belief = self.belief_on(self.ground.bands_of(scene.part), scene, _SLOTS)
+        slices = math.ceil(min(scene.time_left + self.longest_fall.time, _HORIZON) / SLICE) + 1
+        most = np.diff(self._env.strike_model.frames.start[flight["frame"] :][: round(slices * SLICE / DT)]).max()
+        belief = self.belief_on(self.ground.bands_of(scene.part), scene, (slices, int(most)))
         add_truth(belief, self._env.strike_model, flight["frame"], self.reach(scene))
         return belief

@@ -10,12 +10,13 @@ from hetenv.risk.ground import Bands, GroundMap, mean_rates
 from hetenv.risk.mapping import count_users, with_mean_traffic
 from hetenv.settings import setting
 from hetenv.traffic.kinds import MOTORCYCLE, SIZES
-from planners.mpc.belief import SLICE, TIMES, Belief, add_forecast, set_known
+from planners.mpc.belief import SLICE, Belief, add_forecast, set_known
 from planners.mpc.search import SearchPlanner, SearchSettings
 from planners.replanning import chosen_forecaster
 from planners.scene import Scene
 
 Forecaster: Any = setting_type("none")
+_ROAD_TIMES = np.arange(45) * SLICE  # s: as far ahead as single road users are followed, and one slice more
 _FIRST_GUESS, _FIRST_RIDERS = 0.0016, 0.02  # vehicles per m² until some have been seen, and the riders among them
 _GUESSED_ROAD, _GUESSED_SPEED = 100.0, 15.0  # m of road that this guess weighs as, and m/s
 _EVEN_SHARE = 0.3  # of the mean traffic is spread evenly, whatever lanes it was seen in
@@ -28,6 +29,12 @@ class MpcSettings(SearchSettings):
         "learned", "A forecaster's name, or your own; `none` knows only how busy each lane is"
     )
     doubt: float = setting(0.8, "Past 5 s, vehicles fade into mean traffic over this time ÷ the road's cover, s", gt=0)
+    horizon: float = setting(
+        10.0, "Over a scene, road users fade into mean traffic from half this time on, s", ge=2, le=30
+    )
+    patience: float = setting(
+        15.0, "Over a scene, how far ahead it expects to dodge half of the traffic once it knows more, s", gt=0
+    )
 
 
 def _first_guess(bands: Bands) -> np.ndarray:
@@ -41,7 +48,8 @@ def _first_guess(bands: Bands) -> np.ndarray:
 class ImpactMpc(SearchPlanner):
     """It forecasts the road users in view, and learns how busy each lane is as it flies.
 
-    From the static map it takes the roadside and where the carriageways lie, and not their traffic.
+    From the static map it takes the roadside and where the carriageways lie, and not their traffic. Over a scene it
+    also takes where people newly appear, and the mean traffic for the time beyond its forecasts.
     """
 
     settings: MpcSettings
@@ -59,17 +67,31 @@ class ImpactMpc(SearchPlanner):
     def believe(self, scene: Scene) -> Belief:
         cars, road, bands = scene.cars, scene.road, self.ground.bands_of(scene.part)
         users = (cars.y, cars.vx, cars.length, cars.width, SIZES[scene.kind.astype(int), 2], scene.kind)
+        if self.mission.scene == "urban":
+            return self._believe_of_scene(scene, users)
         self._sums = self._sums if self._sums.size else _first_guess(bands)
         count_users(bands, users, self._sums)
         self._metres += road.x_to - road.x_from
         bands = with_mean_traffic(bands, self._sums, self._metres, _EVEN_SHARE)
         if self.forecasting is None:
             return self.belief_on(bands, scene)
-        forecast = self.forecast(scene, TIMES)
-        belief = self.belief_on(bands, scene, forecast.weights.size)
+        forecast = self.forecast(scene, _ROAD_TIMES)
+        belief = self.belief_on(bands, scene, (len(_ROAD_TIMES) - 1, forecast.weights.size))
         add_forecast(belief, users, (forecast.positions, forecast.covariances, forecast.weights), self.reach(scene))
         # The denser the traffic, the sooner its waves undo a forecast.
         cover, _ = mean_rates(bands, belief.pricing.arrival, belief.pricing.uav)
         last_vx = ((forecast.positions[:, -1, :, 0] - forecast.positions[:, -2, :, 0]) * forecast.weights).sum(axis=0)
         set_known(belief, (road.x_from, road.x_to), last_vx / SLICE, cars.direction, self.settings.doubt / cover)
+        return belief
+
+    def _believe_of_scene(self, scene: Scene, users: tuple[np.ndarray, ...]) -> Belief:
+        bands, horizon = self.ground.bands_of(scene.part), self.settings.horizon
+        if self.forecasting is None or self.ground.raster.layers == 1:
+            return self.belief_on(bands, scene)
+        times = np.arange(0, horizon + SLICE / 2, SLICE)
+        forecast = self.forecast(scene, times)
+        belief = self.belief_on(bands, scene, (len(times) - 1, forecast.weights.size), self.settings.patience)
+        add_forecast(belief, users, (forecast.positions, forecast.covariances, forecast.weights), self.reach(scene))
+        belief.trust[:] = np.minimum(2 - 2 * times[:-1] / horizon, 1)
+        belief.seen[:] = *scene.position[:2], self.mission.perception_radius
         return belief

@@ -88,7 +88,7 @@ def _fly(
         follow(uav, (vx, vy, (there[2] - here[2]) / DT + _GAIN * (here[2] - uav.z)), limits, DT)
         uav.time += DT
         if step % _EVERY == 0:
-            rate = running_cost(problem, uav, 0.0, moments)
+            rate = running_cost(problem, uav, _EVERY * DT, 0.0, moments)
         uav.cost += rate * DT
         if uav.cost >= span[1]:
             return 0

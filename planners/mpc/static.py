@@ -11,8 +11,6 @@ from hetenv.settings import setting
 from hetenv.traffic.recording import DT
 from planners.mpc.autopilot import path
 from planners.mpc.belief import Belief
-from planners.mpc.fixed import controls_of, profiles
-from planners.mpc.optimiser import Problem, improve
 from planners.mpc.polish import polished
 from planners.mpc.search import SearchPlanner, SearchSettings
 from planners.scene import Scene
@@ -26,7 +24,7 @@ class StaticSettings(SearchSettings):
     trials: int = setting(300, "In a fleet: changes to the plan that each later replan tries", ge=0, le=60_000)
     roughness_price: float | None = setting(1e-4, "The price of 1 m/s² in any direction, squared", ge=0, le=100)
     time_price: float = setting(0.0, "The price of time itself", ge=0, le=100)
-    starts: int = setting(6, "The first replan searches from so many unlike fixed profiles", ge=1, le=36)
+    starts: int = setting(6, "The first replan searches from so many unlike plans", ge=1, le=36)
     first_trials: int = setting(800, "Changes to the control knots that it tries from each", ge=0, le=60_000)
     polish_trials: int = setting(30_000, "The most free changes that it then tries to those paths", ge=0, le=1_000_000)
 
@@ -58,25 +56,8 @@ class StaticMap(SearchPlanner):
         ):
             return rest
         problem = self.problem(scene)
-        plans = self._searched(problem, self.first_controls(problem, scene), scene)
+        plans = self.first_search(problem, self.first_controls(problem, scene), scene)
         paths = [points for points, in_time in (path(problem.state, plan) for plan in plans) if in_time]
         self._path = polished(problem, paths, self.settings.polish_trials) if paths else super().replan(scene)
         self._since = step
         return self._path
-
-    def search(self, problem: Problem, controls: np.ndarray, scene: Scene) -> np.ndarray:
-        return super().search(problem, controls, scene) if self.replans else self._searched(problem, controls, scene)[0]
-
-    def _searched(self, problem: Problem, controls: np.ndarray, scene: Scene) -> list[np.ndarray]:
-        """Plans from several starts, the best first: a local search cannot leave one side of the road for the other."""
-
-        def cost(plan: np.ndarray, trials: int = 0, seed: int = 0) -> float:
-            return improve(problem, plan, self.workspace, trials, seed)
-
-        kinds: dict[tuple[float, float], list[np.ndarray]] = {(0, 0): [controls.copy()]}
-        for profile in profiles(self.goals(scene)[-1]):
-            plan = controls_of(scene, profile, self.mission).repeat(len(controls))
-            kinds.setdefault((profile.side, profile.shift), []).append(plan)
-        plans = sorted((min(kind, key=cost) for kind in kinds.values()), key=cost)[: self.settings.starts]
-        costs = [cost(plan, self.settings.first_trials, -1 - number) for number, plan in enumerate(plans)]
-        return [plans[index] for index in np.argsort(costs)]

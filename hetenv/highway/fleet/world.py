@@ -51,7 +51,7 @@ def build_fleet(road: World, each: Sequence[FleetSettings], placement: Placement
     """`each` holds the settings of every UAV."""
     settings, parts, members, first_route = each[0], placement.recording.parts, {}, 0
     for row, own in enumerate(distinct(each)):
-        variants = len(own.routes_over(parts[0]))
+        variants = len(own.routes_over(placement.recording, parts[0]))
         members[own.mission] = (MISSIONS.index(own.mission), row, first_route, variants, own.meeting_distance)
         first_route += variants * len(parts)
     return Fleet(

@@ -15,7 +15,7 @@ from benchmarks.evaluation.episodes import fly
 from hetenv.jit import stack
 from hetenv.jit.maths import approx_log
 from hetenv.risk import harm
-from hetenv.risk.ground import people_under, person_struck
+from hetenv.risk.ground import density_under, person_struck
 from hetenv.traffic.kinds import CAR, KINDS, MOTORCYCLE, PEDESTRIAN, TRUCK
 from tests import traffic_files
 from tests.reference import falls
@@ -209,7 +209,9 @@ def test_a_ground_map_reads_alike_as_polygons_and_as_a_geotiff_and_agrees_with_a
     for xx, yy, xy in ((4, 30, 0), (50, 12, -15), (6, 6, 2)):
         weights = multivariate_normal([102, -42], [[xx, xy], [xy, yy]]).pdf(np.moveaxis(grid, 0, -1)) / 16
         plain = (weights * school(*grid) * (grid[1] < -23.3)).sum() / 1e7
-        assert people_under(raster, 0, (102.0, -42.0), (xx + 0.0, yy + 0.0, xy + 0.0)) == pytest.approx(plain, rel=0.05)
+        assert density_under(raster, (0, 0), (102.0, -42.0), (xx + 0.0, yy + 0.0, xy + 0.0))[0] == pytest.approx(
+            plain, rel=0.05
+        )
 
 
 def test_an_even_ground_map_is_a_roadside_also_where_the_road_is_turned_and_far_from_the_origin(tmp_path):

@@ -1,0 +1,1 @@
+"""Missions over streets and squares."""
