@@ -6,6 +6,7 @@ import gymnasium as gym
 import numpy as np
 import polars as pl
 import pytest
+from gymnasium.utils.env_checker import data_equivalence
 
 import hetenv
 import planners
@@ -123,7 +124,7 @@ CHANGES = {
     "lateness_weight": 0, "reward_terms": True, "risk_model": lambda features: features.style / 2,
     "box_heights": True, "camera": {"max_sideways": 0.2}, "cost": "harm", "failure_cost": 9, "forecast": "kalman",
     "motorcycles": True, "observe_ground": True, "oncoming": "left", "one_carriageway": True, "roadside": "city",
-    "version": 1, "weaving_weight": 0,
+    "version": 1, "weaving_weight": 0, "observe_nearby": True,
 }  # fmt: skip
 NEEDS = {
     "grid_cell": {"observation": "grid"},
@@ -155,7 +156,7 @@ def test_every_setting_changes_something(name, tmp_path):
         if mission == "Inspection":
             agent.act = lambda observation: np.array([0.6 if name == "lateness_weight" else 0.9, 0.2, 0.3])
         traces.append(tuple((seen, tuple(rest)) for seen, _, rest in fly(env, agent, {"scenario": 3})))
-    assert not gym.utils.env_checker.data_equivalence(*traces, exact=True)
+    assert not data_equivalence(*traces, exact=True)
 
 
 @pytest.mark.parametrize("split", ["train", "test"])
