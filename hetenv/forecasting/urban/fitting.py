@@ -1,4 +1,4 @@
-"""Learn a site from its tracks. Every choice is judged on road users whose own track is left out of the paths."""
+"""Learn a site from its tracks. Every choice is judged on road users whose own track and company are left out."""
 
 import dataclasses
 import itertools
@@ -13,7 +13,7 @@ from hetenv.forecasting.fvd import steps_of
 from hetenv.forecasting.history import Histories, Tracks
 from hetenv.forecasting.learned import COVERAGE, HORIZONS
 from hetenv.forecasting.modes import KNOTS, region_levels
-from hetenv.forecasting.urban.model import UNFITTED, Site, Tuning
+from hetenv.forecasting.urban.model import UNFITTED, LeftOut, Site, Tuning
 from hetenv.forecasting.urban.motion import GROUPS, STANDING, TERMS, Motion, motion_of
 from hetenv.forecasting.urban.paths import PERIOD, Paths, grid_of
 from hetenv.traffic.kinds import KINDS
@@ -24,8 +24,8 @@ _JUDGED, _CALIBRATED = 4_000, 600  # points on which a tuning is judged, and on 
 _TRACKED = 2  # points that a track must have had before one is judged
 _SCORED = int(np.searchsorted(KNOTS, HORIZONS[-1]))  # the knot whose error decides
 _RIDGE = 25.0  # m²/s²: the pull of a weight towards the unfitted one, against the sum of its term's squares
-_TUNINGS = [Tuning(*each) for each in itertools.product((1.5, 1.0, 2.5), (0.5, 0.15, 1.5, 0.04), (3.0, 100.0))]
-_WORTH = 0.02  # the share of the error that another tuning must save, and that paths must save to be of one site
+_TUNINGS = [Tuning(*each) for each in itertools.product((1.25, 0.8, 2.0), (1.0, 0.4, 0.15, 2.5), (3.0, 100.0))]
+_SAME_SITE = 0.96  # of the error: a scene's paths that bring another's below this are of the same site
 _PRIOR_TRACKS = 5.0  # tracks that the scale of a wider sample is worth
 _SCALE_RANGE, _HALVINGS = 2.0, 6  # of the logarithm of a scale, in the search for it
 _LEAST_COVERAGE = 0.8  # of a site's 90% regions on another scene
@@ -36,6 +36,7 @@ class Lessons(NamedTuple):
 
     motion: Motion
     last: np.ndarray  # the last point of each point's track
+    time: np.ndarray  # s
     future: np.ndarray  # (knots, points) complex, m; NaN where it is not known
 
     @property
@@ -65,25 +66,35 @@ def lessons_of(recording: Recording, part: Part, split: Split = "train") -> Less
     rows = true_rows(recording, ids, wanted)
     future = recording.truth.x[rows].astype(float) + 1j * recording.truth.y[rows]
     future[(rows < 0) | ~np.isin(wanted, scene.frames(split))] = np.nan
-    return Lessons(motion_of(history).take(order), ends[np.searchsorted(ends, np.arange(len(ids)))], future)
+    return Lessons(motion_of(history).take(order), ends[np.searchsorted(ends, np.arange(len(ids)))], frame * DT, future)
 
 
 def _joined(first: Lessons, second: Lessons) -> Lessons:
     motion = Motion(*map(np.concatenate, zip(first.motion, second.motion, strict=True)))
-    return Lessons(motion, np.r_[first.last, second.last + len(first.last)], np.c_[first.future, second.future])
+    time = np.r_[first.time, second.time + 2 * first.time.max()]
+    return Lessons(motion, np.r_[first.last, second.last + len(first.last)], time, np.c_[first.future, second.future])
 
 
 def _forecast(site: Site, lessons: Lessons, points: np.ndarray, knot: int, own: bool) -> tuple[Forecast, np.ndarray]:
     """With the true positions. `own` says that the site's paths are these lessons."""
-    modes = site(lessons.motion.take(points), lessons.last[points] if own else None)
+    modes = site(lessons.motion.take(points), LeftOut(points if own else points[:0], lessons.time))
     truth = lessons.future[knot, points]
     return modes.at(KNOTS[knot : knot + 1]), np.c_[truth.real, truth.imag][None]
 
 
+def _squared_errors(site: Site, lessons: Lessons, points: np.ndarray, own: bool) -> np.ndarray:
+    forecast, truth = _forecast(site, lessons, points, _SCORED, own)
+    return np.asarray(((mean_positions(forecast) - truth) ** 2).sum(axis=(0, 2)))
+
+
+def _coverage(site: Site, lessons: Lessons, points: np.ndarray, knot: int, own: bool) -> float:
+    return float((region_levels(*_forecast(site, lessons, points, knot, own)) <= COVERAGE).mean())
+
+
 def error(site: Site, lessons: Lessons, own: bool = False) -> float:
     """The RMSE at 5 s, m; NaN without a track so long. `own` says that the site's paths are these lessons."""
-    forecast, truth = _forecast(site, lessons, points := lessons.judged(_JUDGED), _SCORED, own)
-    return float(np.sqrt(((mean_positions(forecast) - truth) ** 2).sum() / len(points))) if len(points) else np.nan
+    points = lessons.judged(_JUDGED)
+    return float(np.sqrt(_squared_errors(site, lessons, points, own).mean())) if len(points) else np.nan
 
 
 def suits(site: Site, lessons: Lessons) -> bool:
@@ -91,19 +102,25 @@ def suits(site: Site, lessons: Lessons) -> bool:
     if not error(site, lessons) <= error(UNFITTED, lessons):
         return False
     points = lessons.judged(_CALIBRATED)
-    held = [
-        (region_levels(*_forecast(one, lessons, points, _SCORED, False)) <= COVERAGE).mean() for one in (site, UNFITTED)
-    ]
+    held = [_coverage(one, lessons, points, _SCORED, own=False) for one in (site, UNFITTED)]
     return bool(held[0] >= min(held[1], _LEAST_COVERAGE))
 
 
 def fit_site(lessons: Lessons) -> Site:
     """The forecaster for the site of these lessons."""
     site = _with_paths(UNFITTED, lessons)._replace(own=_own_weights(lessons))
-    errors = np.array([error(site._replace(tuning=tuning), lessons, own=True) for tuning in _TUNINGS])
-    errors[0] *= 1 - _WORTH
-    site = site._replace(tuning=_TUNINGS[errors.argmin()])
+    site = site._replace(tuning=_best_tuning(site, lessons))
     return site._replace(scales=_scales(site, lessons))
+
+
+def _best_tuning(site: Site, lessons: Lessons) -> Tuning:
+    """The one that saves most against the first, less the standard error of that saving over the tracks."""
+    points = lessons.judged(_JUDGED)
+    track = np.unique(lessons.last[points], return_inverse=True)[1]
+    each = (_squared_errors(site._replace(tuning=tuning), lessons, points, own=True) for tuning in _TUNINGS)
+    totals = np.array([np.bincount(track, errors) for errors in each])
+    added = totals - totals[0]
+    return _TUNINGS[np.argmin(added.sum(axis=1) + np.linalg.norm(added, axis=1))]
 
 
 def by_site(scenes: Sequence[Lessons]) -> list[Lessons]:
@@ -111,7 +128,7 @@ def by_site(scenes: Sequence[Lessons]) -> list[Lessons]:
     sites: list[Lessons] = []
     for scene in scenes:
         errors = [error(_with_paths(UNFITTED, site), scene) for site in sites]
-        if sites and min(errors) < (1 - 2 * _WORTH) * error(UNFITTED, scene):
+        if sites and min(errors) < _SAME_SITE * error(UNFITTED, scene):
             best = int(np.argmin(errors))
             sites[best] = _joined(sites[best], scene)
         else:
@@ -146,11 +163,10 @@ def _scales(site: Site, lessons: Lessons) -> np.ndarray:
     logs = np.zeros_like(site.scales)
     for standing, knot in itertools.product(range(2), range(1, len(KNOTS))):
         points = lessons.judged(_CALIBRATED, stands == standing, knot)
-        forecast, truth = _forecast(site, lessons, points, knot, own=True)
         found, step = 0.0, _SCALE_RANGE / 2
         for _ in range(_HALVINGS * bool(len(points))):
-            scaled = forecast._replace(covariances=forecast.covariances * np.exp(2 * found))
-            found += step if (region_levels(scaled, truth) <= COVERAGE).mean() < COVERAGE else -step
+            scaled = site._replace(scales=np.full_like(logs, np.exp(found)))
+            found += step if _coverage(scaled, lessons, points, knot, own=True) < COVERAGE else -step
             step /= 2
         tracks = len(np.unique(lessons.last[points]))
         logs[standing, knot] = (tracks * found + _PRIOR_TRACKS * logs[standing, knot - 1]) / (tracks + _PRIOR_TRACKS)

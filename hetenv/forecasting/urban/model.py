@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hetenv.forecasting.modes import KNOTS, Modes
-from hetenv.forecasting.urban.motion import GROUPS, STANDING, TERMS, USUAL_SPEED, Motion, size
+from hetenv.forecasting.urban.motion import GROUPS, STANDING, TERMS, USUAL_SPEED, Motion, Term, size
 from hetenv.forecasting.urban.paths import NO_PATHS, PERIOD, PathGrid, Paths, grid_of
 from hetenv.jit.decorators import inline, kernel
 
@@ -20,12 +20,14 @@ _OWN_COURSES = 2  # it goes on, or it stops
 _UNLIKE = 12.0  # the squared distance, in bandwidths, beyond which a track is no analogue
 _SPEED_BAND, _WAIT_BAND = 0.25, 0.6  # the bandwidths of velocity and wait, as shares of their size
 _SHORT_WAIT = 3.0  # s, added to waits that are compared
+_TOGETHER = 10.0  # s within which two who pass a place may be companions, or wait for the same light
 _PACE_POWER = 0.7  # an analogue is replayed at the ratio of the two speeds to this power
 _OWN_TREND = 0.5  # the share of a road user's own change of velocity that is added to an analogue
 _STOPS, _SURPRISE = 0.08, 0.2  # the weights of stopping, and of the wide mode where there is no analogue
 _LEAST_SURPRISE = 0.4  # the share of that weight which no number of analogues removes
 _LEAST_SPREAD = 0.03  # m
-_DRIFT, _DRIFT_AT_REST, _ACROSS = 0.08, 0.02, 0.8  # of its speed and of the usual one; the spread across ÷ along
+_DRIFT, _DRIFT_AT_REST, _ACROSS = 0.11, 0.025, 0.8  # of its speed and of the usual one; the spread across ÷ along
+_PLAIN_DRIFT = 0.18  # the same for one mode that must hold it all
 _SWERVE, _SWERVE_AT_REST = 0.35, 0.4  # the same two for the wide mode
 
 
@@ -34,18 +36,28 @@ def _lasting(seconds: float) -> np.ndarray:
     return np.asarray(-seconds * np.expm1(-KNOTS / seconds))
 
 
-_HELD, _SETTLED, _BRAKED = _lasting(80.0), _lasting(1.5), _lasting(2.0)
+_HELD, _SETTLED, _BRAKED = _lasting(60.0), _lasting(1.5), _lasting(2.0)
 _CHANGED = KNOTS - _SETTLED  # the same for 1 m/s that builds up over 1.5 s
-_SWERVED = KNOTS - _lasting(3.0)
-_DRIFTED = KNOTS * (KNOTS / 5) ** 0.3
+_SWERVED = KNOTS - _lasting(1.0)
+_DRIFTED = KNOTS * (KNOTS / 5) ** 0.15
 
 
 class Tuning(NamedTuple):
     """How much analogues count."""
 
-    reach: float = 1.5  # m, the bandwidth of the distance to one
-    own_weight: float = 0.5  # of a road user's own course, where a perfect analogue has 1
+    reach: float = 1.25  # m, the bandwidth of the distance to one
+    own_weight: float = 1.0  # of a road user's own course, where a perfect analogue has 1
     outlier: float = 3.0  # s; one that parts from it within 5 s by more than this × its speed counts less
+
+
+class LeftOut(NamedTuple):
+    """For forecasts of a site's own tracks: neither a user's track nor those beside it then may be its analogues."""
+
+    points: np.ndarray  # per user, its point of the paths; empty if the users are new
+    time: np.ndarray  # per point of the paths, s
+
+
+_NONE_LEFT_OUT = LeftOut(np.empty(0, np.int64), np.empty(0))
 
 
 class Site(NamedTuple):
@@ -57,15 +69,16 @@ class Site(NamedTuple):
     paths: Paths
     grid: PathGrid
 
-    def __call__(self, motion: Motion, left_out: np.ndarray | None = None) -> Modes:
-        """The forecast. `left_out` gives each user a track that is no analogue for it, by its last point."""
-        return Modes(*_forecast(self, motion, np.full(len(motion.group), -1) if left_out is None else left_out))
+    def __call__(self, motion: Motion, left_out: LeftOut = _NONE_LEFT_OUT) -> Modes:
+        """The forecast for these road users."""
+        return Modes(*_forecast(self, motion, left_out))
 
 
 def _plain_weights() -> np.ndarray:
-    """Velocities slowly fade. Wheels keep some of their acceleration, and walkers return to their recent pace."""
+    """Velocities slowly fade, high ones sooner. Wheels keep some acceleration, and walkers return to their pace."""
     own = np.zeros((_GROUPS, _KNOTS, TERMS))
-    own[:, :, 0], own[:-1, :, 2], own[-1, :, 4] = _HELD, -0.5 * _CHANGED, 0.5 * _CHANGED
+    own[..., Term.VELOCITY], own[..., Term.QUICK], own[..., Term.HASTE] = _HELD, _SETTLED, -0.15 * _CHANGED
+    own[:-1, :, Term.LATELY], own[-1, :, Term.LONGER_SPEED] = -0.5 * _CHANGED, 0.75 * _CHANGED
     return own
 
 
@@ -82,7 +95,7 @@ def plain_modes(position: np.ndarray, velocity: np.ndarray) -> Modes:
 
 def plain_spread(seconds: np.ndarray, speed: np.ndarray | float) -> np.ndarray:
     """About the error along one axis, m, of holding a velocity of this `speed` in m/s for so many `seconds`."""
-    return np.asarray(2 * _DRIFT * (speed + 2 * STANDING) * seconds * (seconds / 5) ** 0.3)
+    return np.asarray(_PLAIN_DRIFT * (speed + 2 * STANDING) * seconds * (seconds / 5) ** 0.3)
 
 
 @inline
@@ -104,7 +117,9 @@ def _unlikeness(site: Site, motion: Motion, user: int, point: int) -> tuple[floa
 
 
 @inline
-def _find_analogues(site: Site, motion: Motion, user: int, left_out: int, points: np.ndarray, far: np.ndarray) -> int:
+def _find_analogues(
+    site: Site, motion: Motion, user: int, left_out: LeftOut, points: np.ndarray, far: np.ndarray
+) -> int:
     """Put the most alike point of the most alike tracks into `points`, and their unlikeness into `far`."""
     grid, last, count = site.grid, site.paths.last, 0
     place = (motion.position[user] - grid.origin) * grid.per_metre
@@ -119,7 +134,11 @@ def _find_analogues(site: Site, motion: Motion, user: int, left_out: int, points
             best, least = point, distance
         if entry + 1 < stop and grid.points[entry + 1] <= last[point]:
             continue
-        if least < _UNLIKE and last[point] != left_out and (count < _ANALOGUES or least < far[count - 1]):
+        if least < _UNLIKE and len(left_out.points):
+            own = left_out.points[user]
+            if last[own] == last[best] or abs(left_out.time[own] - left_out.time[best]) < _TOGETHER:
+                least = _UNLIKE
+        if least < _UNLIKE and (count < _ANALOGUES or least < far[count - 1]):
             slot, count = min(count, _ANALOGUES - 1), min(count + 1, _ANALOGUES)
             while slot and far[slot - 1] > least:
                 points[slot], far[slot], slot = points[slot - 1], far[slot - 1], slot - 1
@@ -181,7 +200,7 @@ def _put_spread(spreads: np.ndarray, user: int, mean_variance: float, stretch: c
 
 
 @kernel
-def _forecast(site: Site, motion: Motion, left_out: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _forecast(site: Site, motion: Motion, left_out: LeftOut) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     users, most, wide = len(motion.group), _OWN_COURSES + _ANALOGUES, 3 if site.grid.side else _OWN_COURSES
     centres = np.empty((wide + 1, _KNOTS, users, 2), np.float32)
     spreads, weights = np.empty((wide + 1, _KNOTS, 3, users), np.float32), np.empty((wide + 1, users), np.float32)
@@ -198,7 +217,7 @@ def _forecast(site: Site, motion: Motion, left_out: np.ndarray) -> tuple[np.ndar
             lost = velocity * (_HELD[knot] - _BRAKED[knot])
             courses[0, knot], courses[1, knot] = own[knot] + _STOPS * lost, own[knot] - (1 - _STOPS) * lost
         weight[0], weight[1] = (1 - _STOPS) * site.tuning.own_weight, _STOPS * site.tuning.own_weight
-        count = _OWN_COURSES + _find_analogues(site, motion, user, left_out[user], points, far)
+        count = _OWN_COURSES + _find_analogues(site, motion, user, left_out, points, far)
         for course in range(_OWN_COURSES, count):
             _replay(site, motion, user, points[course - _OWN_COURSES], own, courses[course])
             usual_parting = site.tuning.outlier * (speed + motion.doubt[user] + 2 * STANDING)
@@ -226,6 +245,7 @@ def _forecast(site: Site, motion: Motion, left_out: np.ndarray) -> tuple[np.ndar
                     squares[mode] += weighted * offset
                     lengths[mode] += weight[course] * _squared(offset)
             scale = site.scales[int(speed < STANDING), knot] if knot else 1.0
+            wide_scale = max(scale, np.sqrt(scale))  # what a site has not yet shown can still happen
             unknown = _LEAST_SPREAD**2 + motion.noise[user] ** 2 + (motion.doubt[user] * KNOTS[knot]) ** 2
             along = (drift * _DRIFTED[knot]) ** 2 / 2
             for mode in range(wide + 1):
@@ -236,5 +256,5 @@ def _forecast(site: Site, motion: Motion, left_out: np.ndarray) -> tuple[np.ndar
                 stretch = lengthwise * (along * (1 - _ACROSS**2)) + (squares[mode] * share - mean * mean) * 0.5
                 centre = motion.position[user] + own[knot] + mean
                 centres[mode, knot, user, 0], centres[mode, knot, user, 1] = centre.real, centre.imag
-                _put_spread(spreads[mode, knot], user, variance, stretch, scale)
+                _put_spread(spreads[mode, knot], user, variance, stretch, scale if mode < wide else wide_scale)
     return centres, spreads, weights

@@ -3,6 +3,7 @@
 Nothing here depends on the direction or the origin of the axes.
 """
 
+import enum
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +17,6 @@ from hetenv.traffic.recording import Detections
 GROUPS = ("motor vehicles", "bicycles", "pedestrians")  # of kinds that move alike
 _GROUP_OF_KIND = np.array([{BICYCLE: 1, PEDESTRIAN: 2}.get(kind, 0) for kind in range(len(KINDS))])
 USUAL_SPEED = np.array([8.0, 4.0, 1.3])  # m/s, per group
-TERMS = 8  # of `Motion.terms`
 STANDING = 0.3  # m/s, below which a road user stands
 _PAST, _LONGEST_WAIT = 3.0, 60.0  # s of detections that give the velocities, and the wait
 _SHORTEST_WINDOW = 0.4  # s, of the line that gives the velocity
@@ -24,6 +24,22 @@ _WINDOW, _AT_NOISE, _WINDOW_POWER = 0.8, 0.02, 0.4  # s at so many m of noise; t
 _ACCELERATION = 1.0  # m/s²: a bend that this explains is not noise
 _WAITING_ROOM = 1.0  # m that one who waits may shift
 _BRISK = 2.0  # m/s
+
+
+class Term(enum.IntEnum):
+    """The columns of `Motion.terms`. All but the first fade out for those who stand."""
+
+    VELOCITY = 0
+    QUICK = 1  # the velocity over a shorter window, less the present one
+    LATELY = 2  # the same over about 2 s
+    LONGER = 3  # and over 3 s
+    LATELY_SPEED = 4  # as those two, but the differences of the speeds, along the present direction
+    LONGER_SPEED = 5
+    DIRECTION = 6
+    HASTE = 7  # along it, the speed above a brisk walk's
+
+
+TERMS = len(Term)
 
 
 class Motion(NamedTuple):
@@ -124,10 +140,11 @@ def _motion(given: Detections, latest: np.ndarray, since: np.ndarray, group: np.
         lately = trust * _line(given, first, last, (window + _PAST) / 2)[1]
         longer = trust * _line(given, first, last, 2 * _PAST)[1]
         way, moving = now * (1 / (speed + STANDING)), speed / (speed + STANDING)
-        terms[user, 0], terms[user, 1], terms[user, 2] = now, moving * (quick - now), moving * (lately - now)
-        terms[user, 3], terms[user, 4] = moving * (longer - now), way * (size(longer) - speed)
-        terms[user, 5], terms[user, 6] = way * (size(lately) - speed), way * moving
-        terms[user, 7] = way * max(speed - _BRISK, 0.0)
+        row = terms[user]
+        row[Term.VELOCITY], row[Term.QUICK] = now, moving * (quick - now)
+        row[Term.LATELY], row[Term.LONGER] = moving * (lately - now), moving * (longer - now)
+        row[Term.LATELY_SPEED], row[Term.LONGER_SPEED] = way * (size(lately) - speed), way * (size(longer) - speed)
+        row[Term.DIRECTION], row[Term.HASTE] = way * moving, way * max(speed - _BRISK, 0.0)
         position[user], velocity[user] = end + now * since[user], now
         out.noise[user], out.doubt[user] = noise, usual * np.sqrt(1 - trust)
         out.wait[user] = _wait(given, last, end, _WAITING_ROOM + 3 * noise)
