@@ -29,6 +29,7 @@ if TYPE_CHECKING:
 
 _KINDS = {"road": "road:RoadResults", "fleet": "fleet:FleetResults", "terrain": "terrain:TerrainResults"}
 _GROUPED = {"sweep": "sweep:SweepResults", "recordings": "several:SeveralResults"}  # by the fact that marks them
+_TERRAIN_CONTROL = "astar"
 _MOST_REASONS = 30  # rows in the report's table of failed missions
 NOT_IN_TABLE = ("track", "tracks", "road_width_m", "traceback", "point")
 _NO_MEASURES = ("scenario", "training_seed", "block", "start_time_s", "start_x_m", "start_y_m", "wind_x", "wind_y")
@@ -149,8 +150,8 @@ class Results(abc.ABC):
 
     @property
     def control(self) -> str:
-        """The agent that the others are compared with: `static-map` if it flew, and else the first."""
-        return CONTROL if CONTROL in self.labels else next(iter(self.labels))
+        """The agent that the others are compared with: `static-map` or `astar` if it flew, and else the first."""
+        return next(agent for agent in (CONTROL, _TERRAIN_CONTROL, *self.labels) if agent in self.labels)
 
     def against_control(self, name: str | None = None) -> dict[str, Interval]:
         """Each other agent's `difference` from the control, corrected for their number."""

@@ -76,6 +76,7 @@ def test_commands_run(page, command, data):
             "speed",
             "get",
             "--scheduler",
+            "--sweep",
             "us-101",
             "fcd.xml",
             "town.osm",

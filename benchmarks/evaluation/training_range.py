@@ -22,7 +22,8 @@ def training_note(runner: EpisodeRunner, settings: Mapping[str, Any]) -> str:
     if not trained:
         return ""
     ignored = {*_UNFELT, *(name for name in _SET_BY_THE_MAP if name not in runner.task.settings)}
-    then, now = _flattened({"wind": None, **trained}), _flattened(settings)
+    ignored |= {"wind"} if trained.get("wind") is None else set()  # a stronger one shows in max_wind
+    then, now = _flattened(trained), _flattened(settings)
     changes = [
         f"{name} is {now[name]}, and was {then[name]} in training"
         for name in now

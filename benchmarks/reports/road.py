@@ -150,17 +150,21 @@ class RoadResults(Results):
         ]
         return Table(["Agent", *(f"{name} ({band.sum()} scenarios)" for name, band in bands.items())], rows)
 
-    def pictures(self) -> dict[str, "Picture"]:
-        """The comparison of the agents, their cost against time, and the worst flights."""
-        from benchmarks.reports.pages import side_by_side
-        from benchmarks.reports.road_figures import against_time, worst_flights
+    def comparison(self) -> "Picture":
+        """The agents' means in the main measure, and their differences from the control."""
+        from benchmarks.reports.pages import shortened, side_by_side
 
         measures = {self.measure_name: [self.interval(name) for name in self.labels]}
         if gaps := self.against_control():
-            whose = f"{CONTROL}'s" if self.control == CONTROL else "the first agent's"
+            whose = f"{shortened(self.control)}'s"
             measures[f"Less {whose}, paired"] = [gaps.get(name, Interval(0.0, 0.0, 0.0)) for name in self.labels]
-        comparison = side_by_side(self.labels.values(), measures)
-        return {"comparison": comparison, "time": against_time(self), "worst": worst_flights(self)}
+        return side_by_side(self.labels.values(), measures)
+
+    def pictures(self) -> dict[str, "Picture"]:
+        """The comparison of the agents, their cost against time, and the worst flights."""
+        from benchmarks.reports.road_figures import against_time, worst_flights
+
+        return {"comparison": self.comparison(), "time": against_time(self), "worst": worst_flights(self)}
 
     def blocks(self, pictures: dict[str, "Picture"]) -> list["Block"]:
         """The body of the report."""

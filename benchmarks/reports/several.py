@@ -4,21 +4,20 @@ from typing import TYPE_CHECKING, Any
 
 from benchmarks.reports import units
 from benchmarks.reports.grouped import GroupedResults
-from benchmarks.reports.statistics import Interval
+from benchmarks.reports.road import RoadResults
 from benchmarks.results import Results, Row
 
 if TYPE_CHECKING:
     from benchmarks.reports.pages import Block, Picture
 
 POOLED = "all"  # in place of a recording's name
-_MOST_PANELS = 4  # side by side; with more recordings, the figure shows only the pooled means
 
 
 class SeveralResults(GroupedResults):
     """`by_traffic` maps each recording's name to its own `Results`. All else is of the recordings pooled."""
 
     by_traffic: dict[str, Results]
-    pooled: Results  # in which each recording has the same weight
+    pooled: RoadResults  # in which each recording has the same weight
 
     def _divide(self, episodes: list[Row]) -> list[Row]:
         recordings: dict[str, Any] = self.facts["recordings"]
@@ -55,14 +54,8 @@ class SeveralResults(GroupedResults):
         return self.pooled.by_seed(agent, name)
 
     def pictures(self) -> dict[str, "Picture"]:
-        """The comparison of all recordings; and those of each, numbered from 1, as in `comparison-2`."""
-        from benchmarks.reports.pages import side_by_side
-
-        measures: dict[str, list[Interval]] = {
-            f"{self.measure_name}: {cells['traffic']}": [own.interval(agent) for agent in self.labels]
-            for cells, own in self.groups()[-_MOST_PANELS if len(self.members) < _MOST_PANELS else -1 :]
-        }
-        return {"comparison": side_by_side(self.labels.values(), measures)} | {
+        """The pooled comparison; and the figures of each recording, numbered from 1, as in `comparison-2`."""
+        return {"comparison": self.pooled.comparison()} | {
             f"{name}-{number}": picture
             for number, results in enumerate(self.each, 1)
             for name, picture in results.pictures().items()
@@ -72,7 +65,9 @@ class SeveralResults(GroupedResults):
         """The joint table and differences, then each recording's own report."""
         from benchmarks.reports.pages import Heading
 
-        pooling = f"The rows of `{POOLED}` give each recording the same weight. {self.units.note}"
+        pooling = (
+            f"The rows of `{POOLED}`, and the figure below, give each recording the same weight. {self.units.note}"
+        )
         blocks: list[Block] = [self.table(), pooling, pictures["comparison"], *self.paired_blocks()]
         for number, results in enumerate(self.each, 1):
             ending = f"-{number}"

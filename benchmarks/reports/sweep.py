@@ -72,11 +72,13 @@ class SweepResults(GroupedResults):
 
     @property
     def caveat(self) -> str:
-        """That of the points; where they differ, each after its values."""
+        """That of the points. Where they differ, the exceptions come first."""
         where: dict[str, list[str]] = {}
         for cells, member in zip(self._cells, self.members, strict=True):
             where.setdefault(member.caveat, []).append(_described(cells))
-        return "\n".join(caveat if len(where) == 1 else f"{'; '.join(at)}: {caveat}" for caveat, at in where.items())
+        usual, *others = sorted(where, key=lambda caveat: -len(where[caveat]))
+        exceptions = [f"At {'; '.join(where[caveat])}: {caveat}" for caveat in others]
+        return "\n".join([*exceptions, f"Elsewhere: {usual}" if others else usual])
 
     def summary(self, *_: Any, **__: Any) -> NoReturn:
         """Refused, as are `interval` and `difference`: they belong to one point."""
@@ -99,15 +101,16 @@ class SweepResults(GroupedResults):
         from benchmarks.reports.pages import LABEL_LENGTH, Picture, colour, look, panels, shortened
 
         (name, values), agents = next(iter(self.facts["sweep"].items())), list(self.labels)
-        zero = {self.control: Interval(0.0, np.nan, np.nan)}
         shown: dict[str, Callable[[Results], Mapping[str, Interval]]] = {
-            self.measure_name: lambda own: {agent: own.interval(agent, self.main_measure) for agent in agents},
-            f"Less {shortened(self.control)}, paired": lambda own: own.against_control(self.main_measure) | zero,
-            "Success": lambda own: {agent: own.interval(agent, "success") for agent in agents},
+            self.measure_name: lambda own: {agent: own.interval(agent, self.main_measure) for agent in agents}
         }
-        shown = {title: of for place, (title, of) in enumerate(shown.items()) if place != 1 or len(agents) > 1}
+        if len(agents) > 1:
+            zero = {self.control: Interval(0.0, np.nan, np.nan)}
+            shown[f"Less {shortened(self.control)}, paired"] = lambda own: own.against_control(self.main_measure) | zero
+        if not all(row["success"] for row in self.episodes):
+            shown["Success"] = lambda own: {agent: own.interval(agent, "success") for agent in agents}
         with look():
-            figure, axes = panels(len(rows), len(shown), 3.0)
+            figure, axes = panels(len(rows), len(shown), 2.8, width=7 if len(shown) < 3 else 10)
             for axis, ((where, line), (title, of)) in zip(axes, itertools.product(rows, shown.items()), strict=True):
                 intervals = list(map(of, line))
                 for index, agent in enumerate(agents):

@@ -92,7 +92,9 @@ def over_traffic(rows: Sequence[Mapping[str, Any]], facts: Mapping[str, Any]) ->
         return parts
     blocks = np.array([row["block"] for row in rows])
     if "block_s" not in facts:
-        return Labelled(blocks // _OLD_BLOCKS, f"blocks of {_OLD_BLOCKS} missions' time", "Fly it again for advice.")
+        return Labelled(
+            blocks // _OLD_BLOCKS, f"blocks of {_OLD_BLOCKS} missions' time", "Give more or longer traffic."
+        )
     if simulated:
         remedy = f"Simulate more: --option draws=40 --option duration={10 * math.ceil(facts['mission_s'] / 10 + 2)}."
     else:

@@ -89,7 +89,8 @@ def section(recording: Recording, scenarios: Scenarios) -> Section:
     ]
     method = (
         "The paper's Table 7: the costs of the trajectory that each variant chooses at a scenario's start. "
-        "Differences are paired, with 95% intervals over blocks of time; a claim holds if its interval lies below "
+        "Differences are paired, with 95% intervals where there are enough independent blocks of time. "
+        "A claim holds if its interval lies below "
         "zero and its size is at least a quarter of the paper's. The values depend on d_safe, which the paper does "
         "not print."
     )

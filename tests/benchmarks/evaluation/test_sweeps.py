@@ -15,6 +15,7 @@ from benchmarks.evaluation import sweeps
 from benchmarks.evaluation.agents import agent_specs
 from benchmarks.evaluation.run import ResultsWarning
 from benchmarks.reports.tables import Table
+from benchmarks.reproduce.highway import variants
 from benchmarks.results import Results
 from hetenv import load_traffic
 from planners.networks import SHIPPED
@@ -127,6 +128,14 @@ def test_a_bad_sweep_is_refused_before_anything_is_written(tmp_path, options, me
     with pytest.raises(ValueError, match=message):
         evaluate("straight", out=tmp_path / "run", **options)
     assert not (tmp_path / "run").exists()
+
+
+def test_the_variants_figure_shows_paired_differences_over_all_other_factors():
+    agents, sweep = "risk-adaptive,risk-blind,unified-fvd,straight", {"cruise_height": [50, 90], "flow": [700]}
+    results = evaluate(agents, env="Inspection-v0", sweep=sweep)
+    gaps = [own.difference("risk-blind", "risk-adaptive", "mean_height_m").mean for own in results.each]
+    by_height, by_flow = (axis.lines[0].get_ydata() for axis in variants.figure(results).axes[3:5])
+    assert by_height == pytest.approx(gaps) and by_flow == pytest.approx([np.mean(gaps)]) and any(gaps)
 
 
 def test_swept_values_are_read_as_settings_are():
