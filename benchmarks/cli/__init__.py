@@ -9,7 +9,7 @@ from typing import Any
 import typer
 from typer.core import TyperCommand
 
-from benchmarks.cli import assess, bench, data, fly, models, reproduce, simulate, speed, train
+from benchmarks.cli import assess, bench, data, fly, models, reproduce, simulate, speed, suite, train
 from benchmarks.evaluation import outputs
 
 
@@ -36,6 +36,7 @@ class Command(TyperCommand):
             return super().invoke(ctx)
 
 
+_COMMANDS = (bench.bench, suite.suite, bench.figures, fly.fly, assess.assess, models.fit, models.forecast, speed.speed)
 app = typer.Typer(
     help="UAVs over highway traffic and terrain: environments, planners and a benchmark.",
     no_args_is_help=True,
@@ -43,7 +44,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for _command in (bench.bench, bench.figures, fly.fly, assess.assess, models.fit, models.forecast, speed.speed):
+for _command in _COMMANDS:
     app.command()(_command)
 data.app.command()(simulate.simulate)
 app.add_typer(data.app, name="data")

@@ -1,0 +1,162 @@
+"""The scores of a run of the suite, as tables and files."""
+
+import math
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from benchmarks.evaluation import journal
+from benchmarks.evaluation.workers import Row
+from benchmarks.reports.statistics import Interval
+from benchmarks.reports.tables import Table, columns_of, in_markdown, write_csv
+from benchmarks.results import NOT_IN_TABLE
+from benchmarks.suite.scenarios import PlacedTask
+from benchmarks.suite.scoring import CONTROL, LEAST_ROOM, ORACLE, REFERENCES, Flights, Scale, Score, mean_score
+from hetenv import files
+
+_NONE = Interval(math.nan, math.nan, math.nan)
+
+
+def _whole(value: float) -> str:
+    return "none" if math.isnan(value) else str(round(value))
+
+
+class Leaderboard:
+    """Agents' scores over some tasks: `scores[agent][task]` is a `Score`, and `notes` say what to know of them.
+
+    Args:
+        title: What was flown.
+        tasks: The tasks, each with equally many scenarios.
+        labels: Each agent's name in tables, by its name in `rows`.
+        rows: The episodes of the agents and the references. An agent has all of a task's, or none.
+        whole: The name of the mean over the tasks. Only an agent that flew every task has one.
+        fixed: Whether a task counts even if it does not qualify, as the standard tasks do.
+    """
+
+    def __init__(
+        self,
+        title: str,
+        tasks: Sequence[PlacedTask],
+        labels: Mapping[str, str],
+        rows: Sequence[Row],
+        whole: str,
+        fixed: bool,
+    ) -> None:
+        self.title, self.tasks, self.labels, self.whole = title, tasks, labels, whole
+        grouped: dict[tuple[str, str], list[Row]] = defaultdict(list)
+        for row in rows:
+            grouped[row["agent"], row["traffic"]].append(row)
+        self._flights = {key: Flights.of(own) for key, own in grouped.items()}
+        self.scales = {
+            task.name: Scale({name: self._flights[name, task.name] for name in REFERENCES}, task.units.labels)
+            for task in tasks
+        }
+        self._counted = [task for task in tasks if fixed or self.scales[task.name].qualifies]
+        self.scores = {agent: self._scores_of(agent) for agent in labels}
+        self.notes = list(dict.fromkeys(note for task in tasks for note in self._notes_on(task, fixed)))
+
+    def _scores_of(self, agent: str) -> dict[str, Score]:
+        flown = {name: self._flights[agent, name] for name in self.scales if (agent, name) in self._flights}
+        counted = {task.name: task.task.source.name for task in self._counted}
+        scores = {name: self.scales[name].score(flights) for name, flights in flown.items()}
+        scores |= {name: scores[name]._replace(score=_NONE, worst_tenth=math.nan) for name in flown.keys() - counted}
+        if counted and counted.keys() <= flown.keys():
+            scales, flights = [self.scales[name] for name in counted], [flown[name] for name in counted]
+            scores[self.whole] = mean_score(scales, flights, list(counted.values()))
+        return scores
+
+    def _notes_on(self, task: PlacedTask, fixed: bool) -> list[str]:
+        scale, notes = self.scales[task.name], []
+        if not scale.qualifies:
+            notes.append(
+                f"{task.name} does not qualify: {ORACLE} avoids {scale.room:.0%} of the harm of {CONTROL}, and must "
+                f"clearly avoid some, and {LEAST_ROOM:.0%} on average. "
+                + ("It counts all the same, as one of the fixed tasks." if fixed else "It has no score.")
+            )
+        if not (fixed and task.units.are_enough):
+            notes.append(f"{task.task.source.name}: {task.units.note}")
+        return notes
+
+    @property
+    def ranked(self) -> list[str]:
+        """The agents, the best first. Those without a score for the whole come last."""
+        wholes = {agent: own[self.whole].score.mean for agent, own in self.scores.items() if self.whole in own}
+        known = {agent: score for agent, score in wholes.items() if not math.isnan(score)}
+        return sorted(self.scores, key=lambda agent: -known.get(agent, -math.inf))
+
+    def table(self) -> Table:
+        """A row per agent: its mean score with the 95% interval, its success, worst tenth and worst task."""
+        rows = []
+        for agent in self.ranked:
+            own, cells = self.scores[agent], ["none"] * 4
+            if (whole := own.get(self.whole)) and not math.isnan(whole.score.mean):
+                worst = min(own[task.name].score.mean for task in self._counted)
+                cells = [f"{whole.score:z.1f}", f"{whole.success:.1%}", _whole(whole.worst_tenth), _whole(worst)]
+            rows.append([self.labels[agent], *cells])
+        return Table(["Agent", "Score", "Success", "Worst tenth", "Worst task"], rows)
+
+    def by_task(self) -> Table:
+        """A row per task, with each agent's score; and with its success where a mission failed."""
+
+        def cell(own: Score | None) -> str:
+            if own is None:
+                return "not flown"
+            return f"{own.score:z.0f}" + (f", {math.floor(100 * own.success)}% done" if own.success < 1 else "")
+
+        agents = [agent for agent in self.ranked if agent not in (CONTROL, ORACLE)]
+        rows = [[name, *(cell(self.scores[agent].get(name)) for agent in agents)] for name in self.scales]
+        return Table(["Task", *(self.labels[agent] for agent in agents)], rows)
+
+    def references(self) -> Table:
+        """A row per task, with the mean harm that scores 0 and 100, and the share that lies between them."""
+        rows = [
+            [name, f"{scale.control.mean():.3g}", f"{scale.oracle.mean():.3g}", f"{scale.room:.0%}"]
+            for name, scale in self.scales.items()
+        ]
+        return Table(["Task", f"Harm of {CONTROL}", f"Harm of {ORACLE}", "Avoided"], rows)
+
+    def tables(self) -> list[Table]:
+        """All three, but for one that would be empty."""
+        return [table for table in (self.table(), self.by_task(), self.references()) if len(table.header) > 1]
+
+    def rows(self) -> list[dict[str, Any]]:
+        """Those of its CSV file."""
+        return [
+            {"agent": agent, "task": task, "score": own.score.mean, "low": own.score.low, "high": own.score.high}
+            | {"success": own.success, "worst_tenth": own.worst_tenth, "harm": own.harm}
+            for agent, scores in self.scores.items()
+            for task, own in scores.items()
+        ]
+
+
+class SuiteResults(NamedTuple):
+    """What `run_suite` found. Printing it gives the leaderboards."""
+
+    standard: Leaderboard
+    recorded: Leaderboard  # over the user's recordings. Either may have no tasks
+    episodes: list[Row]  # with the shipped ones of the references; `traffic` names the task
+    notes: list[str]  # on what could not be flown
+    crashes: list[str]  # for each agent whose episodes of a task all ended in an error: that, and a traceback
+    folder: Path | None
+    resumed: int  # episodes that were kept from an earlier start
+
+    def _blocks(self) -> list[Any]:
+        boards = [board for board in (self.standard, self.recorded) if board.tasks]
+        return [*(block for board in boards for block in (board.title, *board.tables(), *board.notes)), *self.notes]
+
+    def save(self, folder: Path) -> None:
+        """Write the scores, the leaderboard, and last of all the episodes, which mark the run as finished."""
+        for name, board in ((journal.SCORES_FILE, self.standard), (journal.RECORDED_SCORES_FILE, self.recorded)):
+            if rows := board.rows():
+                write_csv(folder / name, columns_of(rows))
+        blocks = (block.markdown() if isinstance(block, Table) else in_markdown(block) for block in self._blocks())
+        files.write_text(folder / journal.LEADERBOARD_FILE, "\n\n".join(blocks) + "\n")
+        ordered = sorted(self.episodes, key=lambda row: (row["agent"], row["traffic"], *journal.key_of(row)[-2:]))
+        columns = columns_of([{"agent": row["agent"], "task": row["traffic"]} | row for row in ordered])
+        write_csv(
+            folder / journal.TABLE_FILE, {k: v for k, v in columns.items() if k not in (*NOT_IN_TABLE, "traffic")}
+        )
+
+    def __str__(self) -> str:
+        return "\n\n".join(map(str, self._blocks()))
