@@ -68,7 +68,7 @@ def _build_part(samples: Samples, counts: Counter[str], room: int) -> tuple[Part
         samples, road_frame, not_a_road = onto_road(samples, counts)
     samples.time = samples.time - samples.time.min()
     waits = np.diff(samples.time)[np.diff(samples.id) == 0]
-    period = round(float(np.median(waits)), 4) if len(waits) else DT
+    period = _sample_period(waits)
     if period > _LONGEST_PERIOD:
         raise TrafficError(
             f"A vehicle's samples are {period:g} s apart, and at most {_LONGEST_PERIOD:g} s can be resampled. "
@@ -189,6 +189,15 @@ def _road_truth(samples: Samples, grid: Grid, frames: int, usual: np.ndarray) ->
     along_road = np.pi / 2 if samples.road else _ALONG_ROAD
     heading = kinematics.headings(samples.id[grid.sample], x, y, usual[grid.sample], along_road)
     return _truth(samples, grid, frames, x, y, heading)
+
+
+def _sample_period(waits: np.ndarray) -> float:
+    """The usual wait between samples, s. Times that were rounded to milliseconds are right only on average."""
+    if not len(waits):
+        return DT
+    usual = np.median(waits)
+    near = waits[np.abs(waits - usual) < 1.5 * SAME_TIME]
+    return round(float(near.mean() if len(near) else usual), 4)
 
 
 def _scene_arrays(samples: Samples, grid: Grid, period: float, frames: int) -> dict[str, np.ndarray]:

@@ -14,6 +14,7 @@ CAR_LENGTH, CAR_WIDTH, LANE_WIDTH = 4.5, 1.8, 3.66  # m, where a source does not
 SAME_TIME = 1e-3  # s
 LONGEST_ABSENCE = 120.0  # s; an id that returns later belongs to another vehicle
 UNREADABLE = "unreadable cells, taken as empty"
+UNKNOWN_KINDS = "rows of an unknown kind"
 GUESSED_SIZES = "rows of SUMO types whose size is a guess: give the route file, as --option with=FILE"
 SIMULATED_ID = "simulated_id"  # the name of the id column, by which a plain table says that it is simulated
 JITTER = 5.0  # m that a tracked position may jump

@@ -55,7 +55,8 @@ def follow(samples: Samples) -> Motion:
     assert samples.kind is not None and samples.length is not None
     point, stated = samples.x + 1j * samples.y, stated_headings(samples)
     velocity, noise = _rate(samples, point, DT), np.zeros(len(point))
-    group = np.select([samples.kind == PEDESTRIAN, samples.kind == BICYCLE], [0, 1], 2)
+    first_kind = samples.kind[samples.firsts][np.cumsum(samples.firsts) - 1]  # a detector may change its mind
+    group = np.select([first_kind == PEDESTRIAN, first_kind == BICYCLE], [0, 1], 2)
     for number, first_speed in enumerate(() if samples.exact else _FIRST_SPEEDS):
         rows = np.flatnonzero(group == number)
         found = tracking.follow(samples.id[rows], samples.time[rows], point[rows], first_speed, _NEGLIGIBLE)

@@ -21,7 +21,7 @@ from hetenv.traffic.readers.containers import check_size
 from hetenv.traffic.readers.options import ReadOptions
 from hetenv.traffic.readers.side_files import further_files
 from hetenv.traffic.recording import Part, Recording, Selection
-from hetenv.traffic.samples import GUESSED_SIZES, SIMULATED_ID, UNREADABLE, Samples, TrafficError
+from hetenv.traffic.samples import GUESSED_SIZES, SIMULATED_ID, UNKNOWN_KINDS, UNREADABLE, Samples, TrafficError
 from hetenv.traffic.sites import SITES, site_path
 from hetenv.traffic.streets import scenes
 
@@ -95,9 +95,9 @@ def _load(source: Source, select: Selection, options: dict[str, Any], wishes: Ma
     check_size(path.stat().st_size)
     reading = ReadOptions(path=str(path.absolute()), **options)
     recording = _file(reading, _contents(reading))
-    for doubt in (UNREADABLE, GUESSED_SIZES):
-        if count := recording.notes["repairs"].get(doubt):
-            warnings.warn(f"{path.name} has {count} {doubt}.", stacklevel=2)
+    for repair, count in recording.notes["repairs"].items():
+        if repair.startswith((UNREADABLE, GUESSED_SIZES, UNKNOWN_KINDS)):
+            warnings.warn(f"{path.name} has {count} {repair}.", stacklevel=2)
     return recording.select(select)
 
 

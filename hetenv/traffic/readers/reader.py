@@ -14,7 +14,7 @@ from hetenv.traffic.kinds import CAR
 from hetenv.traffic.readers import advice, cells, clocks, parts, road_users
 from hetenv.traffic.readers.containers import unpacked
 from hetenv.traffic.readers.headings import checked_headings
-from hetenv.traffic.readers.layouts import ETH, SUMO
+from hetenv.traffic.readers.layouts import ETH, SDD, SUMO
 from hetenv.traffic.readers.options import ReadOptions
 from hetenv.traffic.readers.plausibility import check_units, describe_units
 from hetenv.traffic.readers.recognition import Reading
@@ -80,7 +80,7 @@ def _rows(
     if reading.layout is SUMO:
         rows = rows.filter(pl.any_horizontal(pl.exclude("time").is_not_null()))  # an empty time step has a row too
     total = rows.height + counts[cells.RAGGED] - ragged_before
-    rows = _complete(_in_view(_with_tidy_labels(rows, reading), counts), reading, counts)
+    rows = _complete(_in_view(_with_tidy_labels(rows, reading), reading, counts), reading, counts)
     if reading.layout is ETH:
         frames = rows.with_columns(pl.col("frame") / reading.to_si("frame"))
         reading = clocks.with_frame_rate(
@@ -90,13 +90,20 @@ def _rows(
     return road_users.with_kinds(rows, reading, side, counts), reading, total
 
 
-def _in_view(rows: pl.DataFrame, counts: Counter[str]) -> pl.DataFrame:
+def _in_view(rows: pl.DataFrame, reading: Reading, counts: Counter[str]) -> pl.DataFrame:
     """Boxes in an image become their centres, without those that are marked as lost from view."""
     if "lost" in rows.columns:
         lost = rows["lost"].cast(pl.String).str.contains(r"(?i)^(1|true|yes)").fill_null(False)
         counts["rows marked as lost from view, dropped"] += int(lost.sum())
         rows = rows.filter(~lost).drop("lost")
     if "x_max" in rows.columns:
+        least = reading.to_si("x") / 2 * (reading.layout is SDD)  # its corners are whole pixels
+        empty = rows.filter(pl.any_horizontal(pl.col(f"{axis}_max") - pl.col(axis) < least for axis in "xy")).height
+        if empty > rows.height // 20:
+            raise TrafficError(
+                f"{empty:,} boxes have no extent. The columns must be two corners, not a corner and a size, "
+                "and a point in a number must not stand between thousands."
+            )
         rows = rows.with_columns((pl.col(axis) + pl.col(f"{axis}_max")) / 2 for axis in "xy").drop("x_max", "y_max")
     return rows
 

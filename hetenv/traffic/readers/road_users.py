@@ -1,6 +1,7 @@
 """What kind of road user each row is of, and how large it is."""
 
 import re
+import unicodedata
 from collections import Counter
 from typing import Any
 
@@ -11,7 +12,7 @@ from hetenv.traffic.kinds import BICYCLE, BUS, CAR, MOTORCYCLE, PEDESTRIAN, SIZE
 from hetenv.traffic.readers.layouts import SUMO
 from hetenv.traffic.readers.recognition import Reading
 from hetenv.traffic.readers.side_files import SideFacts
-from hetenv.traffic.samples import GUESSED_SIZES, Samples, TrafficError
+from hetenv.traffic.samples import GUESSED_SIZES, UNKNOWN_KINDS, Samples, TrafficError
 
 _LARGEST = {"length": 60.0, "width": 10.0}  # m
 _WORDS = {  # the first kind that has one of a label's words is taken
@@ -47,6 +48,7 @@ _SUMO_TYPES = {
 
 def kind_of(label: str, codes: dict[int, int]) -> int | None:
     """The kind that a file's label names, by its words or by the layout's `codes`; None if it names none."""
+    label = unicodedata.normalize("NFKC", label)
     if code := re.fullmatch(r"(\d{1,3})([.,]0*)?", label):
         return codes.get(int(code[1]))
     words = re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", label).lower())
@@ -67,8 +69,13 @@ def with_kinds(rows: pl.DataFrame, reading: Reading, side: SideFacts, counts: Co
     kinds = {label: kind_of(label, reading.layout.kinds) for label in labels.unique().drop_nulls()}
     strange = sorted(label for label, kind in kinds.items() if kind is None)
     kind = _looked_up(labels, kinds, pl.Int8())
+    if kind.has_nulls():  # its other rows may tell
+        track = [role for role in ("site", "part", "id") if role in rows.columns]
+        kind = (
+            rows.with_columns(kind=kind).select(pl.col("kind").forward_fill().backward_fill().over(track)).to_series()
+        )
     example = f", such as {strange[0][:20]!r}" if strange else ""
-    counts[f"rows of an unknown kind{example}, taken as cars"] += kind.null_count()
+    counts[f"{UNKNOWN_KINDS}{example}, taken as cars"] += kind.null_count()
     return rows.with_columns(kind=kind) if kind.count() else rows.drop("kind")
 
 

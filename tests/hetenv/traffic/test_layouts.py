@@ -271,7 +271,8 @@ def test_the_usual_spellings_of_kinds():
 
 def test_default_sizes_follow_the_kind(tmp_path):
     label = pl.col("id").replace_strict({1: "Bus", 2: "bike", 3: "hovercraft"}, default="car")
-    recording = load(road().drop("length", "width").with_columns(Type=label), tmp_path)
+    with pytest.warns(UserWarning, match="hovercraft"):
+        recording = load(road().drop("length", "width").with_columns(Type=label), tmp_path)
     assert np.unique(recording.truth.length) == pytest.approx([1.8, 4.5, 12])
     assert recording.notes["repairs"] == {"rows of an unknown kind, such as 'hovercraft', taken as cars": 81}
     coded = ngsim(road()).drop("v_Length", "v_Width").with_columns(v_Class=pl.col("Vehicle_ID") % 3 + 1)

@@ -125,6 +125,20 @@ def test_walkers_without_a_kind_are_not_taken_for_cars(tmp_path):
     assert set(load(street().drop("kind"), tmp_path).kinds) == {KINDS.index("car")}
 
 
+def test_a_kind_that_is_named_once_holds_for_the_track(tmp_path):
+    assert_is_the_street(load(street().with_columns(pl.when(time == 0).then(kind)), tmp_path))
+
+
+def test_a_kind_in_another_language_warns(tmp_path):
+    with pytest.warns(UserWarning, match="unknown kind, such as 'Fußgänger', taken as cars"):
+        load(street().with_columns(kind.replace({"pedestrian": "Fußgänger"})), tmp_path)
+
+
+def test_times_in_whole_milliseconds_keep_their_rate(tmp_path):
+    assert load(street(30).with_columns(time.round(3)), tmp_path).parts[0].sample_period == 0.0333
+    assert load(street(30).with_columns((time * 1.001).round(3)), tmp_path).parts[0].sample_period == 0.0334
+
+
 def test_a_road_stays_one_until_many_walk_across_it(tmp_path):
     road = flowing(seconds=60).with_columns(kind=pl.lit("car"))
 
@@ -177,6 +191,8 @@ def test_stanford_drone(tmp_path):
     assert recording.parts[0].road_frame.to_file(np.array([1 + 2j])) == 1 - 2j
     with pytest.raises(TrafficError, match="pedestrians typically move"):
         hetenv.load_traffic(tmp_path / "annotations.txt", units={"length": "0.4m"})
+    with pytest.raises(TrafficError, match="no extent"):
+        load(table.select("id", "time", xmin=x, ymin=y, xmax=1, ymax=1), tmp_path, units={"length": "0.04m"})
 
 
 @pytest.mark.parametrize("rate", [15, 25])
