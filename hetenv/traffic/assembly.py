@@ -97,12 +97,13 @@ def _build_part(samples: Samples, counts: Counter[str], room: int) -> tuple[Part
         edges, usual = (carriageways[0].right_edge, carriageways[-1].left_edge), road.usual_direction(samples)
         arrays = _road_truth(samples, grid, frames, usual) | seen_table(samples, period, frames, usual)
     vehicles = int(samples.id.max()) + 1
-    arrays["stated_styles"] = np.zeros(0 if samples.style is None else vehicles, np.float32)
     arrays["kinds"] = np.empty(vehicles, np.int8)
     arrays["kinds"][samples.id] = samples.kind
     arrays["heights"] = SIZES[arrays["kinds"], 2]
-    if samples.style is not None:
-        arrays["stated_styles"][samples.id] = samples.style
+    for name, style in (("stated_styles", samples.style), ("simulated_styles", samples.simulated_style)):
+        arrays[name] = np.zeros(0 if style is None else vehicles, np.float32)
+        if style is not None:
+            arrays[name][samples.id] = style
 
     speeds = np.hypot(np.diff(samples.x), np.diff(samples.y) * bool(not_a_road))[np.diff(samples.id) == 0] / waits
     part = Part(

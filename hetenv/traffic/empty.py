@@ -22,7 +22,7 @@ def empty_scene(origin: tuple[float, ...], seconds: float) -> Recording:
     for table in ("seen", "truth"):
         arrays[f"{table}_start"], arrays[f"{table}_stretch"] = np.zeros(frames + 1, int), np.zeros((2, frames), "f4")
     types = dict(zip((f"detection_{name}" for name in Detections._fields), ("f8", "f4", "f4", "?", "i2"), strict=True))
-    types |= {"by_vehicle": "i4", "kinds": "i1", "heights": "f4", "stated_styles": "f4"}
+    types |= {"by_vehicle": "i4", "kinds": "i1", "heights": "f4", "stated_styles": "f4", "simulated_styles": "f4"}
     arrays |= {name: np.zeros(0, kind) for name, kind in types.items()}
     notes: dict[str, object] = {"layout": "built-in", "rows_in_file": 0, "repairs": {}, "files": []}
     checksum, frozen = cache.digest(part), {name: cache.frozen(array) for name, array in arrays.items()}

@@ -260,6 +260,11 @@ class Recording:
         """Per vehicle id, the style that a scripted source gives it; empty for all other sources."""
         return self.arrays["stated_styles"]
 
+    @property
+    def simulated_styles(self) -> np.ndarray:
+        """Per vehicle id on a built-in road, the style that really drove it, which agents are not told; else empty."""
+        return self.arrays["simulated_styles"]
+
     def ids_of(self, part: Part) -> slice:
         """The ids of a part's road users, which follow each other."""
         start, stop = self.truth_frames.start[part.first_frame : part.first_frame + 2]

@@ -37,6 +37,7 @@ class Samples:
     speed: np.ndarray | None = None  # only for a vehicle's first sample, which has no past to derive one from
     spacing: np.ndarray | None = None  # front to front; 0 where there is no leader
     style: np.ndarray | None = None  # scripted sources only
+    simulated_style: np.ndarray | None = None  # the style by which the simulator drove it
     kind: np.ndarray | None = None  # int8, an index into `kinds.KINDS`; None where the source does not say
     heading: np.ndarray | None = None  # rad, anticlockwise from +x
     urban: bool = False  # the source knows that it is no road, and x and y are not turned

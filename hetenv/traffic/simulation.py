@@ -47,7 +47,7 @@ _CAR = record_type(
     align=True,
 )
 _ROW = record_type([("id", "i4"), ("frame", "i4"), ("x", "f4"), ("y", "f4")])
-_VEHICLE = record_type([("length", "f4"), ("width", "f4"), ("kind", "i1")], align=True)
+_VEHICLE = record_type([("length", "f4"), ("width", "f4"), ("kind", "i1"), ("style", "i1")], align=True)
 
 
 class _Road(NamedTuple):
@@ -233,6 +233,7 @@ def _run(road: _Road, cars: np.ndarray, vehicles: np.ndarray, rows: np.ndarray) 
                 _enter(car, road, lane, entered)
                 car.speed = fmin(car.speed, leader.speed + 0.02 * _gap(car, leader))
                 vehicle.kind, vehicle.length, vehicle.width = car.kind, car.length, car.width
+                vehicle.style = car.style
                 waiting[lane], count, entered = waiting[lane] - 1, count + 1, entered + 1
         _restore_order(cars, count)
         gone = 0
@@ -276,7 +277,7 @@ def _carriageway(traffic: SimulatedTraffic, seed: int) -> tuple[dict[str, np.nda
     ids = np.ascontiguousarray(rows["id"])
     columns = {"id": ids, "time": rows["frame"] * DT, "x": rows["x"].astype(float), "y": rows["y"].astype(float)}
     sizes = {"length": vehicles["length"][ids], "width": vehicles["width"][ids]}
-    return columns | sizes | {"kind": vehicles["kind"][ids]}, updates
+    return columns | sizes | {"kind": vehicles["kind"][ids], "simulated_style": vehicles["style"][ids]}, updates
 
 
 def simulate(traffic: SimulatedTraffic, draw: int = 0) -> tuple[Samples, int]:

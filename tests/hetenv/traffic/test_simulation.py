@@ -68,6 +68,13 @@ def test_it_is_seeded_and_every_setting_counts(change):
     assert np.array_equal(base, again) and not np.array_equal(base, other)
 
 
+def test_the_true_styles_are_kept_apart_from_what_agents_are_told():
+    recording = hetenv.load_traffic("light", duration=120, lanes=2, style_mix=(1, 0, 1))
+    style = recording.simulated_styles[recording.truth.id.astype(int)]
+    slow, fast = (np.abs(recording.truth.vx[style == each]).mean() for each in (0, 2))
+    assert set(style) == {0, 2} and slow + 1 < fast and not len(recording.stated_styles)
+
+
 def test_too_much_is_refused():
     with pytest.raises(ValueError, match="limit"):
         hetenv.load_traffic(length=50_000, duration=36_000)
