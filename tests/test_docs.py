@@ -74,6 +74,7 @@ def test_commands_run(page, command, data):
             "fit",
             "reproduce",
             "speed",
+            "suite",
             "get",
             "--scheduler",
             "--sweep",

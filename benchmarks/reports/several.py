@@ -43,7 +43,7 @@ class SeveralResults(GroupedResults):
     @property
     def caveat(self) -> str:
         """That of each recording, after its name, and that of them all."""
-        return " ".join([*(f"{name}: {own.caveat}" for name, own in self.by_traffic.items()), self.units.note])
+        return "\n".join([*(f"{name}: {own.caveat}" for name, own in self.by_traffic.items()), self.units.note])
 
     def summary(self, agent: str) -> Any:
         """The agent's means over all recordings."""

@@ -92,7 +92,7 @@ def estimate(values: np.ndarray, units: np.ndarray | None = None, less: np.ndarr
     if len(shares) < 2:
         return Estimate(mean)
     errors = np.bincount(index, each - mean) / len(each) / np.sqrt(1 - shares)  # unbiased also for unequal units
-    traffic = Estimate(mean, count, ((float(errors @ errors), count - 1),), float(np.sum(errors**3)))
+    traffic = Estimate(mean, count, ((float(errors @ errors), max(count - 1, 1)),), float(np.sum(errors**3)))
     return with_seeds(traffic, *(side.mean(axis=1) for side in sides))
 
 
@@ -107,9 +107,9 @@ def ratio_estimate(above: np.ndarray, below: np.ndarray, units: np.ndarray | Non
 
 
 def pooled(estimates: Sequence[Estimate]) -> Estimate:
-    """The plain mean of estimates that share no unit and no training seed. Each needs at least two units."""
+    """The plain mean of estimates that share no unit and no training seed. Each must be worth two units."""
     count, mean = len(estimates), float(np.mean([each.mean for each in estimates]))
-    if not all(each.variances for each in estimates):
+    if any(round(each.units) < 2 for each in estimates):
         return Estimate(mean)
     return Estimate(
         mean,

@@ -6,6 +6,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from benchmarks.evaluation import journal
 from benchmarks.evaluation.workers import Row
 from benchmarks.reports.statistics import Interval
@@ -15,7 +17,7 @@ from benchmarks.suite.scenarios import PlacedTask
 from benchmarks.suite.scoring import CONTROL, LEAST_ROOM, ORACLE, REFERENCES, Flights, Scale, Score, mean_score
 from hetenv import files
 
-_NONE = Interval(math.nan, math.nan, math.nan)
+_NONE = Score(Interval(math.nan, math.nan, math.nan), math.nan, math.nan, math.nan)
 
 
 def _whole(value: float) -> str:
@@ -30,7 +32,7 @@ class Leaderboard:
         tasks: The tasks, each with equally many scenarios.
         labels: Each agent's name in tables, by its name in `rows`.
         rows: The episodes of the agents and the references. An agent has all of a task's, or none.
-        whole: The name of the mean over the tasks. Only an agent that flew every task has one.
+        whole: The name of the mean over the tasks. It is NaN for an agent that did not fly them all.
         fixed: Whether a task counts even if it does not qualify, as the standard tasks do.
     """
 
@@ -58,13 +60,20 @@ class Leaderboard:
 
     def _scores_of(self, agent: str) -> dict[str, Score]:
         flown = {name: self._flights[agent, name] for name in self.scales if (agent, name) in self._flights}
-        counted = {task.name: task.task.source.name for task in self._counted}
         scores = {name: self.scales[name].score(flights) for name, flights in flown.items()}
-        scores |= {name: scores[name]._replace(score=_NONE, worst_tenth=math.nan) for name in flown.keys() - counted}
-        if counted and counted.keys() <= flown.keys():
-            scales, flights = [self.scales[name] for name in counted], [flown[name] for name in counted]
-            scores[self.whole] = mean_score(scales, flights, list(counted.values()))
-        return scores
+        uncounted = flown.keys() - {task.name for task in self._counted}
+        scores |= {name: scores[name]._replace(score=_NONE.score, worst_tenth=math.nan) for name in uncounted}
+        return scores | {self.whole: self.mean_over(agent, self._counted)}
+
+    def mean_over(self, agent: str, tasks: Sequence[PlacedTask]) -> Score:
+        """An agent's mean over some of the tasks. It is all NaN unless the agent flew each of them."""
+        if not tasks or any((agent, task.name) not in self._flights for task in tasks):
+            return _NONE
+        return mean_score(
+            [self.scales[task.name] for task in tasks],
+            [self._flights[agent, task.name] for task in tasks],
+            [task.task.source.name for task in tasks],
+        )
 
     def _notes_on(self, task: PlacedTask, fixed: bool) -> list[str]:
         scale, notes = self.scales[task.name], []
@@ -78,23 +87,45 @@ class Leaderboard:
             notes.append(f"{task.task.source.name}: {task.units.note}")
         return notes
 
+    def _flown_by(self, agent: str) -> list[PlacedTask]:
+        return [task for task in self._counted if task.name in self.scores[agent]]
+
     @property
     def ranked(self) -> list[str]:
-        """The agents, the best first. Those without a score for the whole come last."""
-        wholes = {agent: own[self.whole].score.mean for agent, own in self.scores.items() if self.whole in own}
-        known = {agent: score for agent, score in wholes.items() if not math.isnan(score)}
-        return sorted(self.scores, key=lambda agent: -known.get(agent, -math.inf))
+        """The agents, the best first. Those that flew fewer tasks come later."""
+
+        def rank(agent: str) -> tuple[int, float]:
+            flown = self._flown_by(agent)
+            return len(flown), float(np.nan_to_num(self.mean_over(agent, flown).score.mean, nan=-math.inf))
+
+        return sorted(self.scores, key=rank, reverse=True)
 
     def table(self) -> Table:
-        """A row per agent: its mean score with the 95% interval, its success, worst tenth and worst task."""
+        """A row per agent: its score with the 95% interval, and its success, worst tenth and worst task.
+
+        The last three are over the tasks that it flew. If there are road tasks and others, a column has the roads' mean,
+        so that an agent for roads alone can be compared.
+        """
+        roads = [task for task in self._counted if task.design.scene == "road"]
+        parts = {"Roads alone": roads} if 0 < len(roads) < len(self._counted) else {}
         rows = []
         for agent in self.ranked:
-            own, cells = self.scores[agent], ["none"] * 4
-            if (whole := own.get(self.whole)) and not math.isnan(whole.score.mean):
-                worst = min(own[task.name].score.mean for task in self._counted)
-                cells = [f"{whole.score:z.1f}", f"{whole.success:.1%}", _whole(whole.worst_tenth), _whole(worst)]
-            rows.append([self.labels[agent], *cells])
-        return Table(["Agent", "Score", "Success", "Worst tenth", "Worst task"], rows)
+            own, flown = self.scores[agent], self._flown_by(agent)
+            mean, worst = (
+                self.mean_over(agent, flown),
+                min((own[task.name].score.mean for task in flown), default=math.nan),
+            )
+            rows.append(
+                [
+                    self.labels[agent],
+                    f"{mean.score:z.1f}"
+                    if len(flown) == len(self._counted)
+                    else f"none: flew {len(flown)} of {len(self._counted)}",
+                    *(f"{self.mean_over(agent, tasks).score:z.1f}" for tasks in parts.values()),
+                    *(f"{mean.success:.1%}" if flown else "none", _whole(mean.worst_tenth), _whole(worst)),
+                ]
+            )
+        return Table(["Agent", "Score", *parts, "Success", "Worst tenth", "Worst task"], rows)
 
     def by_task(self) -> Table:
         """A row per task, with each agent's score; and with its success where a mission failed."""

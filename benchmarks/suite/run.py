@@ -1,6 +1,7 @@
 """Fly agents through the suite."""
 
 import os
+import warnings
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -9,7 +10,7 @@ from typing import Any
 import hetenv
 from benchmarks.evaluation import outputs
 from benchmarks.evaluation.journal import STUDY_VERSION, SUITE_FORMAT, folder_for, open_journal
-from benchmarks.evaluation.run import check_jobs, fly_remaining, provenance
+from benchmarks.evaluation.run import ResultsWarning, check_jobs, fly_remaining, provenance
 from benchmarks.evaluation.task import named_apart
 from benchmarks.evaluation.time_limit import DEFAULT_TIMEOUT
 from benchmarks.evaluation.workers import EpisodeRunner, Row
@@ -67,7 +68,8 @@ def run_suite(
             if rows := references.shipped_rows(task):
                 shipped[task.name] = rows
             else:
-                notes.append(f"The shipped references of {task.name} do not match this installation, and were flown.")
+                stale = f"The shipped references of {task.name} do not match this installation, so they are flown."
+                warnings.warn(stale, ResultsWarning, stacklevel=2)  # at once, since that takes minutes
         work, refusals = flying.work(fixed + recorded, set(shipped))
         facts = _facts(fixed + recorded, [runner for runner, _ in work], flying, seed) | provenance(timeout)
         folder = folder_for(out, facts) if callable(out) else None if out is None else Path(out)

@@ -33,6 +33,14 @@ def test_too_few_units_give_no_interval():
     assert mean_interval(np.r_[np.nan, values]) == mean_interval(values) and np.isnan(mean_interval([np.nan]).mean)
 
 
+@pytest.mark.parametrize(("sizes", "given"), [((18, 1, 1), False), ((20,), False), ((15, 5), True), ((10, 10), True)])
+def test_pooling_with_a_short_recording_gives_a_sane_interval_or_none(sizes, given):
+    random = np.random.default_rng(0)
+    short = estimate(random.normal(size=20), np.repeat(np.arange(len(sizes)), sizes))
+    _, low, high = statistics.pooled([short, estimate(random.normal(size=20))]).interval()
+    assert 0 < high - low < 10 if given else np.isnan(low)
+
+
 UNEQUAL = np.repeat(np.arange(8), [4, 4, 6, 8, 8, 10, 14, 18])
 CASES = {
     "unequal units": (lambda r: mean_interval(r.normal(size=8)[UNEQUAL] + r.normal(size=72), UNEQUAL), 0),

@@ -117,7 +117,9 @@ def test_an_agent_that_cannot_fly_a_task_is_told_why_and_has_no_mean(quick_refer
     agents = {"own": f"{tmp_path}/mine.py:Direct", "net": f"{tmp_path}/{{mission}}-*.onnx", "direct": "straight"}
     results = run_suite(agents, tasks="inspection-light,emergency", draws=1)
     scores = results.standard.scores
-    assert list(scores["own"]) == list(scores["net"]) == ["inspection-light"] and "chosen" in scores["direct"]
+    assert list(scores["own"]) == list(scores["net"]) == list(scores["direct"])[::2] == ["inspection-light", "chosen"]
+    assert np.isnan(scores["own"]["chosen"].score.mean) and results.standard.ranked == ["direct", "net", "own"]
+    assert results.standard.table().rows[2][:3] == ["own", "none: flew 1 of 2", "100.0%"]
     assert "own cannot fly emergency-light" in str(results) and "no emergencies" in str(results)
     assert "emergency-*.onnx" in results.notes[1] and "not flown" in str(results)
     assert Counter(row["training_seed"] for row in results.episodes if row["agent"] == "net") == {1: 2, 2: 2}
