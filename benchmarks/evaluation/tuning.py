@@ -37,7 +37,9 @@ def _costs(envs: Any, profile: FlightProfile) -> tuple[np.ndarray, list[Scene]]:
 
 
 def tuned_profiles(task: Task) -> list[Any] | None:
-    """The setting `tuned`; None if the training split is too short for the mission."""
+    """The setting `tuned`; None if the training split is too short for the mission, or if there is no road."""
+    if task.make().settings.scene != "road":
+        return None
     settings = {**task.settings, "split": "train", "observation": "scene", "scene_vehicles": 1}
     try:
         envs: Any = gymnasium.make_vec(task.spec, _SCENARIOS, traffic=task.source, **settings)

@@ -74,6 +74,8 @@ class FixedOffset(Replanner):
     """Untuned, it flies at top speed along the downwind edge: high in a crosswind, which carries a fall off."""
 
     def __init__(self, mission: Mission, **settings: Any) -> None:
+        if mission.scene != "road":
+            raise ValueError("fixed-offset keeps to a lane, and a street scene has none. Its control is static-map.")
         self.settings = FixedSettings(**settings)
         for profile, coefficients in self.settings.tuned or ():
             if len(coefficients) != 6 or max(map(abs, profile)) > 1:

@@ -11,6 +11,7 @@ from hetenv.forecasting.fvd import Rollout, roll_out, steps_of
 from hetenv.forecasting.interface import Forecasting
 from hetenv.forecasting.models import load_drivers
 from hetenv.overflight.mission import Mission
+from hetenv.overflight.routes import Edges
 from hetenv.traffic.recording import DT
 from planners.networks import SHIPPED, Network
 from planners.replanning import Replanner, chosen_forecaster
@@ -28,6 +29,15 @@ _FVD = ("personalized", "unified", "personalized-fvd", "unified-fvd")  # rolled 
 _BRAKING, _WELL_WITHIN = 0.8, 0.9  # shares of the greatest acceleration, and of a goal's radius
 
 
+def _refuse_low_holds(mission: Mission) -> None:
+    legs = len(mission.waypoints) - 1 if mission.waypoints else mission.default_legs
+    if any(goal.hold and goal.z_max < mission.max_height for goal in mission.goals(legs, Edges(0.0, 0.0))):
+        raise ValueError(
+            f"The sampling planners answer risk by climbing, so they cannot fly the low hold of {mission.mission}. "
+            "Fly them on Transit, or use impact-mpc."
+        )
+
+
 class SamplingPlanner(Replanner):
     """The highway paper's planner: it samples quintic manoeuvres around a guess, with weights that follow the risk.
 
@@ -39,14 +49,19 @@ class SamplingPlanner(Replanner):
 
     def __init__(self, mission: Mission, **settings: Any) -> None:
         self.settings = SamplingSettings(**settings)
+        if mission.scene != "road":
+            _refuse_low_holds(mission)
+            self.settings = self.settings.over_scene(mission.cruise_height)
         if self.settings.freeze_all and self.settings.frozen_risk is None:
             raise ValueError("freeze_all needs frozen_risk.")
         self._estimator, forecaster = RiskEstimator(mission), chosen_forecaster(self.settings, mission)
         self._steps = np.arange(steps_of(max(2 * LONGEST, LONGEST + mission.field_times[-1])) + 1)
-        if forecaster in _FVD:
-            self._drivers = getattr(load_drivers(mission.model), forecaster.removesuffix("-fvd"))
-        else:
+        if forecaster not in _FVD:
             self.forecasting = Forecasting(forecaster, mission.model, spread=False)
+        elif mission.scene == "road":
+            self._drivers = getattr(load_drivers(mission.model), forecaster.removesuffix("-fvd"))
+        else:  # nobody has a leader to follow
+            self.forecasting = Forecasting("constant-velocity", mission.model, spread=False)
         self.cooperates = self.settings.cooperate
         guided = self.settings.guidance == "network"
         self._network = Network(self.settings.network or SHIPPED / "maneuver.onnx", "maneuver") if guided else None

@@ -1,12 +1,13 @@
 """The sampling planner's settings. The paper prints few of them; docs/papers.md says where each comes from."""
 
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 from hetenv.forecasting.interface import setting_type
 from hetenv.settings import Settings, setting
 
 Forecaster: Any = setting_type("personalized", "unified")
+_HIGHWAY_HEIGHT, _SCALED = 90.0, ("soft_radius", "hard_radius", "max_raise")
 
 
 class SamplingSettings(Settings):
@@ -44,3 +45,13 @@ class SamplingSettings(Settings):
     altitude_base: float = setting(1.0, "Eq. 27's W_alt,base", ge=0, le=1e6)
     steepness: float = setting(12.0, "Eq. 25's k", ge=0, le=100)
     risk_midpoint: float = setting(0.3, "Eq. 25's R_mid", ge=0, le=1)
+
+    def over_scene(self, cruise_height: float) -> Self:
+        """With the defaults for a street scene that is flown over at this height, m. What the user set is kept.
+
+        The lengths that were chosen for a highway's 90 m shrink in proportion, or no candidate would clear the
+        traffic. The shipped network has only seen highways, so geometry guesses.
+        """
+        scaled = {name: getattr(self, name) * cruise_height / _HIGHWAY_HEIGHT for name in _SCALED}
+        defaults = scaled | ({} if self.network else {"guidance": "geometry"})
+        return self.model_copy(update={name: defaults[name] for name in defaults.keys() - self.model_fields_set})
