@@ -31,7 +31,7 @@ _KINDS = {"road": "road:RoadResults", "fleet": "fleet:FleetResults", "terrain": 
 _GROUPED = {"sweep": "sweep:SweepResults", "recordings": "several:SeveralResults"}  # by the fact that marks them
 _TERRAIN_CONTROL = "astar"
 _MOST_REASONS = 30  # rows in the report's table of failed missions
-NOT_IN_TABLE = ("track", "tracks", "road_width_m", "traceback", "point")
+NOT_IN_TABLE = ("track", "tracks", "road_width_m", "falls", "traceback", "point")
 _NO_MEASURES = ("scenario", "training_seed", "block", "start_time_s", "start_x_m", "start_y_m", "wind_x", "wind_y")
 _SHARES = ("success", "collided", "feasible")  # 0 or 1 in each episode
 _SIGNED = ("return",)
@@ -40,6 +40,11 @@ Row = dict[str, Any]
 
 def _cell(value: Any, spec: str) -> str:
     return "none" if isinstance(value, float) and np.isnan(value) else format(value, spec)
+
+
+def _without_maps(fact: Any) -> Any:
+    """Those are pictures, and no use as text."""
+    return {k: _without_maps(v) for k, v in fact.items() if k != "maps"} if isinstance(fact, dict) else fact
 
 
 class Results(abc.ABC):
@@ -267,9 +272,9 @@ class Results(abc.ABC):
             ["Agent", "Reason", "Episodes"], [[*key, str(count)] for key, count in reasons.most_common(_MOST_REASONS)]
         )
         facts = [
-            [name, value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)]
+            [name, value if isinstance(value, str) else json.dumps(_without_maps(value), ensure_ascii=False)]
             for name, value in self.facts.items()
-            if name not in ("format", "version", "points")
+            if name not in ("format", "version", "points", "maps")
         ]
         ending: list[Block] = [Heading("Failed missions"), failures] if reasons else []
         ending += [Heading("What was run"), Table(["Fact", "Value"], facts)]

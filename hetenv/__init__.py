@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from hetenv.traffic.recording import Recording
     from hetenv.traffic.samples import TrafficError
     from hetenv.traffic.sources import load_traffic
+    from hetenv.urban.scene_mission import SceneMission
 
 __version__ = "0.1.0"
 __all__ = [
@@ -38,6 +39,7 @@ __all__ = [
     "Mission",
     "Recording",
     "Route",
+    "SceneMission",
     "Terrain",
     "TerrainError",
     "TrafficError",
@@ -59,6 +61,7 @@ _HOMES = {
     "Mission": "hetenv.overflight.mission:Mission",
     "Recording": "hetenv.traffic.recording:Recording",
     "Route": "hetenv.overflight.routes:Route",
+    "SceneMission": "hetenv.urban.scene_mission:SceneMission",
     "Terrain": "hetenv.terrain.elevation:Terrain",
     "TerrainError": "hetenv.terrain.elevation:TerrainError",
     "TrafficError": "hetenv.traffic.samples:TrafficError",

@@ -19,6 +19,7 @@ from hetenv.risk.rules import load_rules
 from hetenv.terrain.readers.points import read_points
 from hetenv.terrain.settings import TerrainSettings
 from hetenv.traffic.descriptions import save_description
+from hetenv.urban.missions import Drop
 from tests import terrain_files, traffic_files
 from tests.processes import killed_once, started
 from tests.traffic_files import SHORT
@@ -27,11 +28,13 @@ resource = pytest.importorskip("resource")
 EFFORT = int(os.environ.get("HETENV_STRESS", 1))
 WORLDS = {
     **{mission: (f"hetenv/{mission}-v0", {"traffic": SHORT}) for mission in ("Inspection", "Delivery", "Emergency")},
+    **{mission: (f"hetenv/{mission}-v0", {"spare_time": 10}) for mission in ("Transit", "Drop")},
     "Terrain": ("hetenv/Terrain-v0", {"terrain": "suburb", "max_wind": 2, "gust": 1, "movers": 3, "sensor_noise": 0.3}),
     "Fleet": (SPEC, {"traffic": SHORT, "uavs": 10, "mission": "mixed"}),
 }
 SCENES = {
-    f"{name} scene": (WORLDS[name][0], WORLDS[name][1] | {"observation": "scene"}) for name in ("Delivery", "Terrain")
+    f"{name} scene": (WORLDS[name][0], WORLDS[name][1] | {"observation": "scene"})
+    for name in ("Delivery", "Transit", "Terrain")
 }
 ODD_VALUES = [
     None,
@@ -156,6 +159,7 @@ def test_a_damaged_file_is_read_or_explained(name, tmp_path):
     [
         ("Inspection", Inspection),
         ("Emergency", Emergency),
+        ("Drop", Drop),
         ("Terrain", TerrainSettings),
         ("Fleet", FleetEmergency),
     ],

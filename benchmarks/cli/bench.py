@@ -11,8 +11,6 @@ from benchmarks.evaluation import outputs
 from benchmarks.evaluation.time_limit import DEFAULT_TIMEOUT
 from benchmarks.reports import FAILURE_RATE
 
-_ROAD_AGENTS = "straight,risk-adaptive,risk-blind,unified-fvd,static-map,impact-mpc"
-
 
 def bench(
     env: shared.Env = None,
@@ -49,12 +47,12 @@ def bench(
     options: shared.Options = None,
 ) -> None:
     """Run agents on the same scenarios; write episodes.csv, summary.csv and report.html."""
-    from benchmarks.evaluation.environments import default_traffic
+    from benchmarks.evaluation.environments import default_traffic, usual_agents
     from benchmarks.evaluation.plan import with_options
     from benchmarks.evaluation.run import ResultsWarning, evaluate
     from hetenv.settings import merged
 
-    reading = shared.reading_of(columns, units, options)
+    reading, chosen = shared.reading_of(columns, units, options), shared.settings_of(settings, split=split, uavs=uavs)
     over_terrain = shared.is_over_terrain(env, terrain or any(text.startswith("terrain=") for text in sweep or ()))
     if over_terrain:
         shared.refuse_for_terrain(column=columns, unit=units)
@@ -64,12 +62,13 @@ def bench(
         files = [shared.file_and_parts(name, select) for name in traffic]
         source = {"traffic": [{"path": file, "select": shared.parts_of(parts), **reading} for file, parts in files]}
     else:
-        source = {"traffic": [with_options(default_traffic(env), reading)], "select": shared.parts_of(select)}
-    usual = "straight,astar" if over_terrain else _ROAD_AGENTS
+        own = [with_options(default_traffic(env, chosen), reading)] if reading else None
+        source = {"traffic": own, "select": shared.parts_of(select)}
+    usual = ["straight", "astar"] if over_terrain else usual_agents(env)
     with shared.progress_bar("Flying") as progress, warnings.catch_warnings():
         warnings.simplefilter("ignore", ResultsWarning)  # they are printed below
         results = evaluate(
-            ",".join(agents or [usual]),
+            ",".join(agents or usual),
             env,
             sweep=sweep,
             episodes=episodes,
@@ -81,7 +80,7 @@ def bench(
             timeout=timeout,
             failure_rate=failure_rate,
             progress=progress,
-            **merged(source, shared.settings_of(settings, split=split, uavs=uavs)),
+            **merged(source, chosen),
         )
     print(results)
     for name, rows in results.by_agent.items():

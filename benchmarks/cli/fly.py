@@ -49,12 +49,14 @@ def fly(
     """Fly one episode as a video or figure, and write its track as CSV. Over terrain it can export the mission."""
     from benchmarks.evaluation import flying
     from benchmarks.evaluation.agents import agent_specs
+    from benchmarks.evaluation.environments import default_traffic, scene_mission
     from benchmarks.evaluation.task import Task
     from benchmarks.evaluation.workers import EpisodeRunner
     from hetenv.settings import merged
 
     over_terrain = shared.is_over_terrain(env, terrain)
-    specs = agent_specs(",".join(agent or ["astar" if over_terrain else "risk-adaptive"]), over_terrain, timeout)
+    usual = "astar" if over_terrain else "impact-mpc" if scene_mission(env) else "risk-adaptive"
+    specs = agent_specs(",".join(agent or [usual]), over_terrain, timeout)
     if len(specs) > (1 if export else _MOST_AGENTS):
         raise ValueError(f"A figure takes up to {_MOST_AGENTS} agents, and --export one.")
     out, *tracks = _files_for(out, len(specs))
@@ -67,7 +69,8 @@ def fly(
     elif points or export:
         raise ValueError("--points and --export are for --env Terrain.")
     else:
-        source = shared.source_of(env, traffic, None, select, columns, units, options)
+        named = traffic or default_traffic(env, chosen)
+        source = {"traffic": shared.recording_of(named, select, columns, units, options), "select": None}
     task = Task.of(env, source.pop("traffic"), source.pop("select"), merged(source, chosen)).held_out()
     runners = [EpisodeRunner(task, spec, timeout) for spec in specs]
     with outputs.claim([out, *tracks, export], overwrite):

@@ -16,8 +16,8 @@ _NO_SETTINGS |= {"sweep"}
 Env = Annotated[
     str | None,
     typer.Option(
-        help="Inspection (the default), Delivery, Emergency or Terrain, the newest unless -vN follows; "
-        "or your own, as file.py:Class, module:Class or module:id."
+        help="Inspection (the default), Delivery, Emergency, Transit, Drop or Terrain, the newest unless -vN "
+        "follows; or your own, as file.py:Class, module:Class or module:id."
     ),
 ]
 Terrain = Annotated[str | None, typer.Option(help="For Terrain: a file, or built in: canyon (the default), suburb.")]
@@ -26,7 +26,8 @@ Traffic = Annotated[str, typer.Option(help="A file, a downloaded site, or built 
 AnyTraffic = Annotated[
     str | None,
     typer.Option(
-        help="A file, a downloaded site, or built in: congested (the default), light, crossroads, square and others."
+        help="A file, a downloaded site, or built in: congested, light, crossroads, square and others. "
+        "By default the mission's own."
     ),
 ]
 Recordings = Annotated[
@@ -77,7 +78,7 @@ def reading_of(columns: list[str] | None, units: list[str] | None, options: list
     return merged({name: value for name, value in named.items() if value}, assignments(options))
 
 
-def recording_of(traffic: str, select: str | None, *reading: list[str] | None) -> "Recording":
+def recording_of(traffic: "str | Recording", select: str | None, *reading: list[str] | None) -> "Recording":
     """The recording that `--traffic` and `--select` name. `reading` is the columns, units and options."""
     from hetenv.traffic.sources import load_traffic
 
@@ -119,19 +120,6 @@ def terrain_of(terrain: str | None, options: list[str] | None, **more: Any) -> A
     from hetenv.terrain.sources import DEFAULT, load_terrain
 
     return load_terrain(terrain or DEFAULT, **more | assignments(options))
-
-
-def source_of(
-    env: str | None, traffic: str | None, terrain: str | None, select: str | None, *reading: Any
-) -> dict[str, Any]:
-    """The traffic or terrain to fly over, as keywords of `evaluate`. `reading` is the columns, units and options."""
-    from benchmarks.evaluation.environments import default_traffic
-
-    if is_over_terrain(env, terrain):
-        refuse_for_terrain(column=reading[0], unit=reading[1])
-        named = terrain_of(terrain, reading[-1]) if terrain or reading[-1] else None
-        return {"traffic": traffic, "select": select, "terrain": named}
-    return {"traffic": recording_of(traffic or default_traffic(env), select, *reading), "select": None}
 
 
 def settings_of(pairs: list[str] | None, **options: Any) -> dict[str, Any]:

@@ -73,8 +73,9 @@ def command(algorithm: str) -> Callable[..., None]:
             recordings, named = shared.recordings_of(traffic, select, columns, units, options)
             tasks = [Task.of(env, recording, None, chosen) for recording in recordings]
         else:
-            usual = shared.recording_of(default_traffic(env), select, columns, units, options)
-            tasks, named = [Task.of(env, usual, None, chosen)], f"--traffic {usual.name}" + f"@{select}" * bool(select)
+            usual = shared.recording_of(default_traffic(env, chosen), select, columns, units, options)
+            tasks = [Task.of(env, usual, None, chosen)]
+            named = f"--traffic {usual.name}" + f"@{select}" * bool(select) if len(usual.truth.x) else ""
         setup = TrainingSetup.of(tasks, limited=bool(cost_limit))
         plan = trainer.Plan(
             algorithm,
@@ -90,7 +91,7 @@ def command(algorithm: str) -> Callable[..., None]:
         words += [f"--learner {pair}" for pair in learner or ()] + [
             f"--set {pair}" for pair in settings or () if "/" not in pair
         ]
-        line = " ".join([f"hetenv train {algorithm}", named, *words])
+        line = " ".join(filter(None, [f"hetenv train {algorithm}", named, *words]))
         with shared.progress_bar("Training") as progress:
             trained = trainer.train(
                 setup, plan, out, command=line, device=device, overwrite=overwrite, progress=progress

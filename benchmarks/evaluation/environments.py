@@ -74,18 +74,43 @@ def bare(spec: EnvSpec) -> EnvSpec:
     )
 
 
-def is_over_terrain(env: Any) -> bool:
-    """Whether the environment that `env` names flies over terrain."""
-    if env is None or names_fleet(env):
-        return False
+def _class_of(env: Any) -> Any:
+    """The environment's class, or where a function makes it, one that it made."""
     spec = bare(spec_of(env))
     is_class = inspect.isclass(spec.entry_point) and issubclass(spec.entry_point, gymnasium.Env)
-    return hasattr(spec.entry_point if is_class else gymnasium.make(spec).unwrapped, "airspace")
+    return spec.entry_point if is_class else gymnasium.make(spec).unwrapped
 
 
-def default_traffic(env: Any) -> Any:
-    """The traffic that the environment was registered with, or else the usual built-in."""
-    return spec_of(env).kwargs.get("traffic", DEFAULT) if env and not names_fleet(env) else DEFAULT
+def is_over_terrain(env: Any) -> bool:
+    """Whether the environment that `env` names flies over terrain."""
+    return env is not None and not names_fleet(env) and hasattr(_class_of(env), "airspace")
+
+
+def scene_mission(env: Any) -> Any:
+    """The class of the mission that `env` names if that flies over a street scene, and otherwise None."""
+    if not env or names_fleet(env):
+        return None
+    if (mission := spec_of(env).kwargs.get("mission")) is None:
+        made = _class_of(env)
+        mission = getattr(made, "mission", None) if inspect.isclass(made) else type(getattr(made, "settings", None))
+    return mission if getattr(mission, "scene", None) == "urban" else None
+
+
+def default_traffic(env: Any, settings: Mapping[str, Any] | None = None) -> Any:
+    """The traffic that the environment was registered with, or else its mission's own under these `settings`."""
+    registered = spec_of(env).kwargs if env and not names_fleet(env) else {}
+    if registered.get("traffic") is not None or not (mission := scene_mission(env)):
+        return registered.get("traffic") or DEFAULT
+    given = {**registered, **(settings or {})}
+    own = mission(**{name: given[name] for name in given.keys() & mission.model_fields})
+    return own.traffic_if_unnamed()
+
+
+def usual_agents(env: Any) -> list[str]:
+    """The names of those that `hetenv bench` flies over traffic unless told otherwise."""
+    if scene_mission(env):
+        return ["straight", "static-map", "impact-mpc", "oracle"]
+    return ["straight", "risk-adaptive", "risk-blind", "unified-fvd", "static-map", "impact-mpc"]
 
 
 def _short(name: str) -> str:

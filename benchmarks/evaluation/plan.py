@@ -42,7 +42,7 @@ class Request:
             named = settings.get("terrain") or environments.spec_of(self.env or "Terrain").kwargs.get("terrain")
             settings["terrain"] = with_options(named, options)
         elif options and not isinstance(traffic, list | tuple):
-            traffic = [traffic or environments.default_traffic(self.env)]
+            traffic = [traffic or environments.default_traffic(self.env, settings)]
         if isinstance(traffic, list | tuple):
             if not traffic:
                 raise ValueError("traffic is an empty list. Name at least one recording.")

@@ -14,7 +14,7 @@ import hetenv
 from benchmarks.evaluation import environments
 from benchmarks.evaluation.blocks import Blocks
 from benchmarks.evaluation.episodes import FlightRecord
-from benchmarks.evaluation.measures import road
+from benchmarks.evaluation.measures import road, scene
 from benchmarks.evaluation.wrapping import WrappedEnv, Wrapper, Wrapping
 from hetenv import plugins
 from hetenv.highway.fleet.settings import FleetSettings, setting_names
@@ -103,6 +103,8 @@ class Task:
             return dataclasses.replace(FleetTask.named(env, traffic, select, settings), plugins=code)
         spec, kind = environments.spec_of(env), TerrainTask if over_terrain else Task
         named = settings.pop("terrain", traffic)
+        if named is None and not over_terrain:
+            named = environments.default_traffic(env, settings)
         source = kind._load(spec.kwargs.get(kind.source_keyword), named, select or spec.kwargs.get("select"))
         task = kind(spec, source, settings, "" if over_terrain else source.name, plugins=code)
         if not environments.is_built_in(spec):
@@ -239,7 +241,9 @@ class Task:
         return common | {"suite_version": SUITE_VERSION} | self._own_facts(env) | note
 
     def _own_facts(self, env: Any) -> dict[str, Any]:
+        maps = {"maps": scene.packed_maps(env)} if env.settings.scene == "urban" else {}
         return {
+            **maps,
             "traffic": self.source.label,
             "traffic_checksum": self.source.checksum,
             "parts": [part.name for part in self.source.parts],

@@ -1,4 +1,4 @@
-"""Figures of single flights, over a road and over terrain."""
+"""Figures of single flights, over a road, a street scene and terrain."""
 
 from typing import Any, NamedTuple
 
@@ -6,14 +6,17 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from benchmarks.evaluation.episodes import FlightRecord
-from benchmarks.reports.pages import LABEL_LENGTH, colour, look, panels
+from benchmarks.evaluation.measures.scene import falls
+from benchmarks.reports.pages import LABEL_LENGTH, colour, look, panels, shortened
+from benchmarks.reports.scene_figures import IMPACTS, SECOND, add_keys, draw_ground, draw_users, scene_panels
 from hetenv.overflight.env import RoadEnv
 from hetenv.overflight.viewer import STYLE_COLOURS
+from hetenv.risk.harm_map import HarmMap
 from hetenv.traffic.car_following import STYLES
 from hetenv.traffic.recording import DT
 
 WEIGHTS = ("safe", "efficiency", "altitude")
-_INKS = ("black", "#7b3294", "#b2182b", "#005a8c")  # that show on a green map
+_INKS = ("black", "#7b3294", "#d55e00", "#005a8c")  # that show on a green map
 _DASHES = ("-", "--", ":", "-.")
 _LEGEND_ROOM = 0.25  # of a panel's range, added above the tracks
 _MARGIN = 50  # m of traffic drawn before and after a flight
@@ -31,6 +34,8 @@ class Logged(NamedTuple):
 @look()
 def flight_figure(env: RoadEnv, flights: list[Logged]) -> Figure:
     """The panels of the paper's Figures 11 and 12, for flights of one scenario."""
+    if env.settings.scene == "urban":
+        return scene_figure(env, flights)
     figure, (above, heights, last) = panels(3, 1, 2.3)
     _draw_traffic(above, env, flights[0].flown.states)
     risks, weighing = heights.twinx(), all(len(flight.weights) for flight in flights)
@@ -62,6 +67,26 @@ def flight_figure(env: RoadEnv, flights: list[Logged]) -> Figure:
         xlabel="Time, s",
     )
     last.legend(loc="center left", bbox_to_anchor=(1, 0.5), fontsize=8)
+    return figure
+
+
+def scene_figure(env: RoadEnv, flights: list[Logged]) -> Figure:
+    """Flights of one scenario over a street scene: from above, and their height and cost against time."""
+    figure, above, heights, costs = scene_panels()
+    first, judged = flights[0].flown.states, env.settings.cost == "harm"
+    for index, (name, flown, _) in enumerate(flights):
+        states, time, ink = flown.states, flown.states["step"] * DT, _INKS[index % len(_INKS)]
+        above.plot(states["x"], states["y"], "-s", color=ink, linewidth=1.3, markevery=[0], label=shortened(name))
+        above.plot(states["impact_x"][::SECOND], states["impact_y"][::SECOND], color=ink, **IMPACTS)
+        heights.plot(time, states["z"], color=ink)
+        costs.plot(time, states["cost"] / DT, color=ink)
+    harm = HarmMap.of(env.ground_map.raster, first["part"][0], env.settings)
+    draw_ground(above, harm, *np.concatenate([line.get_xydata() for line in above.lines]).T)
+    tracks, worst = above.get_legend_handles_labels()[0], falls(env.recording, first, first, None)
+    draw_users(above, worst["users"], worst["worst"])
+    add_keys(figure, [above], harm.top, worst["users"][-1], tracks)
+    above.set_title(f"{env.recording.label}, as the costliest fall of {shortened(flights[0].name)} lands", fontsize=9)
+    costs.set(xlabel="Time, s", title=f"{'Deaths per 100 falls' if judged else 'Chance of a strike'}, if power failed")
     return figure
 
 

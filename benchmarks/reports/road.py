@@ -1,4 +1,4 @@
-"""The results of flights over a road."""
+"""The results of flights over a road or a street scene."""
 
 import functools
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -51,6 +51,11 @@ class RoadResults(Results):
     def by_harm(self) -> bool:
         """Whether the flights are judged by harm, and not by exposure."""
         return self.facts["settings"].get("cost") == "harm"
+
+    @property
+    def over_scene(self) -> bool:
+        """Whether the flights are over a street scene, and not along a road."""
+        return "maps" in self.facts
 
     @property
     def main_measure(self) -> str:  # type: ignore[override]
@@ -163,8 +168,10 @@ class RoadResults(Results):
     def pictures(self) -> dict[str, "Picture"]:
         """The comparison of the agents, their cost against time, and the worst flights."""
         from benchmarks.reports.road_figures import against_time, worst_flights
+        from benchmarks.reports.scene_figures import worst_over_scene
 
-        return {"comparison": self.comparison(), "time": against_time(self), "worst": worst_flights(self)}
+        worst = worst_over_scene(self) if self.over_scene else worst_flights(self)
+        return {"comparison": self.comparison(), "time": against_time(self), "worst": worst}
 
     def blocks(self, pictures: dict[str, "Picture"]) -> list["Block"]:
         """The body of the report."""
@@ -176,10 +183,16 @@ class RoadResults(Results):
             "same sum of the chance of striking anything. Severity is far less certain than that chance. Both leave "
             "out secondary crashes, drivers' reactions, property and parachutes."
             if self.by_harm
-            else "Exposure is the chance of a strike if power failed, summed over a flight's time. In the -v0 "
-            "environments it counts the recorded road alone, and all else is free. Strikes assume one power failure "
-            f"in {1 / self.failure_rate:,.0f} flight hours."
+            else "Exposure is the chance of a strike if power failed, summed over a flight's time. "
+            + "In the -v0 environments it counts the recorded road alone, and all else is free. "
+            * (not self.over_scene)
+            + f"Strikes assume one power failure in {1 / self.failure_rate:,.0f} flight hours."
         )
+        by_wind: list[Block] = [
+            Heading(f"{word} by crosswind"),
+            "A crosswind carries a fall from the downwind edge off the road, whatever the traffic does.",
+            self.crosswind_table(),
+        ]
         struck: list[Block] = []
         if self.by_harm:
             split = harm.split_table(self._harm_means())
@@ -192,9 +205,7 @@ class RoadResults(Results):
             pictures["comparison"],
             *struck,
             *self.paired_blocks(),
-            Heading(f"{word} by crosswind"),
-            "A crosswind carries a fall from the downwind edge off the road, whatever the traffic does.",
-            self.crosswind_table(),
+            *([] if self.over_scene else by_wind),
             Heading(f"{word} against time"),
             pictures["time"],
             Heading("The worst episodes"),

@@ -11,13 +11,13 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
-from benchmarks.reports.pages import ROAD_COLOUR, colour, look, panels
+from benchmarks.reports.pages import ROAD_COLOUR, look, panels
+from hetenv.core.drawing import KIND_COLOURS, box_corners
 from hetenv.traffic.area import observed_area
 from hetenv.traffic.kinds import KINDS
 from hetenv.traffic.recording import DT, NO_LEADER, Part, Recording
 
 _MOST_PARTS, _MOST_DOTS = 8, 150_000
-_KIND_COLOURS = [colour(index) for index in (0, 7, 3, 4, 2, 1)]
 _LONGEST_STROKE = 2.0  # s; a longer gap in a track is not drawn
 
 
@@ -41,19 +41,18 @@ def _from_above(axis: Any, recording: Recording, part: Part) -> None:
     tracks = np.split(np.c_[truth.x[rows], truth.y[rows]], cuts)
 
     def colours(rows: np.ndarray) -> list[str]:
-        return [_KIND_COLOURS[kind] for kind in recording.kinds[truth.id[rows].astype(int)]]
+        return [KIND_COLOURS[kind] for kind in recording.kinds[truth.id[rows].astype(int)]]
 
     if len(rows):
         lines = LineCollection(tracks, colors=colours(rows[np.r_[0, cuts]]), linewidths=0.6, alpha=0.5, rasterized=True)
         axis.add_collection(lines)
     rows = frames.rows(span[np.diff(frames.start)[span].argmax(keepdims=True)])
-    corners = np.outer(truth.length[rows], [1, 1, -1, -1]) + 1j * np.outer(truth.width[rows], [1, -1, -1, 1])
-    corners = corners / 2 * np.exp(1j * truth.heading[rows, None]) + (truth.x[rows] + 1j * truth.y[rows])[:, None]
+    corners = box_corners(*(column[rows] for column in (truth.x, truth.y, truth.length, truth.width, truth.heading)))
     boxes = list(np.stack([corners.real, corners.imag], axis=-1))
     axis.add_collection(PolyCollection(boxes, facecolors=colours(rows), edgecolors="black", linewidths=0.4, zorder=3))
 
     counts = np.bincount(recording.kinds[recording.ids_of(part)])
-    keys = [Line2D([], [], color=_KIND_COLOURS[k], label=f"{KINDS[k]}, {counts[k]:,}") for k in np.flatnonzero(counts)]
+    keys = [Line2D([], [], color=KIND_COLOURS[k], label=f"{KINDS[k]}, {counts[k]:,}") for k in np.flatnonzero(counts)]
     axis.legend(handles=[*keys, Patch(color=ROAD_COLOUR, label="observed")], loc="upper left", bbox_to_anchor=(1, 1))
     axis.set(title=_title(recording, part), xlabel="x, m", ylabel="y, m")
 

@@ -8,6 +8,7 @@ from PIL import Image, ImageDraw, ImageFont
 
 WIDTH, HEIGHT = 960, 544
 INK, PAPER, PLAN, ALARM = "#1c1c1c", "#ffffff", "#7b3294", "#e00000"
+KIND_COLOURS = ("#0072b2", "#8c6d31", "#cc79a7", "#e69f00", "#009e73", "#b2182b")  # of `hetenv.traffic.kinds.KINDS`
 _FONT = ImageFont.load_default(13)
 
 
@@ -31,6 +32,12 @@ def draw_uav(pen: ImageDraw.ImageDraw, x: float, y: float, alarmed: bool) -> Non
     for dx, dy in ((-5, -5), (-5, 5), (5, -5), (5, 5)):
         pen.line((x, y, x + dx, y + dy), INK, 2)
         pen.circle((x + dx, y + dy), 3.5, PAPER, INK)
+
+
+def box_corners(x: Any, y: Any, length: Any, width: Any, heading: Any) -> np.ndarray:
+    """(boxes, 4) as x + iy, m, the front two first. The arguments have one value per box; `heading` is in rad."""
+    offsets = np.outer(length, [1, 1, -1, -1]) + 1j * np.outer(width, [1, -1, -1, 1])
+    return np.asarray(offsets / 2 * np.exp(1j * np.reshape(heading, (-1, 1))) + (x + 1j * y)[:, None])
 
 
 class Trails:

@@ -111,10 +111,14 @@ class RoadSettings(GroundSettings):
         defaults = self.version_0 if isinstance(values.get("version"), int) and values["version"] == 0 else {}
         super().__init__(**{name: defaults[name] for name in defaults.keys() & type(self).model_fields} | values)
 
+    def traffic_if_unnamed(self) -> Source:
+        """What is replayed where the user names no traffic."""
+        return self.default_traffic
+
     def load_traffic(self, traffic: Source | None, select: Selection = None) -> Recording:
         """The recording that is replayed: built-in traffic is simulated with `oncoming` and `motorcycles`."""
         wishes = {"oncoming": self.oncoming} | ({} if self.motorcycles else {"motorcycle_share": 0.0})
-        return load_adapted(self.default_traffic if traffic is None else traffic, select, wishes)
+        return load_adapted(self.traffic_if_unnamed() if traffic is None else traffic, select, wishes)
 
     def entries(self) -> list[Entry]:
         """What the numbers of the `vector` observation mean, in their order."""

@@ -60,8 +60,11 @@ class RoadSimulator(Simulator):
         return self._begin_scenario(self.address, index, self.placement.choose(number, options))
 
     def _new_viewer(self) -> Any:
+        from hetenv.overflight.scene_viewer import SceneViewer
         from hetenv.overflight.viewer import Viewer
 
+        if self.settings.scene == "urban":
+            return SceneViewer(self.road, self.recording, self.settings)
         return Viewer(self.road, self.recording.label)
 
     def observation_space(self) -> spaces.Space:

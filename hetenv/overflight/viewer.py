@@ -1,4 +1,4 @@
-"""Draw a flight: the road from above, and height and cost against time. Needs no display."""
+"""Draw a flight over a road: the carriageways from above, with the vehicles and the risk field."""
 
 import functools
 import math
@@ -8,24 +8,22 @@ from typing import Any
 import numpy as np
 from PIL import Image, ImageDraw
 
-from hetenv.core.drawing import HEIGHT, INK, PAPER, PLAN, WIDTH, Trails, draw_uav, write
+from hetenv.core.drawing import INK, PLAN, WIDTH, write
 from hetenv.jit.decorators import hot_kernel
 from hetenv.jit.pinned import Pinned
+from hetenv.overflight.flight_view import GREY, IMPACT, LIGHT_GREY, FlightViewer, TopView
 from hetenv.overflight.observation import view_of
 from hetenv.overflight.world import World
 from hetenv.risk.features import Probe
 from hetenv.risk.field import risk_field
 from hetenv.traffic.car_following import STYLES
 from hetenv.traffic.kinds import MOTORCYCLE, PEDESTRIAN
-from hetenv.traffic.recording import DT, Vehicles
+from hetenv.traffic.recording import Vehicles
 
 STYLE_COLOURS = ("#1f77b4", "#1a9850", "#b2182b")
-_MAP_TOP, _MAP_HEIGHT, _CHART_TOP, _CHART_BOTTOM = 28, 300, 386, 518
-_MARK = 5.0  # m, the radius of the ring around a place to watch
+_MAP_TOP, _MAP_HEIGHT = 28, 300
 _CELL = 10  # px of the risk field
-_VERGE, _ROAD, _UNSEEN, _IMPACT = "#eef1e8", "#d5d7da", "#a9abb0", "#000000"
-_ROADSIDE = "#e3d9c4"
-_CHART_RANGES = (0.1, 0.2, 0.4, 1.0, 2.0, 4.0, 10.0, 20.0, 40.0, 100.0)  # of the cost per second
+_VERGE, _ROAD, _UNSEEN, _ROADSIDE = "#eef1e8", LIGHT_GREY, GREY, "#e3d9c4"
 _HEAT = np.stack(
     [
         np.interp(np.arange(256), [0, 128, 255], stops)
@@ -44,46 +42,21 @@ def _survey(pinned: Any, index: int, grid: tuple[np.ndarray, np.ndarray], field:
     risk_field(sensing.risk_model, view, world.traffic.forecast, sensing.field_weight, probe, grid, field)
 
 
-class Viewer:
-    """`uavs` is the size of a fleet. The map shows all of it; the risk field and the charts are of one UAV."""
+class Viewer(FlightViewer):
+    """The map follows the UAV, or the whole fleet. Its risk field is that of one UAV."""
+
+    chart_boxes = ((44, 386, 464, 518), (524, 386, 944, 518))
 
     def __init__(self, world: World, label: str, uavs: int = 1) -> None:
-        self._world, self._label, self._uavs, pinned = world, label, uavs, Pinned(world)
+        super().__init__(world, label, uavs)
+        pinned = self._pinned = Pinned(world)  # owns the address below
         self._survey = functools.partial(
             pinned.entry_point(_survey, 0, (np.zeros(1), np.zeros(1)), np.zeros(1, np.float32)), pinned.address
         )
-        self._pinned = pinned  # owns that address
-        self._trails = Trails()
 
-    def draw(self, index: int, plans: Sequence[np.ndarray] = (), agent: str = "") -> np.ndarray:
-        """(HEIGHT, WIDTH, 3) uint8. `plans` are (points, 3), m. The charts hold the steps that were drawn."""
-        flights, first = self._world.state.flights, index - index % self._uavs
-        histories = {uav: self._remember(uav, flights[uav]) for uav in range(first, first + self._uavs)}
-        histories = {uav: history for uav, history in histories.items() if self._uavs == 1 or flights[uav]["airborne"]}
-        index = index if index in histories else next(iter(histories))
-        flight, history = flights[index], histories[index]
-        image = Image.new("RGB", (WIDTH, HEIGHT), PAPER)
+    def _paint(self, image: Image.Image, index: int, histories: dict[int, np.ndarray], plans: Sequence[Any]) -> None:
         image.paste(_Map(self._world, index, histories).drawn(self._survey, plans), (0, _MAP_TOP))
-        title = f"{agent} over {self._label}" if agent else self._label
-        write(image, 10, 6, title + (f", {self._uavs} UAVs; charts of uav_{index - first}" if self._uavs > 1 else ""))
-        wind = f"wind {flight['wind_x']:+.1f}, {flight['wind_y']:+.1f} m/s"
-        total = f"harm {flight['harm']:.2f}" if self._world.cost_is_harm else f"exposure {flight['exposure']:.2f} s"
-        write(image, 560, 6, f"{flight['step'] * DT:4.1f} s     risk {flight['risk']:.2f}     {total}     {wind}")
         self._legend(image)
-        seconds = self._world.routes[flight["route"]]["deadline"] * DT
-        _chart(
-            image, 44, "Height, m", history[:, 0] / seconds, history[:, 3], (flight["z_min"], flight["z_max"]), seconds
-        )
-        title, top = "Chance of a strike if power failed", 0.4
-        if self._world.cost_is_harm:
-            title = "Deaths per 100 falls, if power failed"
-            top = next((top for top in _CHART_RANGES if top >= history[:, 4].max()), _CHART_RANGES[-1])
-        _chart(image, 524, title, history[:, 0] / seconds, history[:, 4], (0, top), seconds)
-        return np.array(image)
-
-    def _remember(self, index: int, flight: Any) -> np.ndarray:
-        values = (flight["step"] * DT, flight["x"], flight["y"], flight["z"], flight["cost"] / DT)
-        return self._trails.extended(index, flight, values)
 
     def _legend(self, image: Image.Image) -> None:
         pen, x, y = ImageDraw.Draw(image), 10, _MAP_TOP + _MAP_HEIGHT + 6
@@ -92,7 +65,7 @@ class Viewer:
             x = write(image, x + 19, y, style) + 12
         pen.rectangle((x, y + 5, x + 14, y + 11), outline=INK)
         x = write(image, x + 19, y, "vehicles at impact") + 12
-        pen.ellipse((x, y + 3, x + 16, y + 13), outline=_IMPACT, width=2)
+        pen.ellipse((x, y + 3, x + 16, y + 13), outline=IMPACT, width=2)
         x = write(image, x + 21, y, "90% impact footprint") + 12
         pen.line((x, y + 8, x + 16, y + 8), PLAN, 3)
         x = write(image, write(image, x + 21, y, "plan") + 12, y, "risk field 0") + 3
@@ -104,27 +77,18 @@ class Viewer:
             write(image, x + 19, y, "roadside")
 
 
-class _Map:
+class _Map(TopView):
     """The view from above, which follows the UAV along the road."""
 
     def __init__(self, world: World, index: int, histories: dict[int, np.ndarray]) -> None:
-        self.world, self.index, self.flight, self.histories = world, index, world.state.flights[index], histories
-        self.route, self.fleet = world.routes[self.flight["route"]], world.state.flights[list(histories)]
-        goals = [y for route in world.routes[self.fleet["route"]] for y in route["points"]["y"][: route["count"]]]
-        sides = (
-            self.route["right_edge"] - self.route["beyond_right"],
-            self.route["left_edge"] + self.route["beyond_left"],
-        )
-        shown, xs = [*sides, *self.fleet["y"], *goals], self.fleet["x"]
-        self.scale = min(4.0, _MAP_HEIGHT / (np.ptp(shown) + 30), WIDTH / (np.ptp(xs) + 120))  # px/m
-        self.centre = ((xs.min() + xs.max()) / 2 + 20, (max(shown) + min(shown)) / 2)
-        self.image = Image.new("RGB", (WIDTH, _MAP_HEIGHT), _VERGE)
-        self.pen = ImageDraw.Draw(self.image)
-
-    def pixels(self, x: Any, y: Any) -> np.ndarray:
-        return np.stack(
-            [WIDTH / 2 + (x - self.centre[0]) * self.scale, _MAP_HEIGHT / 2 - (y - self.centre[1]) * self.scale], -1
-        )
+        own, fleet = world.routes[world.state.flights[index]["route"]], world.state.flights[list(histories)]
+        goals = [y for route in world.routes[fleet["route"]] for y in route["points"]["y"][: route["count"]]]
+        sides = (own["right_edge"] - own["beyond_right"], own["left_edge"] + own["beyond_left"])
+        shown, xs = [*sides, *fleet["y"], *goals], fleet["x"]
+        scale = min(4.0, _MAP_HEIGHT / (np.ptp(shown) + 30), WIDTH / (np.ptp(xs) + 120))  # px/m
+        centre = ((xs.min() + xs.max()) / 2 + 20, (max(shown) + min(shown)) / 2)
+        super().__init__(world, index, Image.new("RGB", (WIDTH, _MAP_HEIGHT), _VERGE), centre, scale)
+        self.histories = histories
 
     def drawn(self, survey: Any, plans: Sequence[np.ndarray]) -> Image.Image:
         flight = self.flight
@@ -139,21 +103,11 @@ class _Map:
             self.image.size, Image.Resampling.BILINEAR
         )
         self.image.paste(heat, (0, 0), heat)
-        self._route()
+        self.draw_goals()
         self._vehicles()
-        self._footprint()
-        lines = [(history[:, 1:3], INK, 1) for history in self.histories.values()]
-        for points, colour, width in lines + [(plan, PLAN, 3 if len(plans) == 1 else 1) for plan in plans]:
-            if len(points) > 1:
-                self.pen.line(self.pixels(points[:, 0], points[:, 1]).ravel().tolist(), colour, width)
-        for uav, flight in zip(self.histories, self.fleet, strict=True):
-            self._uav(flight, f"{uav}: {flight['z']:.0f} m" if len(self.fleet) > 1 else "")
+        self.draw_footprint()
+        self.draw_flights(self.histories, plans)
         return self.image
-
-    def _uav(self, flight: Any, label: str) -> None:
-        x, y = self.pixels(flight["x"], flight["y"])
-        draw_uav(self.pen, x, y, flight["too_near"])
-        write(self.image, x + 10, y - 22, label)
 
     def _road(self) -> None:
         frames, frame = self.world.strike_model.frames, self.flight["frame"]
@@ -177,62 +131,13 @@ class _Map:
         for metres in range(int(self.centre[0] - reach) // every * every, int(self.centre[0] + reach), every):
             write(self.image, self.pixels(metres, 0)[0], _MAP_HEIGHT - 18, f"| {metres} m")
 
-    def _route(self) -> None:
-        for point in self.route["points"][1 : self.route["count"]]:
-            x, y = self.pixels(self.flight["origin"] + point["x"], point["y"])
-            if math.isinf(point["radius"]) and math.isinf(point["sight"]):
-                top, bottom = (self.pixels(0, self.route[edge])[1] for edge in ("left_edge", "right_edge"))
-                self.pen.line((x, top - 10, x, bottom + 10), PLAN, 1)
-            else:
-                self.pen.circle(
-                    (x, y),
-                    (point["radius"] if math.isfinite(point["radius"]) else _MARK) * self.scale,
-                    outline=PLAN,
-                    width=2,
-                )
-
-    def _boxes(self, cars: Any, rows: np.ndarray) -> list[list[float]]:
-        x, y, half_length, half_width = cars.x[rows], cars.y[rows], cars.length[rows] / 2, cars.width[rows] / 2
-        return np.c_[
-            self.pixels(x - half_length, y + half_width), self.pixels(x + half_length, y - half_width)
-        ].tolist()
-
     def _vehicles(self) -> None:
-        traffic = self.world.traffic
+        traffic, truth = self.world.traffic, self.world.strike_model.truth
         rows = traffic.frames.rows(np.array([self.flight["frame"]]))
         rows = rows[np.abs(traffic.x[rows] - self.centre[0]) < WIDTH / 2 / self.scale + 15]
-        for box, style in zip(self._boxes(Vehicles(*traffic.table), rows), traffic.style[rows], strict=True):
-            self.pen.rectangle(box, STYLE_COLOURS[int(style)])
-
-    def _footprint(self) -> None:
-        judge, flight = self.world.strike_model, self.flight
-        place, velocity = ((flight[f"{kind}x"], flight[f"{kind}y"], flight[f"{kind}z"]) for kind in ("", "v"))
-        hit = judge.fall.footprint(place, velocity, (flight["wind_x"], flight["wind_y"]))
-        mean, root = np.array([hit.x, hit.y]), np.linalg.cholesky([[hit.xx + 0.01, hit.xy], [hit.xy, hit.yy + 0.01]])
-        turn = np.linspace(0, 2 * np.pi, 40)
-        outline = mean[:, None] + 2.146 * root @ [np.cos(turn), np.sin(turn)]
-        landing = min(self.flight["frame"] + round(hit.time / DT), judge.last_frame[self.route["part"]])
-        rows = judge.frames.rows(np.array([landing]))
-        for box in self._boxes(judge.truth, rows[np.abs(judge.truth.x[rows] - mean[0]) < 20]):
-            self.pen.rectangle(box, outline=INK)
-        self.pen.line(self.pixels(*outline).ravel().tolist(), _IMPACT, 2)
-
-
-def _chart(
-    image: Image.Image,
-    left: int,
-    title: str,
-    shares: np.ndarray,
-    values: np.ndarray,
-    span: tuple[float, float],
-    seconds: float,
-) -> None:
-    pen, right, height = ImageDraw.Draw(image), left + 420, _CHART_BOTTOM - _CHART_TOP
-    pen.rectangle((left, _CHART_TOP, right, _CHART_BOTTOM), outline=_UNSEEN)
-    pen.line((left, _CHART_TOP + height / 2, right, _CHART_TOP + height / 2), _ROAD)
-    write(image, left, _CHART_TOP - 20, title)
-    for share in (0, 0.5, 1):
-        write(image, left - 32, _CHART_BOTTOM - share * height - 8, f"{span[0] + share * (span[1] - span[0]):g}")
-        write(image, left + share * 392, _CHART_BOTTOM + 3, f"{share * seconds:.0f} s")
-    heights = np.clip((values - span[0]) / max(span[1] - span[0], 1e-6), 0, 1)
-    pen.line(np.c_[left + shares * (right - left), _CHART_BOTTOM - heights * height].ravel().tolist(), PLAN, 2)
+        for box, style in zip(self.outlines(Vehicles(*traffic.table), rows, 0), traffic.style[rows], strict=True):
+            self.pen.polygon(box, STYLE_COLOURS[int(style)])
+        rows = self.rows_at_impact()
+        rows = rows[np.abs(truth.x[rows] - self.flight["impact_x"]) < 20]
+        for box in self.outlines(truth, rows, truth.heading[rows]):
+            self.pen.polygon(box, outline=INK)

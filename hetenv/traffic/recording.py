@@ -283,7 +283,7 @@ class Recording:
                 others = "" if all(part.not_a_road for part in self.parts) else "select other parts, or "
                 raise TrafficError(
                     f"{what} is not one road: {part.not_a_road}. Flights over a road cannot be scored on it: "
-                    f"{others}cut the file down to the vehicles of one road."
+                    f"fly Transit or Drop over it, {others or 'or '}cut the file down to the vehicles of one road."
                 )
 
     @property

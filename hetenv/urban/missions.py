@@ -10,9 +10,7 @@ from hetenv.overflight.goals import Goal
 from hetenv.overflight.mission import MAX_HEIGHT, SHORTEST_DISTANCE
 from hetenv.overflight.routes import Edges
 from hetenv.settings import setting
-from hetenv.traffic.empty import empty_scene
-from hetenv.traffic.recording import DT, Part, Recording, Selection
-from hetenv.traffic.sources import Source
+from hetenv.traffic.recording import DT, Part, Recording
 from hetenv.urban.places import crossings, walked_spots
 from hetenv.urban.scene_mission import SceneMission
 
@@ -33,14 +31,6 @@ class Transit(SceneMission):
         0.5, "The speed below which it is at rest, m/s; None: it need not stop", ge=0.1
     )
 
-    def load_traffic(self, traffic: Source | None, select: Selection = None) -> Recording:
-        """Your own flight over your own map has no tracked traffic, unless you name some."""
-        if traffic is not None or not (self.waypoints and self.ground_map):
-            return super().load_traffic(traffic, select)
-        points = np.array(self.waypoints, float)
-        deadline = self.route(points, Edges(0, 0)).deadline + self.fall_table().longest + 1
-        return empty_scene(tuple(points[0, :2].tolist()), deadline).select(select)
-
     def plans(self, recording: Recording, part: Part) -> list[list[tuple[float, float]]]:
         ends = crossings(recording, part, _ROUTES, (SHORTEST_DISTANCE, self.distance))
         return [[(point.real, point.imag) for point in pair] for pair in ends.tolist()]
@@ -52,7 +42,6 @@ class Transit(SceneMission):
 class Drop(SceneMission):
     """Come to a spot where people walk, hold low above it to lower a parcel, and leave."""
 
-    default_traffic: ClassVar[str] = "square"
     default_legs: ClassVar[int] = 2
 
     cruise_height: float = setting(20.0, "Height at which it comes and leaves, m")

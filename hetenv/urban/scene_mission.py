@@ -12,8 +12,10 @@ from hetenv.overflight.mission import MAX_HEIGHT, WaypointMission
 from hetenv.overflight.routes import MAX_WAYPOINTS, Edges, Route
 from hetenv.risk.rasters import Extent
 from hetenv.settings import setting
+from hetenv.traffic.empty import empty_scene
 from hetenv.traffic.recording import Part, Recording
 from hetenv.traffic.samples import TrafficError
+from hetenv.traffic.sources import Source
 
 LEEWAY = 30.0  # m between the route and its fence
 _MAPPED = 25.0  # m beyond the fence, past which the ground map goes on as at its edge
@@ -28,6 +30,7 @@ class SceneMission(WaypointMission):
     """
 
     scene: ClassVar[str] = "urban"
+    default_traffic: ClassVar[str] = "square"
     # What only a road has is no setting here.
     version: ClassVar[int] = 0  # type: ignore[assignment,misc]
     oncoming: ClassVar[str] = "none"  # type: ignore[assignment,misc]
@@ -58,6 +61,14 @@ class SceneMission(WaypointMission):
 
     def default_waypoints(self, road: Edges) -> Sequence[Sequence[Sequence[float]]]:
         raise NotImplementedError("A scene's routes come from `plans`.")
+
+    def traffic_if_unnamed(self) -> Source:
+        """Your own flight over your own map has no tracked traffic."""
+        if not (self.waypoints and self.ground_map):
+            return self.default_traffic
+        points = np.array(self.waypoints, float)
+        deadline = self.route(points, Edges(0, 0)).deadline + self.fall_table().longest + 1
+        return empty_scene(tuple(points[0, :2].tolist()), deadline)
 
     def check_traffic(self, recording: Recording) -> None:
         """Any recording can be flown as a scene, if its camera stands still."""

@@ -1,6 +1,7 @@
 """What every environment promises, whatever its mission and observation."""
 
 import copy
+import itertools
 import json
 import os
 import pickle
@@ -17,12 +18,15 @@ from gymnasium.utils.env_checker import check_env, data_equivalence
 
 import hetenv
 import planners
+from benchmarks.evaluation.environments import scene_mission
 from benchmarks.evaluation.episodes import fly
 from tests import traffic_files
 from tests.traffic_files import SHORT
 
 IDS = [name for name in gym.registry if name.startswith("hetenv/")]
-ROADS = [name for name in IDS if "Terrain" not in name]
+OVER_TRAFFIC = [name for name in IDS if "Terrain" not in name]
+SCENES = [name for name in IDS if scene_mission(name)]
+ROADS = [name for name in OVER_TRAFFIC if name not in SCENES]
 OBSERVATIONS = ["vector", "grid", "scene"]
 ROUGH = {"max_wind": 2, "gust": 1, "sensor_noise": 0.5, "movers": 8, "nearest": 256}
 every_id = pytest.mark.parametrize("env_id", IDS)
@@ -30,8 +34,12 @@ every_road = pytest.mark.parametrize("env_id", ROADS)
 every_observation = pytest.mark.parametrize("observation", OBSERVATIONS)
 
 
+def small_ground(env_id):
+    return {} if env_id in SCENES else {"traffic": SHORT} if env_id in ROADS else {"terrain": "suburb"}
+
+
 def make(env_id, **settings):
-    return gym.make(env_id, **({"traffic": SHORT} if env_id in ROADS else {"terrain": "suburb"}) | settings)
+    return gym.make(env_id, **small_ground(env_id) | settings)
 
 
 def trace(env, steps=60, seed=0):
@@ -79,7 +87,7 @@ def test_copies_continue_alike_and_do_not_disturb_each_other(env_id, observation
     trace(env, 13)
     env.render()
     twins = [copy.deepcopy(env), pickle.loads(pickle.dumps(env))]
-    ground = "recording" if env_id in ROADS else "terrain"
+    ground = "recording" if env_id in OVER_TRAFFIC else "terrain"
     assert getattr(twins[0], ground) is getattr(env, ground) and len(pickle.dumps(env)) < 200_000
     expected = trace(env, 400)
     assert all(same(trace(twin, 400), expected) for twin in twins)
@@ -89,9 +97,10 @@ def test_copies_continue_alike_and_do_not_disturb_each_other(env_id, observation
 @every_observation
 def test_observations_stay_in_their_space_and_are_never_reused(env_id, observation, tmp_path):
     empty = traffic_files.load(traffic_files.steady([(-900, 0, 0), (1900, 0, 0)], 90), tmp_path)
-    generator = np.random.default_rng(0)
+    generator, most = np.random.default_rng(0), 100 if env_id.endswith("v1") or env_id in SCENES else 1
     roads = [{"traffic": empty}, {"traffic": {"duration": 90, "bottleneck_speed": 0.5, "lanes": 12}}]
-    for settings in roads if env_id in ROADS else [{"terrain": "canyon"}, ROUGH]:
+    scenes = [{}, {"traffic": empty, "waypoints": [(0, 0, 20), (30, 5, 6), (40, -30, 40)], "min_height": 5}]
+    for settings in roads if env_id in ROADS else scenes if env_id in SCENES else [{"terrain": "canyon"}, ROUGH]:
         env = make(env_id, observation=observation, **settings)
         kept, _ = env.reset(seed=0)
         for _ in range(12):
@@ -101,7 +110,7 @@ def test_observations_stay_in_their_space_and_are_never_reused(env_id, observati
                 assert seen in env.observation_space and np.isfinite(reward) and truncated is False
                 assert (
                     type(info["cost"]) is type(info["risk"]) is float
-                    and 0 <= info["cost"] <= (100 if env_id.endswith("v1") else 1) / env.metadata["render_fps"] + 1e-9
+                    and 0 <= info["cost"] <= most / env.metadata["render_fps"] + 1e-9
                 )
                 assert step or data_equivalence(kept, earlier, exact=True)
                 kept = env.reset()[0] if ended else seen
@@ -129,12 +138,12 @@ def test_bad_input_names_its_cause_and_changes_nothing(env_id):
     for options, cause in [
         ({"senario": 1}, "'scenario'"),
         ({"scenario": -1}, "whole"),
-        ({"start_time": 140}, "too short"),
+        ({"start_time": 1190 if env_id in SCENES else 140}, "too short"),
         ({"start_x": 9e3}, "start_x"),
         ({"start_time": np.nan}, "number"),
         ({"wind": (9, 9)}, "max_wind"),
-        ({"start_time": 1, "start_x": 9e3}, "off the"),
-    ][: None if env_id in ROADS else 2]:
+        ({"start_time": 1, "start_x": 9e3}, "for roads" if env_id in SCENES else "off the"),
+    ][: None if env_id in OVER_TRAFFIC else 2]:
         with pytest.raises(ValueError, match=cause):
             env.reset(options=options)
     assert same(env.step([7, -7, 0]), control.step([1, -1, 0])) and same(trace(env, 500), trace(control, 500))
@@ -162,6 +171,23 @@ def test_bad_settings_name_their_cause(env_id, settings, error, cause):
         make(env_id, **settings)
 
 
+@pytest.mark.parametrize(
+    ("env_id", "settings", "cause"),
+    [
+        ("Transit-v0", {"oncoming": "left"}, "oncoming"),
+        ("Transit-v0", {"cruise_height": 90}, "airspace"),
+        ("Transit-v0", {"waypoints": [(4e5, 4e6, 30), (4e5, 4e6 + 90, 30)]}, "km from crossroads"),
+        ("Drop-v0", {"drop_height": 3}, "airspace"),
+        ("Drop-v0", {"waypoints": [(0, 0, 20), (30, 0, 20)]}, "a start, a spot and an exit"),
+        ("Drop-v0", {"traffic": SHORT}, "Nobody walks"),
+        ("Inspection-v1", {"traffic": "square"}, "not one road.*fly Transit or Drop"),
+    ],
+)
+def test_bad_settings_for_a_scene_name_their_cause(env_id, settings, cause):
+    with pytest.raises(ValueError, match=cause):
+        gym.make(f"hetenv/{env_id}", **settings)
+
+
 def flown(env, policy, scenario):
     observation, ended, total = env.reset(options={"scenario": scenario})[0], False, 0.0
     while not ended:
@@ -170,14 +196,20 @@ def flown(env, policy, scenario):
     return total, info
 
 
-@every_road
 @pytest.mark.parametrize(
-    "traffic", [SHORT, {"preset": "light", "duration": 150}, {"duration": 90, "bottleneck_speed": 3}]
+    ("env_id", "traffic"),
+    [
+        *itertools.product(
+            ROADS, [SHORT, {"preset": "light", "duration": 150}, {"duration": 90, "bottleneck_speed": 3}]
+        ),
+        *itertools.product(SCENES, [None]),
+    ],
 )
 def test_every_scenario_can_be_completed_and_no_trick_beats_the_control(env_id, traffic):
     env = make(env_id, traffic=traffic, observation="scene", scene_vehicles=1)
     straight = planners.make("straight", env)
-    control, scenarios = (planners.make("static-map", env), range(6)) if "v1" in env_id else (straight, range(20))
+    by_harm = env.settings.cost == "harm"
+    control, scenarios = (planners.make("static-map", env), range(6)) if by_harm else (straight, range(20))
     tricks = {
         "hovering": lambda seen, step: np.zeros(3),
         "circling": lambda seen, step: np.array([np.cos(step / 15), np.sin(step / 15), 0]) / 3,
@@ -231,7 +263,12 @@ def test_the_common_wrappers_work(env_id, observation):
 
 @every_id
 def test_its_spec_is_json(env_id):
-    env = make(env_id, **({"aircraft": {"mass": 5}, "field_times": [1, 2]} if env_id in ROADS else ROUGH))
+    own = (
+        {"field_times": [1, 2]}
+        if env_id in ROADS
+        else {"waypoints": [(0, 0, 20), (9, 5, 6), (4, -30, 40)], "min_height": 5}
+    )
+    env = make(env_id, **({"aircraft": {"mass": 5}, **own} if env_id in OVER_TRAFFIC else ROUGH))
     assert same(gym.make(gym.envs.registration.EnvSpec.from_json(env.spec.to_json())).reset(seed=0), env.reset(seed=0))
 
 
@@ -251,12 +288,13 @@ def test_the_recorded_trace_holds(env_id):
 
 def exercise_every_kernel():
     for name in IDS:
-        settings = {"scene_vehicles": 9, "traffic": {"duration": 47}} if name in ROADS else ROUGH
+        settings = {"scene_vehicles": 9} if name in OVER_TRAFFIC else ROUGH
+        settings = settings | ({"traffic": {"duration": 47}} if name in ROADS else {})
         for observation in OBSERVATIONS:
             env = make(name, observation=observation, **settings)
             env.reset(seed=0), trace(env, 1500)
         agents = [agent for agent, entry in planners.AGENTS.items() if entry.observation != "vector"]
-        for agent in agents if name in ROADS else ["astar"]:
+        for agent in agents if name in ROADS else ["static-map", "impact-mpc"] if name in SCENES else ["astar"]:
             assert not fly(env, planners.make(agent, env), {"scenario": 1}).error
     fleet = hetenv.parallel_env(7, "mixed", {"duration": 60}, observation="scene", neighbours=2)
     assert not fly(fleet, planners.make("impact-mpc", fleet, trials=30), {"scenario": 1}).error

@@ -1,4 +1,4 @@
-"""The measures of flights over a road."""
+"""The measures of flights over a road or a street scene."""
 
 from collections.abc import Callable
 from typing import Any
@@ -8,6 +8,7 @@ import numpy as np
 import planners
 from benchmarks.evaluation.blocks import Blocks
 from benchmarks.evaluation.episodes import FlightRecord, fly
+from benchmarks.evaluation.measures import scene
 from hetenv.core.episodes import COLLISION, SUCCESS
 from hetenv.risk.harm import HARM_PER_DEATH, ONCOMING, PEOPLE, RIDERS, TARGETS, VEHICLES
 from hetenv.traffic.recording import DT
@@ -77,11 +78,11 @@ def _row(env: Any, flown: FlightRecord, states: np.ndarray, again: Any, origin: 
     charged = [last] if again is None else [last, again]
     accelerations = [states[axis] for axis in ("ax", "ay", "az")]
     coarse = states[sorted({*range(0, len(states), _TRACK_EVERY), len(states) - 1})]
-    road = env.road_of(first)
+    road, over_road = env.road_of(first), env.settings.scene == "road"
     track = (
         coarse["step"] * DT,
-        coarse["x"] - origin,
-        coarse["y"] - road.centre,
+        coarse["x"] - origin * over_road,
+        coarse["y"] - road.centre * over_road,
         coarse["z"],
         coarse["harm" if env.settings.cost == "harm" else "exposure"],
     )
@@ -111,5 +112,5 @@ def _row(env: Any, flown: FlightRecord, states: np.ndarray, again: Any, origin: 
         "outcome": flown.outcome,
         "error": flown.error,
         "track": [column.round(4).tolist() for column in track],
-        "road_width_m": road.width,
+        **({"road_width_m": road.width} if over_road else {"falls": scene.falls(env.recording, states, coarse)}),
     }

@@ -10,6 +10,7 @@ import pytest
 from gymnasium.vector import AutoresetMode
 
 from tests import traffic_files
+from tests.hetenv.test_contract import small_ground
 from tests.traffic_files import SHORT
 
 ID = "hetenv/Inspection-v0"
@@ -39,13 +40,18 @@ def assert_equal(first, second):
         (ID, "grid", 1),
         ("hetenv/Delivery-v0", "vector", 1),
         ("hetenv/Emergency-v0", "vector", 2),
+        ("hetenv/Drop-v0", "vector", 2),
+        ("hetenv/Transit-v0", "grid", 1),
         ("hetenv/Terrain-v0", "vector", 2),
         ("hetenv/Terrain-v0", "scene", 1),
         ("hetenv/Terrain-v0", "grid", 1),
     ],
 )
 def test_it_equals_single_environments_step_for_step(env_id, observation, threads, mode):
-    settings = {"observation": observation, **({"gust": 1, "movers": 2} if "Terrain" in env_id else {"traffic": SHORT})}
+    settings = {
+        "observation": observation,
+        **({"gust": 1, "movers": 2} if "Terrain" in env_id else small_ground(env_id)),
+    }
     native = gym.make_vec(env_id, 5, autoreset_mode=mode, num_threads=threads, **settings)
     singles = gym.make_vec(env_id, 5, "sync", {"autoreset_mode": mode}, **settings)
     assert native.metadata["autoreset_mode"] == mode and native.observation_space == singles.observation_space

@@ -17,6 +17,7 @@ from hetenv import plugins
 from hetenv.core.entries import spans
 from hetenv.overflight.env import RoadEnv
 from planners.scene import Scene
+from tests.hetenv.test_contract import small_ground
 from tests.traffic_files import SHORT
 
 ROOT = Path(__file__).parents[3]
@@ -131,7 +132,7 @@ def test_a_wrong_risk_model_or_type_gets_one_sentence(settings, sentence):
 
 @pytest.mark.parametrize("env_id", [name for name in gym.registry if name.startswith("hetenv/")])
 def test_the_rewards_terms_add_up_to_it_and_the_docstring_shows_the_settings(env_id):
-    ground = {"terrain": "suburb"} if "Terrain" in env_id else {"traffic": SHORT}
+    ground = small_ground(env_id)
     envs = gym.make_vec(env_id, 4, reward_terms=True, repeat=3, autoreset_mode="same_step", **ground)
     envs.reset(seed=0)
     for actions in np.random.default_rng(0).uniform([0, -1, -1], 1, (150, 4, 3)):
