@@ -65,7 +65,7 @@ def make(name: str, env: Any, **settings: Any) -> Agent:
         from planners.team import Team
 
         members = {uav: make(name, view, **settings) for uav, view in views.items()}
-        return Team(members, env.unwrapped.settings.separation)  # type: ignore[return-value]
+        return Team(members, env)  # type: ignore[return-value]
     kind = getattr(importlib.import_module(entry.module), entry.kind)
     given = [
         env.unwrapped if entry.bound else env.unwrapped.settings,

@@ -1,4 +1,4 @@
-"""Planners of one fleet tell each other where they mean to fly, and keep clear of what they are told."""
+"""How near a plan comes to the tracks of other UAVs, and the change of height that keeps it clear of them."""
 
 from typing import NamedTuple
 
@@ -13,8 +13,6 @@ from planners.steering import closing_speed
 
 HORIZON = 120  # steps of a plan that are shared
 MARGIN = 3.0  # m that planners add to the separation
-_RANGE = 300.0  # m, of the radio
-_GONE = 1e6  # m: the height of a UAV that is not there
 _OFFSETS = (0.0, -7.0, 7.0, -14.0, 14.0, -25.0, 25.0)  # m, of the heights that an evasion tries
 
 
@@ -26,34 +24,6 @@ class Neighbours(NamedTuple):
 
 
 ALONE = Neighbours(np.empty((HORIZON + 1, 0, 3)), 0.0)
-
-
-class Radio:
-    """Every UAV's last plan. Planners replan in turn, so each sees what those before it have just decided."""
-
-    def __init__(self, uavs: int, separation: float) -> None:
-        self._tracks, self._since = np.full((uavs, 2 * HORIZON, 3), _GONE), np.zeros(uavs, int)
-        self._clearance = separation + MARGIN
-
-    def announce(self, uav: int, step: int, plan: np.ndarray, ends_mission: bool) -> None:
-        """Past its end, a plan goes straight on: for a second if it ends the mission."""
-        length = min(len(plan) + 10, 2 * HORIZON) if ends_mission else 2 * HORIZON
-        onwards = plan[-1] + np.outer(np.arange(1, max(length - len(plan), 0) + 1), plan[-1] - plan[-2])
-        self._tracks[uav], self._since[uav] = _GONE, step
-        self._tracks[uav, :length] = np.concatenate([plan[:length], onwards])
-
-    def sign_off(self, uav: int) -> None:
-        """Forget the plan of a UAV whose flight is over."""
-        self._tracks[uav] = _GONE
-
-    def neighbours(self, uav: int, step: int, position: Vector) -> Neighbours:
-        """The plans, from `step` on, of the others within radio range of `position`."""
-        late = np.minimum(step - self._since, HORIZON - 1)
-        near = np.linalg.norm(self._tracks[np.arange(len(late)), late] - position, axis=1) < _RANGE
-        near[uav] = False
-        return Neighbours(
-            self._tracks[near.nonzero()[0], late[near] + np.arange(HORIZON + 1)[:, None]], self._clearance
-        )
 
 
 @inline

@@ -9,12 +9,16 @@ import numpy as np
 from hetenv.forecasting.forecast import Forecast
 from hetenv.forecasting.history import History
 from hetenv.forecasting.interface import Forecasting
+from hetenv.highway.fleet.radio import Transceiver
+from hetenv.highway.fleet.settings import FleetSettings
 from hetenv.overflight.goals import Goal
 from hetenv.overflight.mission import Mission
 from hetenv.overflight.routes import Edges
 from hetenv.traffic.recording import DT
 from planners.agent import require_observation
-from planners.cooperation import ALONE, MARGIN, Radio, evasion
+from planners.avoidance import BUFFER, avoiding, sensed_uavs
+from planners.cooperation import ALONE, MARGIN, evasion
+from planners.link import Link
 from planners.scene import Observation, Scene, step_of
 from planners.steering import to_action
 
@@ -46,9 +50,9 @@ class Replanner(abc.ABC):
         """Forget the last episode."""
         self.plan: np.ndarray | None = None  # (points, 3) m, at 0.1 s from the last replanning on
         self.replans = 0
-        self.link: tuple[Radio, int] | None = None
+        self.link: Link | None = None
         self.neighbours = ALONE
-        self._actions, self._planned_at = np.empty((0, 3), np.float32), 0
+        self._velocities, self._planned_at = np.empty((0, 3)), 0
         if self.forecasting:
             self.forecasting.reset()
 
@@ -71,24 +75,33 @@ class Replanner(abc.ABC):
         """The greatest height from which the mission can be done, m."""
         return min(scene.fence.z_max, *(min(_IN_VIEW * goal.sight, goal.z_max - 1) for goal in self.goals(scene)))
 
-    def _next_plan(self, scene: Scene, step: int) -> np.ndarray:
+    def connect(self, radio: Transceiver, observation: Observation) -> None:
+        """Cooperate over `radio` for this episode. Until it has planned, it announces that it flies straight on."""
+        if isinstance(self.mission, FleetSettings) and self.mission.uavs > 1:
+            place, velocity, _ = observation["uav"].reshape(3, 3)
+            self.link = Link(radio, self.mission.separation)
+            self.link.announce(np.array([place, place + velocity * DT]), ends_mission=False)
+
+    def _next_plan(self, observation: Observation) -> np.ndarray:
+        scene = Scene.of(observation)
         if self.link is None:
             return self.replan(scene)
-        (radio, uav), heights = self.link, (scene.fence.z_min, self.ceiling(scene))
-        self.neighbours = radio.neighbours(uav, step, scene.position)
+        self.neighbours = self.link.neighbours(scene.position, scene.velocity, sensed_uavs(observation))
         urgent = self.neighbours._replace(clearance=self.neighbours.clearance - MARGIN / 2)
-        plan = evasion(
-            urgent, self.replan(scene), self.evades_for, scene.velocity[2], heights, self.mission.aircraft.limits
-        )
-        radio.announce(uav, step, plan, self.plans_to_the_end)
+        heights, limits = (scene.fence.z_min, self.ceiling(scene)), self.mission.aircraft.limits
+        plan = evasion(urgent, self.replan(scene), self.evades_for, scene.velocity[2], heights, limits)
+        self.link.announce(plan, self.plans_to_the_end)
         return plan
 
     def act(self, observation: Observation) -> np.ndarray:
         """The action for a `scene` observation."""
-        step = step_of(observation)
-        if not 0 <= step - self._planned_at < len(self._actions):
-            self.plan, self._planned_at = self._next_plan(Scene.of(observation), step), step
-            flown = self.plan[: self._period + 1]
-            self._actions = to_action((flown[1:] - flown[:-1]) / DT, self.mission.aircraft)
+        step, aircraft = step_of(observation), self.mission.aircraft
+        if not 0 <= step - self._planned_at < len(self._velocities):
+            self.plan, self._planned_at = self._next_plan(observation), step
+            self._velocities = np.diff(self.plan[: self._period + 1], axis=0) / DT
             self.replans += 1
-        return self._actions[step - self._planned_at].copy()
+        command = self._velocities[step - self._planned_at]
+        if self.link:  # the others may not have heard of this plan
+            velocity, distance = observation["uav"][3:6].astype(float), self.link.separation + BUFFER
+            command = avoiding(command, velocity, sensed_uavs(observation), distance, aircraft.limits)
+        return to_action(command, aircraft)

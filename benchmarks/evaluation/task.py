@@ -296,7 +296,7 @@ class FleetTask(Task):
             built = self.alone(view).agent(agent_spec, view) if agent_spec.tune else agent_spec.build(view)
             return built if agent_spec.built_in else copy.deepcopy(built)  # a user's may be one object for all
 
-        return Team({name: member(view) for name, view in env.agent_views.items()}, env.settings.separation)
+        return Team({name: member(view) for name, view in env.agent_views.items()}, env)
 
     def measure(self, env: Any, flown: FlightRecord) -> dict[str, Any]:
         """A fleet's row of the results, with means per UAV."""

@@ -9,7 +9,7 @@ import planners
 from benchmarks.results import Results
 from hetenv.aircraft.limits import Aircraft
 from hetenv.aircraft.motion import closest_approach
-from planners.cooperation import HORIZON, Radio, evasion, trespass
+from planners.cooperation import HORIZON, Neighbours, evasion, trespass
 from tests.traffic_files import SHORT
 
 FLEET = {"uavs": 8, "traffic": SHORT, "episodes": 4}
@@ -22,15 +22,14 @@ def test_the_closest_approach_equals_the_least_of_many_moments():
 
 
 def test_an_evasion_keeps_the_ground_track_and_the_limits():
-    time, radio = np.arange(HORIZON + 1)[:, None] / 10, Radio(2, separation=10)
-    plan = (0, 0, 90) + time * (14, 0, 0)
-    radio.announce(1, 0, (168, 0, 90) - time * (14, 0, 0), ends_mission=False)
-    neighbours = radio.neighbours(0, 0, plan[0])
+    time = np.arange(HORIZON + 1)[:, None] / 10
+    plan, neighbours = (
+        (0, 0, 90) + time * (14, 0, 0),
+        Neighbours(((168, 0, 90) - time * (14, 0, 0))[:, None].copy(), 13.0),
+    )
     evaded = evasion(neighbours, plan, HORIZON, 0.0, (50.0, 120.0), Aircraft().limits)
     assert trespass(neighbours, plan, HORIZON) > 0 == trespass(neighbours, evaded, HORIZON)
     assert np.array_equal(evaded[:, :2], plan[:, :2]) and np.abs(np.diff(evaded[:, 2])).max() < 0.3001
-    radio.sign_off(1)
-    assert radio.neighbours(0, 0, plan[0]).tracks.size == 0
 
 
 @pytest.mark.parametrize("planner", ["impact-mpc+trials=200", "risk-adaptive"])

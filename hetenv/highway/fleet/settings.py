@@ -1,5 +1,6 @@
 """A fleet's settings: those of its missions, and how its UAVs keep apart."""
 
+import math
 from collections.abc import Sequence
 from typing import Any, Self
 
@@ -9,6 +10,7 @@ from hetenv.core.entries import Entry, signed
 from hetenv.highway.missions import Delivery, Emergency, Inspection
 from hetenv.overflight.mission import Mission
 from hetenv.settings import setting, unknown
+from hetenv.traffic.recording import DT
 
 MAX_UAVS = 256
 MISSIONS = ("inspection", "delivery", "emergency")
@@ -24,6 +26,13 @@ class FleetSettings(Mission):
     separation_weight: float = setting(5.0, "Reward lost per second without separation", ge=0, le=1e6)
     collision_weight: float = setting(20.0, "Reward lost in a collision, beyond a failed mission's", ge=0, le=1e6)
     neighbours: int = setting(4, "How many other UAVs each one observes, the nearest first", ge=1, le=32)
+    radio_delay: float = setting(0.0, "Time that a message takes, s; rounded up to whole steps", ge=0, le=10)
+    radio_loss: float = setting(0.0, "The chance that a message does not reach a given UAV", ge=0, le=1)
+
+    @property
+    def radio_delay_steps(self) -> int:
+        """The steps after which a message has arrived."""
+        return math.ceil(round(self.radio_delay / DT, 6))
 
     @property
     def mission(self) -> str:
