@@ -103,7 +103,7 @@ class Leaderboard:
     def table(self) -> Table:
         """A row per agent: its score with the 95% interval, and its success, worst tenth and worst task.
 
-        The last three are over the tasks that it flew. If there are road tasks and others, a column has the roads' mean,
+        The last three are over the tasks that it flew. Among road tasks and others, a column has the roads' mean,
         so that an agent for roads alone can be compared.
         """
         roads = [task for task in self._counted if task.design.scene == "road"]
