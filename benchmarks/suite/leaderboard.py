@@ -179,8 +179,8 @@ class SuiteResults(NamedTuple):
     def save(self, folder: Path) -> None:
         """Write the scores, the leaderboard, and last of all the episodes, which mark the run as finished."""
         for name, board in ((journal.SCORES_FILE, self.standard), (journal.RECORDED_SCORES_FILE, self.recorded)):
-            if rows := board.rows():
-                write_csv(folder / name, columns_of(rows))
+            if board.tasks:
+                write_csv(folder / name, columns_of(board.rows()))
         blocks = (block.markdown() if isinstance(block, Table) else in_markdown(block) for block in self._blocks())
         files.write_text(folder / journal.LEADERBOARD_FILE, "\n\n".join(blocks) + "\n")
         ordered = sorted(self.episodes, key=lambda row: (row["agent"], row["traffic"], *journal.key_of(row)[-2:]))

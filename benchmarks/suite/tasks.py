@@ -76,14 +76,15 @@ def tasks_named(names: str | Sequence[str] | None) -> list[SuiteTask]:
 def held_out_traffic(task: SuiteTask, seed: int = 0, draws: int = DRAWS) -> Recording:
     """What `task` is scored on: a `train` split for the static map, and `draws` parts as the `test` split.
 
-    Fewer draws are the first of more. Each `seed` simulates other roads, and chooses other street scenes from a pool.
+    Fewer draws are the first of more. Each `seed` simulates other roads, and takes street scenes that seed 0 does not.
     """
     if not 0 <= seed <= MAX_SEED:
         raise ValueError(f"seed must be from 0 to 2**32, not {seed}.")
     if task.scene == "road":
         return held_out_road(task.traffic, **_ROADS[task.traffic], seed=seed, draws=draws, map_draws=_MAP_DRAWS)
-    pool = np.arange(streets.pool_size(task.traffic))
-    return streets.held_out(task.traffic, (np.random.default_rng(seed).permutation(pool) if seed else pool)[:draws])
+    standard, spare = np.split(np.arange(streets.pool_size(task.traffic)), [DRAWS])
+    chosen = np.random.default_rng(seed).permutation(spare) if seed else standard
+    return streets.held_out(task.traffic, chosen[:draws])
 
 
 def design_checksum(task: SuiteTask) -> str:
