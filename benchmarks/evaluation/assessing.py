@@ -5,15 +5,11 @@ from collections import Counter
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import gymnasium
 import numpy as np
-from matplotlib.figure import Figure
 from scipy.interpolate import PchipInterpolator
+from scipy.spatial import KDTree
 
-import planners
-from benchmarks.evaluation.episodes import fly
-from benchmarks.reports.harm import CONTROL
-from benchmarks.reports.pages import ROAD_COLOUR, colour, look, panels
+from benchmarks.evaluation.same_job import low_hold
 from benchmarks.reports.tables import Table
 from hetenv.aircraft.fall import CELL, fall_table
 from hetenv.jit.decorators import hot_kernel
@@ -21,19 +17,23 @@ from hetenv.overflight.mission import MAX_HEIGHT, RoadSettings
 from hetenv.risk.harm import HARM_PER_DEATH, TARGETS
 from hetenv.risk.mapping import strike_model
 from hetenv.risk.strike import StrikeModel, strike
+from hetenv.traffic.area import observed_area
+from hetenv.traffic.empty import empty_scene
 from hetenv.traffic.readers import cells
 from hetenv.traffic.readers.containers import check_size
 from hetenv.traffic.readers.layouts import FLIGHT
 from hetenv.traffic.readers.options import ReadOptions
 from hetenv.traffic.readers.tables import open_table
-from hetenv.traffic.recording import DT, Recording
+from hetenv.traffic.recording import DT, Part, Recording
 from hetenv.traffic.samples import UNREADABLE
+from hetenv.urban.missions import Drop, Transit
+from hetenv.urban.scene_mission import SceneMission
 
 _LOWEST, _FASTEST, _STEEPEST, _WINDIEST = 1.0, 40.0, 10.0, 15.0  # m and m/s
 _STRETCH = 20  # steps in each of the stretches that are ranked
 _ROUNDING, _NEGLIGIBLE = 1e-6, 1e-6  # in times and steps; in cost
-_ON_EDGE = 0.01  # m
-_ELSEWHERE = 500.0  # m; a track that comes no nearer to the road is in other coordinates
+_LONGEST, _FALL = 4 * 3600.0, 15.0  # s of a flight over a map alone, and of any fall
+_ELSEWHERE = 500.0  # m; a track that comes no nearer to the traffic is in other coordinates
 
 
 class Track(NamedTuple):
@@ -53,14 +53,15 @@ class Assessment(NamedTuple):
     place: np.ndarray  # (steps, 3), in the road's frame
     chance: np.ndarray  # of a strike, if power failed
     deaths: np.ndarray  # expected then
-    unobserved: np.ndarray  # whether the UAV is beyond the observed stretch
+    unobserved: np.ndarray  # whether the UAV is beyond the observed stretch or area
     wind: np.ndarray  # x + iy, in the road's frame
     by_target: np.ndarray  # (2, targets): the whole flight's exposure and harm
     start: np.ndarray  # (3,): where it starts
-    carriageways: list[tuple[float, float]]  # right and left edges, the mission's first
+    carriageways: list[tuple[float, float]]  # right and left edges, the mission's first; none over a scene
     recording: Recording  # cut down to the part that is flown over
     settings: RoadSettings
-    nearest: float  # m from the observed road at the closest
+    nearest: float  # m from the observed road or area at the closest
+    model: StrikeModel  # the judge
 
     @property
     def exposure(self) -> float:
@@ -127,8 +128,57 @@ def _part_under(track: Track, recording: Recording) -> Recording:
         raise ValueError(
             f"Select the part that the flight is over: {', '.join(part.name for part in recording.parts)}."
         )
-    recording.require_road()
     return recording
+
+
+def without_traffic(track: Track) -> tuple[Track, Recording]:
+    """A scene in which nobody is tracked, for a flight over a map alone; and the flight, timed from 0."""
+    track = track._replace(time=track.time - track.time[0], part=None)
+    if track.time[-1] > _LONGEST:
+        raise ValueError(f"The flight lasts {track.time[-1]:,.0f} s. Give its time in seconds.")
+    return track, empty_scene((track.place[0].real, track.place[0].imag), track.time[-1] + _FALL)
+
+
+def settings_class(track: Track, recording: Recording) -> type[RoadSettings]:
+    """What judges a flight where the user names no mission: over a scene, Drop's if it holds low, else Transit's."""
+    part = _part_under(track, recording).parts[0]
+    if part.scene == "road":
+        return RoadSettings
+    return Transit if low_hold(_every_step(track, part)[1]) is None else Drop
+
+
+def _every_step(track: Track, part: Part) -> tuple[np.ndarray, np.ndarray]:
+    """The part's frames that the flight spans, and its places then: (frames, 3) m, in the road's frame."""
+    (start, end), heights = track.time[[0, -1]], track.height
+    if start < -_ROUNDING or end > part.frames * DT:
+        raise ValueError(
+            f"The flight lasts from {start:g} to {end:g} s, and the recording from 0 to {part.frames * DT:g} s."
+        )
+    if heights.min() < 0 or heights.max() > MAX_HEIGHT:
+        raise ValueError(
+            f"z must be the height above the road, from 0 to {MAX_HEIGHT:g} m, "
+            f"but spans {heights.min():g} to {heights.max():g}."
+        )
+    frames = np.arange(int(np.ceil(start / DT - _ROUNDING)), int(end / DT + _ROUNDING) + 1)
+    if len(frames) < 2:
+        raise ValueError("The flight is shorter than one step of 0.1 s.")
+    points = part.road_frame.to_road(track.place)
+    return frames, PchipInterpolator(track.time, np.c_[points.real, points.imag, heights])(frames * DT)
+
+
+def _beside_area(points: np.ndarray, recording: Recording) -> tuple[np.ndarray, float]:
+    """Which `points` of a scene's frame lie outside its observed area, and how near they come to it, in metres."""
+    area = observed_area(recording, recording.parts[0])
+    outside = ~area.holds(points.real, points.imag)
+    if not outside.all() or not area.inside.any():
+        return outside, 0.0
+    if (nearest := float(KDTree(area.points).query(np.c_[points.real, points.imag])[0].min())) > _ELSEWHERE:
+        at = recording.parts[0].road_frame.to_file(np.array([complex(*area.points.mean(axis=0))]))[0]
+        raise ValueError(
+            f"The flight comes no nearer than {nearest:,.0f} m to {recording.name}, which is around ({at.real:.6g}, "
+            f"{at.imag:.6g}). Give x and y in the traffic file's own coordinates, in metres or its degrees."
+        )
+    return outside, nearest
 
 
 def _nearest(points: np.ndarray, recording: Recording) -> float:
@@ -153,22 +203,16 @@ def _nearest(points: np.ndarray, recording: Recording) -> float:
 def assess(track: Track, recording: Recording, settings: RoadSettings) -> Assessment:
     """The chance of a strike at each step of a flight, if power failed there. `settings` give the aircraft."""
     recording = _part_under(track, settings.load_traffic(recording))
-    part, (start, end), heights = recording.parts[0], track.time[[0, -1]], track.height
-    if start < -_ROUNDING or end > part.frames * DT:
-        raise ValueError(
-            f"The flight lasts from {start:g} to {end:g} s, and the recording from 0 to {part.frames * DT:g} s."
-        )
-    if heights.min() < 0 or heights.max() > MAX_HEIGHT:
-        raise ValueError(
-            f"z must be the height above the road, from 0 to {MAX_HEIGHT:g} m, "
-            f"but spans {heights.min():g} to {heights.max():g}."
-        )
-    frames = np.arange(int(np.ceil(start / DT - _ROUNDING)), int(end / DT + _ROUNDING) + 1)
-    if len(frames) < 2:
-        raise ValueError("The flight is shorter than one step of 0.1 s.")
-    points = part.road_frame.to_road(track.place)
-    places = PchipInterpolator(track.time, np.c_[points.real, points.imag, heights])(frames * DT)
-    nearest = _nearest(places[:, 0] + 1j * places[:, 1], recording)
+    part, end, heights = recording.parts[0], track.time[-1], track.height
+    frames, places = _every_step(track, part)
+    points, at, seen = places[:, 0] + 1j * places[:, 1], part.first_frame + frames, recording.truth_frames
+    if isinstance(settings, SceneMission):
+        settings.check_traffic(recording)
+        unobserved, nearest = _beside_area(points, recording)
+    else:
+        recording.require_road()
+        unobserved = (points.real < seen.x_from[at]) | (points.real > seen.x_to[at])
+        nearest = _nearest(points, recording)
     winds = part.road_frame.vectors_to_road(np.interp(frames[1:] * DT, track.time, track.wind), places[1:, 0])
     strongest = float(np.abs(winds).max())
     velocities = np.diff(places, axis=0) / DT
@@ -191,17 +235,17 @@ def assess(track: Track, recording: Recording, settings: RoadSettings) -> Assess
             f"The recording ends at {part.frames * DT:g} s, before a fall from the flight's end would land."
         )
     throw = fall.farthest(strongest)
-    (x_from, y_from), (x_to, y_to) = places[:, :2].min(axis=0) - throw, places[:, :2].max(axis=0) + throw
-    model = strike_model(recording, settings, fall, lambda _: (x_from, x_to, y_from, y_to))
+    low, high = np.floor(places.min(axis=0) - throw).tolist(), np.ceil(places.max(axis=0) + throw).tolist()
+    model = strike_model(recording, settings, fall, lambda _: (low[0], high[0], low[1], high[1]))
     steps, by_target = np.empty((2, len(velocities))), np.zeros((2, len(TARGETS)))
-    flight, at = (np.ascontiguousarray(places[1:]), velocities, winds), part.first_frame + frames[1:]
-    _judge(model, int(at[0]), flight, np.empty(CELL, np.float32), (steps, by_target))
+    flight = (np.ascontiguousarray(places[1:]), velocities, winds)
+    _judge(model, int(at[1]), flight, np.empty(CELL, np.float32), (steps, by_target))
     return Assessment(
         time=frames[1:] * DT,
         place=places[1:],
         chance=steps[0],
         deaths=steps[1],
-        unobserved=(places[1:, 0] < model.frames.x_from[at]) | (places[1:, 0] > model.frames.x_to[at]),
+        unobserved=unobserved[1:],
         wind=winds,
         by_target=by_target,
         start=places[0],
@@ -209,60 +253,22 @@ def assess(track: Track, recording: Recording, settings: RoadSettings) -> Assess
         recording=recording,
         settings=settings,
         nearest=nearest,
+        model=model,
     )
-
-
-def control_flight(result: Assessment) -> tuple[str, np.ndarray]:
-    """The mission that a flight is taken for, and the `by_target` of `static-map` on that, from the same start.
-
-    A flight that stays above the carriageway is an Inspection, one that ends there an Emergency, and any other a
-    Delivery. A ValueError tells why that mission cannot be flown.
-    """
-    (right, left), (x, y, _), own = result.carriageways[0], np.r_[[result.start], result.place].T, result.settings
-    above = np.abs(y - np.clip(y, right, left)) <= _ON_EDGE
-    name = "Inspection" if above.all() else "Emergency" if above[-1] else "Delivery"
-    across = np.where(above, np.clip(y, right + _ON_EDGE, left - _ON_EDGE), y) - (right + left) / 2
-    height, wind = round(float(result.start[2]), 3), result.wind.mean()
-    settings = {key: getattr(own, key) for key in own.model_fields_set}
-    settings |= {"observation": "scene", "split": "all"}
-    settings |= {"waypoints": [(0, across[0], height), (x[-1] - x[0], across[-1], height)]}
-    settings["max_wind"] = max(own.max_wind, abs(wind))
-    env = gymnasium.make(f"hetenv/{name}-v1", traffic=result.recording, **settings)
-    options = {"start_time": result.time[0] - DT, "start_x": x[0], "wind": (wind.real, wind.imag)}
-    flown = fly(env.unwrapped, planners.make(CONTROL, env), options)
-    if flown.outcome != "success":
-        raise ValueError(f"It does not complete the {name}.")
-    return name, flown.states[-1]["by_target"]
 
 
 def worst_stretches(result: Assessment, count: int = 5) -> Table:
     """The `count` stretches of 2 s with the most cost, with places in the traffic file's coordinates."""
     starts = np.arange(0, len(result.time), _STRETCH)
     costs = np.add.reduceat(result.cost, starts) * DT
-    rows = []
+    frame, rows = result.recording.parts[0].road_frame, []
+    axes, digits = (("Longitude", "Latitude"), 6) if frame.on_globe else (("x, m", "y, m"), 1)
     for index in np.argsort(-costs)[: min(count, np.count_nonzero(costs > _NEGLIGIBLE))]:
         steps = slice(starts[index], starts[index] + _STRETCH)
         time, place = result.time[steps], result.place[steps].mean(axis=0)
-        in_file = result.recording.parts[0].road_frame.to_file(place[:1] + 1j * place[1:2])[0]
+        in_file = frame.to_file(place[:1] + 1j * place[1:2])[0]
         place[:2] = in_file.real, in_file.imag
         shares = (f"{costs[index]:.4f}", f"{costs[index] / costs.sum():.0%}")
-        rows.append([f"{time[0] - DT:.1f} to {time[-1]:.1f}", *(f"{value:.1f}" for value in place), *shares])
-    return Table(["Time, s", "x, m", "y, m", "z, m", result.cost_name, "Share"], rows)
-
-
-@look()
-def figure_of(result: Assessment, title: str) -> Figure:
-    """The track from above, coloured by its cost per second, and that over time."""
-    figure, (above, over_time) = panels(2, 1, 2.6)
-    rate = "Deaths per 100 falls" if result.settings.cost == "harm" else "Chance of a strike"
-    for edges in result.carriageways:
-        above.axhspan(*edges, color=ROAD_COLOUR)
-    dots = above.scatter(*result.place[:, :2].T, c=result.cost, s=14, cmap="inferno_r", vmin=0, zorder=3)
-    figure.colorbar(dots, ax=above, label=rate)
-    above.set(title=title, xlabel="Along the road, m", ylabel="To its left, m")
-    over_time.fill_between(result.time, result.cost, color=colour(1), alpha=0.6)
-    over_time.set(xlabel="Time into the recording, s", ylabel=rate)
-    total = over_time.twinx()
-    total.plot(result.time, np.cumsum(result.cost) * DT, color="black")
-    total.set(ylabel=f"{result.cost_name}: so far (line)", ylim=(0, None))
-    return figure
+        where = (f"{value:.{own}f}" for value, own in zip(place, (digits, digits, 1), strict=True))
+        rows.append([f"{time[0] - DT:.1f} to {time[-1]:.1f}", *where, *shares])
+    return Table(["Time, s", *axes, "z, m", result.cost_name, "Share"], rows)

@@ -127,6 +127,8 @@ def fleet_of(env: Any, settings: Mapping[str, Any]) -> tuple[str, dict[str, Any]
     if not isinstance(env, str) or ":" in env:
         raise ValueError("A fleet flies the built-in missions only. Leave out uavs to fly your own.")
     names, ids = env.split(","), [each for each in pettingzoo.parallel_registry if each.startswith(f"{_OURS}Fleet-")]
+    if {"transit", "drop"} & set(map(_short, names)):
+        raise ValueError("A fleet flies over a road. Transit and Drop are for one UAV: leave out uavs.")
     versions = {found[1] for name in names if (found := _VERSION.search(name.strip()))}
     versions |= {str(settings["version"])} if "version" in settings else set()
     if len(versions) > 1:

@@ -17,6 +17,8 @@ from hetenv.terrain.options import TerrainOptions
 from hetenv.terrain.settings import TerrainSettings
 from hetenv.traffic.presets import SimulatedTraffic
 from hetenv.traffic.readers.options import ReadOptions
+from hetenv.urban.missions import Drop, Transit
+from hetenv.urban.scene_mission import SceneMission
 from planners.learned import PolicySettings
 from planners.mpc.fixed import FixedSettings
 from planners.mpc.planner import MpcSettings
@@ -25,10 +27,12 @@ from planners.sampling.settings import SamplingSettings
 from planners.terrain.settings import OmplSettings, SearchSettings, SwarmSettings
 
 _SETTINGS: dict[str, Any] = {
-    "All road environments": RoadSettings,
+    "All environments over traffic": RoadSettings,
     "Inspection": Inspection,
     "Delivery": Delivery,
     "Emergency": Emergency,
+    "Transit": Transit,
+    "Drop": Drop,
     "`aircraft`": Aircraft,
     "`camera`": Camera,
     "Fleets": FleetSettings,
@@ -50,8 +54,15 @@ _SETTINGS: dict[str, Any] = {
 
 def _settings(kind: Any) -> Table:
     common = RoadSettings.model_fields if RoadSettings in kind.__mro__[1:] else {}
-    fields = {name: field for name, field in kind.model_fields.items() if name not in common}
-    in_v0 = {name: f"`{value!r}`" for name, value in getattr(kind, "version_0", {}).items() if name in fields}
+    over_scene = issubclass(kind, SceneMission)
+    fields = {
+        name: field
+        for name, field in kind.model_fields.items()
+        if name not in common
+        or (over_scene and (field.default, field.description) != (common[name].default, common[name].description))
+    }
+    in_v0 = {} if over_scene else getattr(kind, "version_0", {})
+    in_v0 = {name: f"`{value!r}`" for name, value in in_v0.items() if name in fields}
     rows = [
         [
             f"`{name}`",
@@ -84,6 +95,10 @@ def reference() -> str:
         f"first {sum(entry.size for entry in layout.state_entries(defaults))} numbers and the last three entries, "
         "which `observe_ground` adds. `-v0` lacks those.",
         _entries(defaults.entries(), indexed=True),
+        "## The `vector` observation over a street scene",
+        "Of Transit, mapped likewise; Drop's differs in the bounds of `z`. Read x for along the road, and y for across "
+        "it and to its left. The `state` of `grid` ends with `to_fence`.",
+        _entries(Transit().entries(), indexed=True),
         "## The `scene` observation",
         "`planners.scene.Scene.of(observation)` gives the same with names. `-v0` lacks `vehicle_kind`, and "
         "the keys from `ground_people` to `site`.",
@@ -100,6 +115,8 @@ def reference() -> str:
         "## Terrain's `scene` observation",
         _entries(terrain_layout.SCENE, indexed=False),
         "## Settings",
+        "Transit and Drop list what they add or change. They lack "
+        f"{', '.join(f'`{name}`' for name in RoadSettings.model_fields if name not in Transit.model_fields)}.",
         *(part for title, kind in _SETTINGS.items() for part in (f"### {title}", _settings(kind))),
     ]
     return "\n\n".join(map(str, parts))

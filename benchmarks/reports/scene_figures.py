@@ -67,7 +67,7 @@ def add_keys(figure: Figure, axes: Any, top: float | None, kinds: Iterable[int],
             for k in sorted(set(kinds))
         ),
     ]
-    figure.legend(handles=[*lines, *marks], loc="outside lower center", ncols=min(len(lines) + len(marks), 7))
+    figure.legend(handles=[*lines, *marks], loc="outside lower center", ncols=min(len(lines) + len(marks), 5))
 
 
 @look()

@@ -15,7 +15,7 @@ Box = tuple[int, int, int, int]  # left, top, right and bottom, px
 LIGHT_GREY, GREY, IMPACT = "#d5d7da", "#a9abb0", "#000000"
 _MARK = 5.0  # m, the radius of the ring around a place to watch
 _NINETY_PERCENT = 2.146  # standard deviations of a normal in two dimensions
-_CHART_RANGES = (0.1, 0.2, 0.4, 1.0, 2.0, 4.0, 10.0, 20.0, 40.0, 100.0)  # of the cost per second
+_CHART_RANGES = (0.1, 0.2, 0.4, 1.0, 2.0, 4.0, 10.0, 20.0, 40.0, 100.0, 200.0, 400.0)  # of the cost per second
 
 
 class FlightViewer:

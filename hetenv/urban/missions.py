@@ -16,8 +16,8 @@ from hetenv.urban.scene_mission import SceneMission
 
 _ROUTES = 48  # per site
 _GOLDEN_ANGLE = math.pi * (3 - math.sqrt(5))
-_HEIGHT_TOLERANCE = 1.0  # m above `drop_height`
-_STEADY = 1.0  # m/s, while a parcel is lowered
+HEIGHT_TOLERANCE = 1.0  # m above `drop_height`
+STEADY = 1.0  # m/s, while a parcel is lowered
 
 
 class Transit(SceneMission):
@@ -67,13 +67,13 @@ class Drop(SceneMission):
     def goal(self, remaining: int, road: Edges) -> Goal:
         if remaining != 1:
             return super().goal(remaining, road)
-        highest = self.drop_height + _HEIGHT_TOLERANCE
-        return Goal(radius=self.drop_radius, hold=self.drop_time, z_max=highest, max_speed=_STEADY)
+        highest = self.drop_height + HEIGHT_TOLERANCE
+        return Goal(radius=self.drop_radius, hold=self.drop_time, z_max=highest, max_speed=STEADY)
 
     @pydantic.model_validator(mode="after")
     def _can_drop(self) -> Self:
         self._check_heights([self.drop_height])
-        if self.waypoints and (len(self.waypoints) < 3 or self.waypoints[-2][2] > self.drop_height + _HEIGHT_TOLERANCE):
+        if self.waypoints and (len(self.waypoints) < 3 or self.waypoints[-2][2] > self.drop_height + HEIGHT_TOLERANCE):
             raise ValueError(
                 "waypoints: a drop needs a start, a spot and an exit. The spot is the last but one, at drop_height."
             )

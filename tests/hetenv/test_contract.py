@@ -97,7 +97,8 @@ def test_copies_continue_alike_and_do_not_disturb_each_other(env_id, observation
 @every_observation
 def test_observations_stay_in_their_space_and_are_never_reused(env_id, observation, tmp_path):
     empty = traffic_files.load(traffic_files.steady([(-900, 0, 0), (1900, 0, 0)], 90), tmp_path)
-    generator, most = np.random.default_rng(0), 100 if env_id.endswith("v1") or env_id in SCENES else 1
+    generator, most = np.random.default_rng(0), 100 if env_id.endswith("v1") else 1
+    most *= 500 if env_id in SCENES else 1  # one fall may strike several of a group
     roads = [{"traffic": empty}, {"traffic": {"duration": 90, "bottleneck_speed": 0.5, "lanes": 12}}]
     scenes = [{}, {"traffic": empty, "waypoints": [(0, 0, 20), (30, 5, 6), (40, -30, 40)], "min_height": 5}]
     for settings in roads if env_id in ROADS else scenes if env_id in SCENES else [{"terrain": "canyon"}, ROUGH]:

@@ -41,7 +41,10 @@ def packed_maps(env: Any) -> list[dict[str, Any]]:
     packed = []
     for parts in list(sites.values())[:_MOST_SITES]:
         shades, extent, top = HarmMap.of(raster, parts[0], env.settings, _CELLS)
-        names, text = [env.recording.parts[index].name for index in parts], base64.b64encode(zlib.compress(shades))
+        names, text = (
+            [env.recording.parts[index].name for index in parts],
+            base64.b64encode(zlib.compress(shades.tobytes())),
+        )
         packed.append(
             {"parts": names, "extent": list(extent), "top": top, "rows": len(shades), "shades": text.decode()}
         )

@@ -9,7 +9,7 @@ from hetenv.highway.fleet.settings import settings_of_each
 from hetenv.highway.fleet.simulator import FleetSimulator
 from hetenv.overflight.env import RoadVectorEnv
 from hetenv.traffic.recording import Selection
-from hetenv.traffic.sources import DEFAULT, Source
+from hetenv.traffic.sources import Source
 
 SPEC = EnvSpec("hetenv/Fleet-v1", vector_entry_point=f"{__name__}:FleetVectorEnv")  # for `gym.make_vec`
 
@@ -21,7 +21,7 @@ class FleetVectorEnv(RoadVectorEnv):
         self,
         count: int,
         repeat: int,
-        traffic: Source = DEFAULT,
+        traffic: Source | None = None,
         select: Selection = None,
         mission: str | Sequence[str] = "inspection",
         **settings: Any,

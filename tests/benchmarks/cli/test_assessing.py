@@ -72,13 +72,12 @@ def test_a_parked_car_can_be_struck(command):
     assert assessed(command) > 0.02
 
 
-def test_a_crossroads_is_described_and_not_assessed(command):
+def test_a_crossroads_is_assessed_as_a_scene(command):
     road = flowing(seconds=60)
     pl.concat([road, turned(road, 90).with_columns(pl.col("id") + 1000)]).write_csv("traffic.csv")
     track().write_csv("track.csv")
     assert "not one road" in command("data", "info", "traffic.csv")
-    with pytest.raises(SystemExit, match="not one road"):
-        assessed(command)
+    assert assessed(command) == assessed(command, "--env", "Transit") > 0.01
 
 
 def test_every_output_says_that_the_real_us101_file_is_sparse(command, data):
