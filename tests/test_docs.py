@@ -57,13 +57,14 @@ def commands_of(page):
 @pytest.mark.parametrize("page", list(filter(commands_of, PAGES)), ids=lambda page: page.name)
 def test_commands_run(page, command, data):
     """Those that take long or need a server are only parsed: they have tests of their own, and stand-ins here."""
-    for file in (*data.glob("t*/*"), *ROOT.glob("examples/own_*.py")):
+    for file in (*data.glob("t*/*"), *data.glob("urban/sdd/*"), *ROOT.glob("examples/own_*.py")):
         Path(file.name).symlink_to(file)
     table = traffic_files.plain({"duration": 200, "lanes": 2})
     table.select(trackId="id", frame=table["time"] * 25, s="x", d="y").write_csv("mine.csv")
     Path("us101.csv").symlink_to("us101_0750-0805_sparse.csv")
     write_highd(Path())
     Path("points.csv").write_text("".join(re.findall(r"```text\n(name,.*?)```", page.read_text("utf-8"), re.DOTALL)))
+    Path("people.geojson").write_text("".join(re.findall(r"```json\n(.*?)```", page.read_text("utf-8"), re.DOTALL)))
     shutil.copytree(models.SHIPPED, "model")
     for name in ("ppo.onnx", "mine.onnx"):
         shutil.copy(networks.SHIPPED / "ppo-inspection-v1.onnx", name)
