@@ -7,8 +7,6 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from hetenv import files
-
 _MARKDOWN = re.compile(r"[\\`*_<>&~|$]|(?<=\])[(\[]")
 _LATEX = str.maketrans(
     {sign: f"\\{sign}" for sign in "&%$#_{}"}
@@ -87,5 +85,7 @@ def columns_of(rows: Sequence[Mapping[str, Any]]) -> dict[str, list[Any]]:
 
 def write_csv(path: Path, columns: Mapping[str, Sequence[Any]]) -> None:
     """Write `columns` atomically. None is an empty cell, and text that a spreadsheet would run gets an apostrophe."""
+    from hetenv import files  # here, so that `--help` does not wait for numpy
+
     with files.atomic(path) as scratch, scratch.open("w", newline="", encoding="utf-8") as file:
         csv.writer(file).writerows(map(as_text, row) for row in (columns, *zip(*columns.values(), strict=True)))
