@@ -58,17 +58,19 @@ def forecast(
     forecaster: Annotated[
         list[str] | None, typer.Option(help="Score your own too: path/to/file.py:name or module:name. May repeat.")
     ] = None,
+    horizon: Annotated[float, typer.Option(help="How far ahead to score, from 5 to 15 s.")] = 5.0,
+    across: Annotated[bool, typer.Option(help="Score positions across the road, and lane changes.")] = False,
     as_json: shared.AsJson = False,
     coverage: Annotated[bool, typer.Option(help="With --json, print the coverage in place of the errors.")] = False,
     columns: shared.Columns = None,
     units: shared.Units = None,
     options: shared.Options = None,
 ) -> None:
-    """Score forecasters: the RMSE of positions at 1 to 5 s, and how often their 90% intervals hold."""
+    """Score forecasters: the RMSE of positions from 1 s ahead on, and how often their 90% intervals hold."""
     from benchmarks.evaluation.forecasting import described_arrivals, score_forecasts
 
     recording = shared.recording_of(traffic, select, columns, units, options)
-    scores = score_forecasts(recording, split, model, forecaster or ())  # type: ignore[arg-type]
+    scores = score_forecasts(recording, split, model, forecaster or (), horizon, across)  # type: ignore[arg-type]
     if as_json:
         print(json.dumps(scores.coverage if coverage else scores.rmse))
         return
@@ -79,9 +81,17 @@ def forecast(
     ]
     covered = [[name, *(f"{share:.1%}" for share in shares)] for name, shares in scores.coverage.items()]
     where, region = ("in the plane", "region") if scores.scene == "urban" else ("along the road", "interval")
+    where, times = "across the road" if across else where, [f"{time:g} s" for time in scores.times]
     print(f"{recording.label}, split {split}: RMSE {where} in metres, over {scores.samples:,} forecasts.\n")
-    print(Table(["Predictor", "1 s", "2 s", "3 s", "4 s", "5 s", "At 5 s"], rows))
+    print(Table(["Predictor", *times, f"At {times[-1]}"], rows))
     print(f"\nCalibration: the share of true positions inside each one's 90% {region}.\n")
-    print(Table(["Predictor", "1 s", "2 s", "3 s", "4 s", "5 s"], covered))
+    print(Table(["Predictor", *times], covered))
+    if across:
+        rows = [
+            [name, *(f"{share:.0%}".replace("nan%", "") for share in each)]
+            for name, each in scores.lane_changes.items()
+        ]
+        print("\nMoves by over half a lane within 5 s. One counts as foreseen if it was given a chance above 50%.\n")
+        print(Table(["Predictor", "Foreseen", "Came true", "Brier skill"], rows))
     if arrivals := described_arrivals(recording, split):
         print(f"\n{arrivals}")

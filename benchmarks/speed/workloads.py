@@ -124,29 +124,36 @@ class Workloads:
         """Steps per second over a road of ten times the usual length."""
         return self.single(traffic={"length": 10 * SimulatedTraffic().length, "duration": 300})
 
-    def _scenes(self, **settings: Any) -> tuple[Any, list[Scene]]:
+    def _scenes(self, **settings: Any) -> tuple[Any, list[tuple[Scene, hetenv.History]]]:
         env = self._env(observation="scene", **settings)
-        return env, [Scene.of(env.reset(seed=seed)[0]) for seed in range(20)]
+        observations = (env.reset(seed=seed)[0] for seed in range(20))
+        return env, [(Scene.of(observation), env.unwrapped.history(observation)) for observation in observations]
 
     def replans(self, agent: str) -> float:
         """Plans per second that the planner `agent` makes from scratch."""
         env, scenes = self._scenes()
         planner: Any = planners.make(agent, env)
-        return rate(lambda: [(planner.reset(), planner.replan(scene)) for scene in scenes], len(scenes), self.seconds)
 
-    def _hundred_vehicles(self) -> tuple[Any, list[Scene]]:
+        def replan(scene: Scene, history: hetenv.History) -> None:
+            planner.reset()
+            planner.history_of = lambda *_: history  # the environment has moved on
+            planner.replan(scene)
+
+        return rate(lambda: [replan(*each) for each in scenes], len(scenes), self.seconds)
+
+    def _hundred_vehicles(self) -> tuple[Any, list[tuple[Scene, hetenv.History]]]:
         return self._scenes(traffic={"lanes": 12, "bottleneck_speed": 8, "duration": 60}, scene_vehicles=100)
 
     def candidates(self) -> float:
         """Whole replans, forecast and risk included, of 800 candidates."""
         env, scenes = self._hundred_vehicles()
         planner: Any = planners.make("risk-adaptive", env, guidance="geometry", durations=8, laterals=10, verticals=10)
-        return rate(lambda: [planner.replan(scene) for scene in scenes], 800 * len(scenes), self.seconds)
+        return rate(lambda: [planner.replan(scene) for scene, _ in scenes], 800 * len(scenes), self.seconds)
 
     def forecasts(self) -> float:
         """Scenes of a hundred vehicles that are forecast per second."""
         forecaster, scenes = load_forecaster(), self._hundred_vehicles()[1]
-        return rate(lambda: [forecaster(scene.cars) for scene in scenes], len(scenes), self.seconds)
+        return rate(lambda: [forecaster(history) for _, history in scenes], len(scenes), self.seconds)
 
     def inferences(self) -> float:
         """Fuzzy risk scores per second."""

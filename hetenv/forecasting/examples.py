@@ -11,6 +11,7 @@ from hetenv.traffic.recording import Recording, Split, Vehicles
 from hetenv.traffic.samples import TrafficError
 
 _TRACKED = 10  # frames that a vehicle must have been tracked for
+_LEEWAY = 5.0  # m/s by which a vehicle's mean speed may differ from its present one
 
 
 class Examples(NamedTuple):
@@ -27,9 +28,12 @@ class Examples(NamedTuple):
     next_acceleration: np.ndarray  # (scored,): over the coming second, in their direction, m/s²
 
 
-def examples(recording: Recording, split: Split, at_most: int, every: int = 1) -> Examples:
-    """About `at_most` rows or fewer, from evenly spaced frames whose next 5 s lie inside the split."""
-    offsets = np.r_[-_TRACKED, 0, steps_of(HORIZONS)]
+def examples(recording: Recording, split: Split, at_most: int, every: int = 1, tracked: int = _TRACKED) -> Examples:
+    """About `at_most` rows or fewer, from evenly spaced frames whose next 5 s lie inside the split.
+
+    A car is scored only once it has been `tracked` for so many frames.
+    """
+    offsets = np.r_[-tracked, 0, steps_of(HORIZONS)]
     seen = recording.seen_frames
     frames = recording.frames(split, every, after=offsets[-1])
     frames = frames[:: int(np.diff(seen.start)[frames].sum()) // at_most + 1]
@@ -47,6 +51,24 @@ def examples(recording: Recording, split: Split, at_most: int, every: int = 1) -
     return Examples(
         cars, np.r_[0, np.cumsum(counts)], frames, rows, scored, x, y, vx[1:], (vx[1] - vx[0]) * cars.direction[scored]
     )
+
+
+def futures(recording: Recording, split: Split, data: Examples, times: np.ndarray) -> np.ndarray:
+    """(times, scored, 2): x and y of the scored cars after `times`, m; NaN where that is unknown or not of the split.
+
+    On a road, past 5 s, it is also NaN for a car that could have left the observed stretch. Else only those would be
+    known that happened to slow down.
+    """
+    cars, now = data.cars, np.repeat(data.frames, np.diff(data.frame_start))[data.scored]
+    frames, seconds, stretch = now + steps_of(times)[:, None], times[:, None], recording.truth_frames
+    rows = true_rows(recording, cars.id[data.scored], frames)
+    known = (rows >= 0) & np.isin(frames, recording.frames(split))
+    if recording.parts[0].scene == "road":
+        frames, way = np.minimum(frames, len(stretch.x_to) - 1), cars.direction[data.scored]
+        for change in (-_LEEWAY, _LEEWAY):
+            x = cars.x[data.scored] + np.maximum(cars.vx[data.scored] * way + change, 0) * way * seconds
+            known &= (seconds <= HORIZONS[-1]) | ((stretch.x_from[frames] <= x) & (x <= stretch.x_to[frames]))
+    return np.where(known[..., None], np.stack([recording.truth.x[rows], recording.truth.y[rows]], axis=-1), np.nan)
 
 
 def true_rows(recording: Recording, ids: np.ndarray, frames: np.ndarray) -> np.ndarray:

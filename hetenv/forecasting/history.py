@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 
 from hetenv import cache
+from hetenv.jit.decorators import kernel
+from hetenv.jit.maths import first_at_least
 from hetenv.traffic.car_following import DEFAULT_STYLE
 from hetenv.traffic.recording import DT, Detections, Part, Recording, Vehicles
 from hetenv.traffic.samples import SAME_TIME
@@ -126,11 +128,12 @@ class Histories(History):
 class Tracks:
     """Cuts histories out of a recording, as its sensors gave it.
 
-    `style` is one per row of `Recording.seen`; None: all are standard.
+    `style` is one per row of `Recording.seen`; None: all are standard. Unless `cached`, its index of the tracks
+    stays off the disk.
     """
 
-    def __init__(self, recording: Recording, style: np.ndarray | None = None) -> None:
-        self.recording = recording
+    def __init__(self, recording: Recording, style: np.ndarray | None = None, cached: bool = True) -> None:
+        self.recording, self._cached = recording, cached
         self.style = np.broadcast_to(np.float32(DEFAULT_STYLE), len(recording.by_vehicle)) if style is None else style
 
     def __deepcopy__(self, memo: Any) -> "Tracks":
@@ -138,6 +141,8 @@ class Tracks:
 
     @functools.cached_property
     def _detected(self) -> dict[str, np.ndarray]:
+        if not self._cached:
+            return _detected(self.recording)
         key = cache.digest(cache.code_digest(__name__), self.recording.key)
         return cache.fetch(key, lambda: cache.Entry(_detected(self.recording))).arrays
 
@@ -162,6 +167,15 @@ class Tracks:
         """For the same, the index of each one's latest sample in `detections`, and that sample's age in s."""
         places = self._places(ids, frame)
         return np.asarray(self._detected["sample"][places]), np.asarray(self._detected["since"][places])
+
+    def earlier(self, ids: np.ndarray, frame: int | np.ndarray, lags: np.ndarray, names: tuple[str, ...]) -> np.ndarray:
+        """(1 + names, users, lags) float32: the age in s, and these fields of `Vehicles`, so many steps before `frame`.
+
+        Where a road user was not seen then, they are those of the next frame in which it was.
+        """
+        columns = np.array([Vehicles._fields.index(name) for name in names])
+        index = (self._detected["key"], self._detected["row"], self._places(ids, frame))
+        return _earlier(self.recording.arrays["seen"], columns, *index, lags)
 
     def _places(self, ids: np.ndarray, frame: int | np.ndarray) -> np.ndarray:
         return np.asarray(np.searchsorted(self._detected["key"], _keys(ids, frame)))
@@ -195,6 +209,22 @@ class Tracks:
                 "or from another environment. Build a planner for the environment that it flies in."
             )
         return History(vehicles, self.style[rows].copy(), self, int(frame), stretch)
+
+
+@kernel
+def _earlier(
+    seen: np.ndarray, columns: np.ndarray, keys: np.ndarray, rows: np.ndarray, places: np.ndarray, lags: np.ndarray
+) -> np.ndarray:
+    out = np.empty((1 + len(columns), len(places), len(lags)), np.float32)
+    for user, now in enumerate(places):
+        place = now
+        for lag in range(len(lags)):
+            guess, wanted = max(now - lags[lag], 0), keys[now] - lags[lag]
+            place = guess if keys[guess] >= wanted else first_at_least(keys, guess, place + 1, wanted)
+            out[0, user, lag] = (keys[now] - keys[place]) * DT
+            for column in range(len(columns)):
+                out[1 + column, user, lag] = seen[columns[column], rows[place]]
+    return out
 
 
 def _keys(ids: np.ndarray, frame: int | np.ndarray) -> np.ndarray:

@@ -1,17 +1,23 @@
-"""The learned forecaster: FVD over the platoon, plus a network's correction and its uncertainty."""
+"""The learned forecaster: FVD over the platoon, plus networks for a correction, its spread and lane changes."""
 
 from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
 
+from hetenv.forecasting import trails
 from hetenv.forecasting.fvd import roll_out, steps_of
+from hetenv.forecasting.history import History
+from hetenv.forecasting.modes import KNOTS, Modes
+from hetenv.forecasting.trails import Trails, leader_of, trails_of
 from hetenv.jit.decorators import inline, kernel
 from hetenv.jit.maths import f32, fmax, fmin
 from hetenv.traffic.neighbours import SAME_LANE
 from hetenv.traffic.recording import JITTER_PER_NOISE, NO_LEADER, Vehicles
 
 HORIZONS = np.arange(1.0, 6.0)  # s
+LONG_HORIZONS = KNOTS[1:]  # s, up to 15; they begin with the same
+MODES = 3  # by where a vehicle is after 5 s: in its lane, half a lane or more to its left, or to its right
 COVERAGE = 0.9
 INTERVAL = NormalDist().inv_cdf(0.5 + COVERAGE / 2)  # its half-width, in spreads
 _SPREAD_AT_1S, _SPREAD_POWER = 0.62, 1.45  # m, and how it grows with time: about the error of a plain forecast
@@ -21,7 +27,6 @@ _STILL = 0.2  # the share of `steady` below which vehicles simply hold their spe
 _OWN_WEIGHT = 0.3  # of one vehicle's unsteadiness, which is noisier than the mean of all
 _SMOOTH_JITTER, _NOISY_JITTER = 2.0, 4.0  # m/s²: that of 1 and 2 cm of noise
 LEAST_SPREAD = 0.02  # m
-_STEPS = steps_of(HORIZONS)
 _BEHIND, _AHEAD = 40.0, 150.0  # m
 _MOST_NEIGHBOURS = 120  # rows to either side
 _ZONES = 7  # own lane: near, middle, far ahead; other lanes: the same; behind
@@ -31,7 +36,10 @@ _HALF_FULL, _SHRINKAGE = 2, 0.3  # vehicles at which a zone counts as half full;
 _MOST_DEVIATIONS = 5  # of a standardised input
 _LEAST_JITTER = 0.05  # m/s², added before the logarithm
 _CRAWL, _LONGEST_HEADWAY = 2, 5  # m/s added to the speed in a headway, and its limit, s
-FEATURES = _OWN + 3 * _ZONES
+PRESENT_FEATURES = _OWN + 3 * _ZONES  # all that a model of 5 s reads
+_LATE = [7, 9]  # indices of the long horizons whose FVD forecast is an input too
+FEATURES = PRESENT_FEATURES + len(_LATE) + trails.FEATURES
+LANE_OUTPUTS = MODES * (1 + 2 * len(LONG_HORIZONS))
 Layer = tuple[np.ndarray, np.ndarray]  # weights (..., inputs, outputs) and biases (..., 1, outputs)
 
 
@@ -44,7 +52,10 @@ class Network(NamedTuple):
 
     def __call__(self, inputs: np.ndarray) -> np.ndarray:
         """(rows, outputs) for `inputs` of the shape (rows, inputs)."""
-        values = standardised(inputs, self.mean, self.scale)
+        return self.of_standardised(standardised(inputs, self.mean, self.scale))
+
+    def of_standardised(self, values: np.ndarray) -> np.ndarray:
+        """The same for inputs that are standardised already."""
         for depth, (weights, biases) in enumerate(self.layers, start=1):
             values = values @ weights
             values += biases
@@ -54,17 +65,18 @@ class Network(NamedTuple):
 
 
 class Prediction(NamedTuple):
-    """Where along the road vehicles will be after 1 to 5 s: (horizons, vehicles) float32, m."""
+    """Where along the road vehicles will be after 1 to 5 s, or the long horizons: (horizons, vehicles) float32, m."""
 
     x: np.ndarray
     spread: np.ndarray  # the standard deviation of the normal that has the same 90% interval
 
 
 class Expert(NamedTuple):
-    """The networks for tracks of one quality."""
+    """The networks for tracks of one quality, which standardise their inputs alike."""
 
     correction: Network  # to the distance driven, m
     log_spread: Network
+    lanes: Network | None = None  # the outputs that `lane_outputs` divides; None in a model of 5 s
 
 
 class Forecaster(NamedTuple):
@@ -74,27 +86,51 @@ class Forecaster(NamedTuple):
     experts: tuple[Expert, ...]  # one for all tracks, or one for smooth and one for noisy tracks
     steady: float = STEADY  # the `unsteadiness` below which it starts to give way, m/s; 0: never
 
-    def __call__(self, cars: Vehicles) -> Prediction:
-        """Where each vehicle will be after 1 to 5 s. `cars` is one view or frame."""
-        return self.of_frames(cars, np.array([0, len(cars.x)]))
+    @property
+    def horizons(self) -> np.ndarray:
+        """`LONG_HORIZONS`, or 1 to 5 s for a model of format version 1 or 2, which reads no trails."""
+        return HORIZONS if self.experts[0].lanes is None else LONG_HORIZONS
 
-    def of_frames(self, cars: Vehicles, frame_start: np.ndarray) -> Prediction:
-        """The same for many frames, of which frame f holds the rows `frame_start[f]:frame_start[f + 1]`."""
-        x, inputs = describe(cars, frame_start, self.driver)
-        spread = np.zeros_like(x)
+    def __call__(self, history: History) -> Prediction | Modes:
+        """Where each vehicle will be: as `MODES` that share their x, or along the road alone from a model of 5 s."""
+        cars, horizons = history.vehicles, self.horizons
+        past = trails_of(history) if horizons is LONG_HORIZONS else None
+        x, inputs = describe(cars, history.frame_start, self.driver, past)
+        spread, lanes = np.zeros_like(x), np.zeros((len(inputs), LANE_OUTPUTS), np.float32)
         shares = expert_shares(cars.jitter) if len(self.experts) > 1 else (np.ones_like(cars.jitter),)
         for expert, share in zip(self.experts, shares, strict=True):
             if share.any():
                 rows = slice(None) if share.all() else np.flatnonzero(share)
-                x[:, rows] += (share * cars.direction)[rows] * expert.correction(inputs[rows]).T
-                spread[:, rows] += share[rows] * np.exp(expert.log_spread(inputs[rows]).T)
-        change = unsteadiness(cars, frame_start)
+                values = standardised(inputs[rows], expert.correction.mean, expert.correction.scale)
+                x[:, rows] += (share * cars.direction)[rows] * expert.correction.of_standardised(values).T
+                spread[:, rows] += share[rows] * np.exp(expert.log_spread.of_standardised(values).T)
+                if expert.lanes:
+                    lanes[rows] += share[rows, None] * expert.lanes.of_standardised(values)
+        change = unsteadiness(cars, history.frame_start)
         if (change < self.steady).any():
             held = np.clip((1 - change / self.steady) / (1 - _STILL), 0, 1)
-            x += held * (constant_velocity(cars) - x)
-            plain = np.hypot(cars.jitter / JITTER_PER_NOISE, change * USUAL_SPREAD)
+            x += held * (constant_velocity(cars, horizons) - x)
+            plain = np.hypot(cars.jitter / JITTER_PER_NOISE, change * usual_spread(horizons)[:, None])
             spread += held * (np.maximum(plain, LEAST_SPREAD) - spread)
-        return Prediction(x, spread)
+        return Prediction(x, spread) if past is None else _modes(cars, Prediction(x, spread), lanes)
+
+
+def lane_outputs(outputs: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Views of the (rows, modes) log weights, and of the (rows, modes, horizons) moves to the left and log spreads."""
+    left, log_spread = outputs[:, MODES:].reshape(len(outputs), 2, MODES, len(LONG_HORIZONS)).swapaxes(0, 1)
+    return outputs[:, :MODES], left, log_spread
+
+
+def _modes(cars: Vehicles, along: Prediction, lanes: np.ndarray) -> Modes:
+    log_weights, left, log_spread = (np.moveaxis(output, 0, -1) for output in lane_outputs(lanes))
+    centres = np.empty((MODES, len(KNOTS), len(cars.x), 2), np.float32)
+    spreads = np.zeros((MODES, len(KNOTS), 3, len(cars.x)), np.float32)
+    driven = np.maximum.accumulate(np.maximum((along.x - cars.x) * cars.direction, 0))  # nobody reverses
+    centres[:, 0, :, 0], centres[:, 1:, :, 0] = cars.x, cars.x + driven * cars.direction
+    centres[:, 0, :, 1], centres[:, 1:, :, 1] = cars.y, cars.y + left * cars.direction
+    spreads[:, 1:, 0], spreads[:, 1:, 2] = along.spread, np.exp(log_spread)
+    weights = np.exp(log_weights - log_weights.max(axis=0), order="C")
+    return Modes(centres, spreads, weights / weights.sum(axis=0))
 
 
 def usual_spread(seconds: np.ndarray) -> np.ndarray:
@@ -108,9 +144,9 @@ def expert_shares(jitter: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return 1 - noisy, noisy
 
 
-def constant_velocity(cars: Vehicles) -> np.ndarray:
+def constant_velocity(cars: Vehicles, horizons: np.ndarray = HORIZONS) -> np.ndarray:
     """(horizons, vehicles): x in m, if all hold their speeds."""
-    return np.asarray(cars.x + cars.vx * HORIZONS[:, None].astype(np.float32))
+    return np.asarray(cars.x + cars.vx * horizons[:, None].astype(np.float32))
 
 
 @kernel
@@ -133,27 +169,35 @@ def unsteadiness(cars: Vehicles, frame_start: np.ndarray) -> np.ndarray:
 
 def standardised(inputs: np.ndarray, mean: np.ndarray, scale: np.ndarray) -> np.ndarray:
     """Clipped, so that traffic unlike any in training gets a bounded answer."""
-    return np.asarray(np.clip((inputs - mean) / scale, -_MOST_DEVIATIONS, _MOST_DEVIATIONS))
+    values = inputs - mean
+    values /= scale
+    return np.asarray(values.clip(-_MOST_DEVIATIONS, _MOST_DEVIATIONS, out=values))
 
 
-def describe(cars: Vehicles, frame_start: np.ndarray, driver: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The FVD forecast, (horizons, vehicles), and the network's inputs, (vehicles, FEATURES)."""
-    x = roll_out(cars, np.zeros(len(cars.x), np.float32), driver, _STEPS).x
-    return x, _features(cars, frame_start, x)
+def describe(
+    cars: Vehicles, frame_start: np.ndarray, driver: np.ndarray, past: Trails | None
+) -> tuple[np.ndarray, np.ndarray]:
+    """The FVD forecast, (horizons, vehicles), and the networks' inputs, (vehicles, features).
 
-
-@inline
-def _leader(cars: Vehicles, row: int, start: int, stop: int) -> int:
-    other = row + int(cars.leader[row])
-    return other if start <= other < stop else row
+    Frame f holds the rows `frame_start[f]:frame_start[f + 1]`. Without a `past`, they are those of a model of 5 s.
+    """
+    horizons, count = (HORIZONS, PRESENT_FEATURES) if past is None else (LONG_HORIZONS, FEATURES)
+    x = roll_out(cars, np.zeros(len(cars.x), np.float32), driver, steps_of(horizons)).x
+    features = np.zeros((len(cars.x), count), np.float32)
+    _present_features(cars, frame_start, x, features)
+    if past is not None:
+        gained = (x[_LATE] - constant_velocity(cars, horizons[_LATE])) * cars.direction
+        features[:, PRESENT_FEATURES : -trails.FEATURES] = gained.T
+        trails.describe(cars, past, frame_start, features)
+    return x, features
 
 
 @inline
 def _own_features(cars: Vehicles, fvd_x: np.ndarray, row: int, start: int, stop: int) -> tuple[float, ...]:
     way, spacing = cars.direction[row], cars.spacing[row]
     speed, log_spacing = cars.vx[row] * way, np.log(spacing + f32(1))
-    first = _leader(cars, row, start, stop)
-    second, known = _leader(cars, first, start, stop), f32(first != row)
+    first = leader_of(cars, row, start, stop)
+    second, known = leader_of(cars, first, start, stop), f32(first != row)
     return (
         speed,
         cars.acceleration[row],
@@ -208,7 +252,7 @@ def _zone_features(cars: Vehicles, row: int, start: int, stop: int, out: np.ndar
                 out[zone + 1] += (cars.vx[other] - cars.vx[row]) * way
                 out[zone + 2] += cars.vx[other] * way - cars.speed_4s[other]
             other += step
-    for zone in range(_OWN, FEATURES, 3):
+    for zone in range(_OWN, PRESENT_FEATURES, 3):
         count = out[zone]
         out[zone], out[zone + 1], out[zone + 2] = (
             count / (count + _HALF_FULL),
@@ -218,12 +262,10 @@ def _zone_features(cars: Vehicles, row: int, start: int, stop: int, out: np.ndar
 
 
 @kernel
-def _features(cars: Vehicles, frame_start: np.ndarray, fvd_x: np.ndarray) -> np.ndarray:
-    features = np.zeros((len(cars.x), FEATURES), np.float32)
+def _present_features(cars: Vehicles, frame_start: np.ndarray, fvd_x: np.ndarray, features: np.ndarray) -> None:
     for frame in range(len(frame_start) - 1):
         start, stop = frame_start[frame], frame_start[frame + 1]
         for row in range(start, stop):
             for column, value in enumerate(_own_features(cars, fvd_x, row, start, stop)):
                 features[row, column] = value
             _zone_features(cars, row, start, stop, features[row])
-    return features

@@ -18,7 +18,7 @@ from hetenv.traffic.car_following import STYLES, Driver
 
 SHIPPED = Path(__file__).parent / "data"
 DRIVERS_FILE, FORECASTER_FILE, PATHS_FILE = "drivers.json", "forecaster.json", "paths.json"
-FORMAT_VERSIONS = {DRIVERS_FILE: 1, FORECASTER_FILE: 2, PATHS_FILE: 1}  # the newest; all earlier ones are read too
+FORMAT_VERSIONS = {DRIVERS_FILE: 1, FORECASTER_FILE: 3, PATHS_FILE: 1}  # the newest; all earlier ones are read too
 _MAX_BYTES = 2**26
 _STABLE = 10  # 1/s: drivers who react faster overshoot in a step of 0.1 s
 Folder = str | os.PathLike[str] | None
@@ -94,7 +94,7 @@ def save_forecaster(folder: Path, model: Forecaster, about: dict[str, Any]) -> N
         layers = [list(map(_plain, layer)) for layer in net.layers]
         return {"mean": _plain(net.mean), "scale": _plain(net.scale), "layers": layers}
 
-    experts = [{name: network(net) for name, net in expert._asdict().items()} for expert in model.experts]
+    experts = [{name: network(net) for name, net in expert._asdict().items() if net} for expert in model.experts]
     save(folder / FORECASTER_FILE, {"about": about, "fvd": fvd, "steady": model.steady, "experts": experts})
 
 
@@ -156,12 +156,12 @@ def _forecaster(stored: Any) -> Forecaster:
     def floats(values: Any) -> np.ndarray:
         return np.array(values, np.float32)
 
-    def network(net: Any) -> Network:
+    def network(net: Any, inputs: int, outputs: int) -> Network:
         built = Network(
             floats(net["mean"]), floats(net["scale"]), tuple((floats(w), floats(b)) for w, b in net["layers"])
         )
-        answer = built(np.zeros((1, learned.FEATURES), np.float32))
-        if answer.shape != (1, len(learned.HORIZONS)) or not np.isfinite(answer).all():
+        answer = built(np.zeros((1, inputs), np.float32))
+        if answer.shape != (1, outputs) or not np.isfinite(answer).all():
             raise ValueError("its network is damaged")
         return built
 
@@ -169,5 +169,11 @@ def _forecaster(stored: Any) -> Forecaster:
         stored = {**stored, "experts": [stored], "steady": 0.0}
     if not (0 <= stored["steady"] < np.inf and len(stored["experts"]) in (1, 2)):
         raise ValueError("`steady` or the number of experts is out of range")
-    experts = tuple(Expert(*(network(expert[name]) for name in Expert._fields)) for expert in stored["experts"])
+    inputs, outputs = learned.PRESENT_FEATURES, [len(learned.HORIZONS)] * 2
+    if "lanes" in stored["experts"][0]:  # from version 3 on
+        inputs, outputs = learned.FEATURES, [len(learned.LONG_HORIZONS)] * 2 + [learned.LANE_OUTPUTS]
+    experts = tuple(
+        Expert(*(network(expert[name], inputs, count) for name, count in zip(Expert._fields, outputs, strict=False)))
+        for expert in stored["experts"]
+    )
     return Forecaster(driver_table(Driver(**stored["fvd"])), experts, float(stored["steady"]))

@@ -1,4 +1,4 @@
-"""The built-in forecasters. Each predicts x after 1 to 5 s; `BuiltIn` makes a forecast for any times of that."""
+"""The built-in forecasters. Each predicts a few fixed times; `BuiltIn` makes a forecast for any times of that."""
 
 import functools
 from collections.abc import Callable
@@ -10,18 +10,17 @@ from hetenv.forecasting.forecast import Forecast
 from hetenv.forecasting.fvd import roll_out, steps_of
 from hetenv.forecasting.history import History
 from hetenv.forecasting.kalman import TunedKalman
-from hetenv.forecasting.learned import HORIZONS, USUAL_SPREAD, Forecaster, Prediction, constant_velocity
+from hetenv.forecasting.learned import HORIZONS, USUAL_SPREAD, Prediction, constant_velocity
 from hetenv.forecasting.models import Folder, load_drivers, load_forecaster
 from hetenv.forecasting.modes import Modes
 from hetenv.forecasting.urban.model import plain_modes
 from hetenv.forecasting.urban.sites import SceneForecaster
 from hetenv.jit.decorators import inline, kernel
-from hetenv.traffic.recording import Vehicles
 
-Name = Literal["constant-velocity", "unified-fvd", "personalized-fvd", "learned"]  # need only the tracker's present
+Name = Literal["constant-velocity", "unified-fvd", "personalized-fvd", "learned"]  # can do with the tracker's present
 NAMES: tuple[str, ...] = (*get_args(Name), "kalman")
 FOR_ROADS = ("unified-fvd", "personalized-fvd")  # over an urban scene, these are `constant-velocity`
-Predictor = Callable[[Vehicles, np.ndarray, np.ndarray], Prediction]
+Predictor = Callable[[History], Prediction | Modes]
 _DRIFT_TIME = 1.5  # s: a vehicle drifts sideways by at most its lateral speed times this
 _LATERAL_SPREAD, _LATERAL_GROWTH, _DRIFT_DOUBT = 0.1, 0.08, 0.5  # m, m/s, and the share of the drift
 _LATE_GROWTH = 0.03  # 1/s: how the spread's growth itself grows past the last horizon
@@ -38,8 +37,8 @@ class BuiltIn:
     def __call__(self, history: History, times: np.ndarray) -> Forecast:
         """Modes with covariances, for float64 `times` in s.
 
-        On a road, x is linear between whole seconds and holds its last speed past 5 s, and y drifts with a fading
-        lateral speed.
+        Where a predictor gives only x after 1 to 5 s, that is linear between whole seconds and then holds its last
+        speed, and y drifts with a fading lateral speed.
         """
         cars = history.vehicles
         if history.scene == "urban":
@@ -48,7 +47,9 @@ class BuiltIn:
             (x,), (vx,) = self._predict(history)
             ahead = _with_usual_spread((x + vx * HORIZONS[:, None]).astype(np.float32))
         else:
-            ahead = self._predict(cars, history.style, history.frame_start)
+            ahead = self._predict(history)
+        if isinstance(ahead, Modes):
+            return ahead.at(times)
         return Forecast(*_at_times(cars.x, cars.y, cars.vy, ahead, times))
 
     def _in_the_plane(self, history: History) -> Modes:
@@ -95,9 +96,9 @@ def _at_times(
 
 
 def predictor(name: Name, model: Folder = None) -> Predictor:
-    """A function of the cars, their styles and where each frame starts. Only `learned` knows its own spread."""
+    """A function of the history of a road. Only `learned` knows its own spread."""
     if name == "learned":
-        return functools.partial(_learned, load_forecaster(model))
+        return load_forecaster(model)
     if name == "constant-velocity":
         return _constant_velocity
     drivers = load_drivers(model)
@@ -108,13 +109,9 @@ def _with_usual_spread(x: np.ndarray) -> Prediction:
     return Prediction(x, np.repeat(USUAL_SPREAD, x.shape[1], axis=1))
 
 
-def _constant_velocity(cars: Vehicles, style: np.ndarray, frame_start: np.ndarray) -> Prediction:
-    return _with_usual_spread(constant_velocity(cars))
+def _constant_velocity(history: History) -> Prediction:
+    return _with_usual_spread(constant_velocity(history.vehicles))
 
 
-def _fvd(drivers: np.ndarray, cars: Vehicles, style: np.ndarray, frame_start: np.ndarray) -> Prediction:
-    return _with_usual_spread(roll_out(cars, style, drivers, steps_of(HORIZONS)).x)
-
-
-def _learned(forecaster: Forecaster, cars: Vehicles, style: np.ndarray, frame_start: np.ndarray) -> Prediction:
-    return forecaster.of_frames(cars, frame_start)
+def _fvd(drivers: np.ndarray, history: History) -> Prediction:
+    return _with_usual_spread(roll_out(history.vehicles, history.style, drivers, steps_of(HORIZONS)).x)

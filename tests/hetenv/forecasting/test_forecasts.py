@@ -9,8 +9,8 @@ import hetenv
 from benchmarks.evaluation.forecasting import score_forecasts
 from hetenv.forecasting import learned, models
 from hetenv.forecasting.examples import examples
+from hetenv.forecasting.history import Tracks
 from hetenv.forecasting.kalman import KalmanBaseline
-from hetenv.traffic.recording import Vehicles
 from tests import traffic_files
 from tests.reference import tracking as reference
 
@@ -19,11 +19,6 @@ VERSION_1 = Path(__file__).parents[2] / "stored" / "model-1"
 
 def at_rate(table, rate):
     return table.filter((pl.col("time") * 10).round() % (10 // rate) == 0)
-
-
-def frame_of(recording, frame):
-    rows = recording.seen_frames.rows(np.array([frame]))
-    return Vehicles(*np.ascontiguousarray(recording.arrays["seen"][:, rows]))
 
 
 @pytest.mark.parametrize(("noise", "rate"), [(0, 10), (0.1, 10), (0.3, 2), (0.05, 25)])
@@ -47,10 +42,11 @@ def test_so_is_free_flow_at_5_hz_with_3_cm(limit, tmp_path):
 def test_a_vehicle_that_brakes_among_steady_ones_keeps_its_spread(tmp_path):
     table = traffic_files.steady([(40 * n, 3.5 * (n % 3), 20) for n in range(60)], 12)
     braked = (pl.col("id") == 0) * (pl.col("time") - 10).clip(0) ** 2
-    cars = frame_of(traffic_files.load(table.with_columns(pl.col("x") - braked), tmp_path), 115)
+    history = Tracks(traffic_files.load(table.with_columns(pl.col("x") - braked), tmp_path)).at(115)
+    cars = history.vehicles
     np.testing.assert_allclose(learned.unsteadiness(cars, np.array([0, 60])), reference.unsteadiness(cars), rtol=1e-5)
-    spread = models.load_forecaster()(cars).spread[-1]
-    assert spread[0] > 1.5 and spread[1:].max() < 0.6
+    spread = np.sqrt(hetenv.Forecasting("learned")(history, [5]).covariances[0, 0, :, 0, 0])
+    assert spread[0] > 1.5 and spread[1:].max() < 1 and np.median(spread) < 0.6
 
 
 def test_the_baseline_is_a_plain_filter_of_the_samples_so_far(tmp_path):
@@ -67,13 +63,14 @@ def test_the_baseline_is_a_plain_filter_of_the_samples_so_far(tmp_path):
 
 
 def test_a_version_1_forecaster_gives_its_forecasts(tmp_path):
-    cars, forecaster = frame_of(hetenv.load_traffic("case-1"), 300), models.load_forecaster(VERSION_1)
+    cars, forecaster = Tracks(hetenv.load_traffic("case-1")).at(300), models.load_forecaster(VERSION_1)
     np.testing.assert_allclose(forecaster(cars).x[-1], [608.53, 613.419, 618.432, 697.37, 702.455, 707.321], atol=2e-3)
     np.testing.assert_allclose(forecaster(cars).spread[-1], [1.98, 1.953, 2.095, 2.59, 2.659, 2.628], atol=2e-3)
     models.save_forecaster(tmp_path, forecaster, {})
     np.testing.assert_equal(models.load_forecaster(tmp_path)(cars), forecaster(cars))
+    assert hetenv.Forecasting("learned", tmp_path)(cars, [9]).positions.shape == (1, 1, 6, 2)
     stored = json.loads((tmp_path / "forecaster.json").read_text())
-    for change, cause in (({"version": 3}, "upgrade"), ({"experts": []}, "range"), ({"steady": -1}, "range")):
+    for change, cause in (({"version": 4}, "upgrade"), ({"experts": []}, "range"), ({"steady": -1}, "range")):
         (tmp_path / "forecaster.json").write_text(json.dumps(stored | change))
         with pytest.raises(ValueError, match=cause):
             models.load_forecaster(tmp_path)

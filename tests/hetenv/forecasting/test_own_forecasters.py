@@ -86,9 +86,9 @@ def test_an_environment_gives_the_history_of_its_present_observation_alone():
     assert found.earlier(200).frame == 0 and found.earlier(201) is None
 
 
-@pytest.mark.parametrize("name", predictors.NAMES[:-1])
+@pytest.mark.parametrize("name", predictors.NAMES[:-2])
 def test_built_in_forecasters_answer_any_times(name, history):
-    ahead = predictors.predictor(name)(history.vehicles, history.style, history.frame_start)
+    ahead = predictors.predictor(name)(history)
     positions, covariances, weights = Forecasting(name)(history, TIMES)
     plain = [[reference.at_time(history.vehicles, ahead, car, time) for car in range(len(history))] for time in TIMES]
     found = np.concatenate([positions[0], np.sqrt(covariances[0].diagonal(0, -2, -1))], axis=-1)

@@ -10,6 +10,7 @@ from hetenv.forecasting.examples import examples
 from hetenv.forecasting.fitting import calibration, clusters
 from hetenv.forecasting.fitting.forecaster import trusted_share
 from hetenv.forecasting.fvd import roll_out, steps_of
+from hetenv.forecasting.history import Histories, Tracks
 from hetenv.forecasting.learned import HORIZONS
 from hetenv.traffic.car_following import Driver
 from hetenv.traffic.recording import Vehicles
@@ -82,10 +83,8 @@ def test_no_predictor_reads_the_future(rate, noise, tmp_path):
     forecasts = []
     for name, version in (("a.csv", table), ("b.csv", changed)):
         recording = traffic_files.load(version, tmp_path, name)
-        start = recording.seen_frames.start[:203]
-        cars = Vehicles(*(column[: start[-1]] for column in recording.seen))
-        style = styles.identify(recording, models.load_drivers().forest)[: start[-1]]
-        forecasts.append([cars, style, *(predictors.predictor(p)(cars, style, start) for p in predictors.NAMES[:-1])])
+        past = Histories(Tracks(recording, styles.identify(recording, models.load_drivers().forest)), np.arange(202))
+        forecasts.append([past.vehicles, past.style, *(predictors.predictor(p)(past) for p in predictors.NAMES[:-1])])
     np.testing.assert_equal(*forecasts)
 
 
