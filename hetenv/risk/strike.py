@@ -44,6 +44,7 @@ _MARGINS = (2.0, 1.0)  # m along and across, for what a road user moves while th
 _UNEXPLAINED = f32(0.1)  # of the variance of the velocity at impact, once the place of the impact is known
 _CROWDING = f32(0.5)  # of the spreading over its height: a fall that enters at a side has had half of it
 _ONE_GAUSSIAN = 9.0  # cells²: a footprint with less variance is too small for a raster to show its shape
+_LEAST_SLANT = 0.01  # m/s
 _SWEPT = 5.0  # m along the road that the slant of a fall can add
 
 
@@ -174,7 +175,7 @@ def _velocity_at(cars: _Users, at: int, elapsed: float, fall: _Fall) -> tuple[fl
 
 
 @inline
-def _gather(model: StrikeModel, row: int, users: _Users, at: int) -> None:
+def _gather(model: StrikeModel, row: int, arrival: Arrival, users: _Users, at: int) -> None:
     cars = model.truth
     users.x[at], users.y[at], users.vx[at], users.vy[at] = cars.x[row], cars.y[row], cars.vx[row], cars.vy[row]
     users.length[at], users.width[at] = cars.length[row], cars.width[row]
@@ -182,6 +183,11 @@ def _gather(model: StrikeModel, row: int, users: _Users, at: int) -> None:
     users.kind[at] = users.height[at] = 0
     if model.finds_harm:
         users.kind[at], users.height[at] = model.kinds[u64(cars.id[row])], model.heights[u64(cars.id[row])]
+    if users.kind[at] == f32(PEDESTRIAN):  # who is round: a box fits best along the slant of the fall
+        ux, uy = arrival.vx - cars.vx[row], arrival.vy - cars.vy[row]
+        slant = np.sqrt(ux * ux + uy * uy)
+        if slant > f32(_LEAST_SLANT):
+            users.cos[at], users.sin[at] = ux / slant, uy / slant
 
 
 @inline
@@ -247,7 +253,7 @@ def _on_users(
     users, met = _Users(*on_stack(10, f32)), _Meetings(*on_stack(7, f32))
     landed, by_speed, lethal = on_stack(3, f32)
     for at in range(blocks):
-        _gather(model, u64(rows[fmin(at, count - 1)]), users, at)
+        _gather(model, u64(rows[fmin(at, count - 1)]), fall.arrival, users, at)
         landed[at] = by_speed[at] = 0
     for at in range(blocks):
         _meet(users, at, elapsed, fall, uav, met)

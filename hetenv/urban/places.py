@@ -15,6 +15,7 @@ _INSIDE = (8.0, 4.0, 0.0)  # m that a spot keeps from the border of the observed
 _ENOUGH = 0.2  # the share of all walking that must be left to choose from
 _OUTERMOST = 0.5  # percent of the road users' places that lie beyond a crossing's end
 _SKEWS = (-0.35, 0.0, 0.35)  # rad by which a crossing misses the far side's middle
+_CANDIDATES = 64
 _MOST_PLACES = 20_000
 
 
@@ -53,7 +54,10 @@ def walked_spots(recording: Recording, part: Part, count: int) -> tuple[np.ndarr
             "Add its pedestrians' file with the option `with`, or give the start, spot and exit as waypoints."
         )
     depth = distance_transform_edt(area.inside, sampling=area.cell)[area.cells(users.x, users.y)]
-    choices = (np.flatnonzero(walking & (depth >= inside)) for inside in _INSIDE)
-    rows = next(rows for rows in choices if len(rows) >= _ENOUGH * walking.sum())
-    rows = rows[((np.arange(count) + 0.5) / count * len(rows)).astype(int)]
+    inside = next(inside for inside in _INSIDE if (depth[walking] >= inside).mean() >= _ENOUGH)
+    # Each spot has candidates of its own, so that a slightly different border moves only the spots next to it.
+    candidates = np.flatnonzero(walking)[
+        (np.random.default_rng(0).random((count, _CANDIDATES)) * walking.sum()).astype(int)
+    ]
+    rows = candidates[np.arange(count), (depth[candidates] >= inside).argmax(axis=1)]
     return (users.x[rows] + 1j * users.y[rows]).astype(complex), velocity[rows] / np.abs(velocity[rows])

@@ -103,3 +103,32 @@ def on_people(people_per_km2, paths, aircraft):
     area = np.pi * radius**2 + 2 * radius * 1.8 * np.hypot(speed[0], speed[1]) / -speed[2]
     struck = people_per_km2(position[0], position[1]) / 1e6 * 0.1 * area
     return struck.mean(), (struck * deaths_in_the_open(aircraft.mass / 2 * (speed**2).sum(axis=0))).mean()
+
+
+def onto_pedestrians(recording, frame, aircraft, flight, gust, count, seed=0, dt=0.004):
+    """Low falls, followed along their curves until they first touch a pedestrian's cylinder.
+
+    The place of the `flight` may differ from fall to fall. Returns the share that do, and the mean deaths: by
+    the energy at the ground, and by that at the touch.
+    """
+    random, (place, velocity, wind), truth = np.random.default_rng(seed), flight, recording.truth
+    drag = np.maximum(random.normal(aircraft.drag, aircraft.drag_spread, count), 0.0)
+    beta = 1.225 * drag * aircraft.frontal_area / (2 * aircraft.mass)
+    air = np.r_[np.reshape(wind, (2, 1)) + random.normal(0, gust, (2, count)), np.zeros((1, count))]
+    position, speed = (np.reshape(v, (3, -1)) + np.zeros(count) for v in (place, velocity))
+    struck, touch_energy, ground_energy, own = np.zeros(count, bool), *np.ones((2, count)), np.zeros((3, count))
+    time = 0.0
+    while (aloft := position[2] > 0).any():
+        change = -beta * np.linalg.norm(speed - air, axis=0) * (speed - air) - np.array([[0], [0], [9.81]])
+        position, speed, time = position + (speed + change * dt / 2) * dt, speed + change * dt, time + dt
+        moment = round(time * 10)
+        for row in recording.truth_frames.rows(np.array([frame + moment])) if position[2].min() < 2 else ():
+            motion = np.array([[truth.vx[row]], [truth.vy[row]], [0]])
+            centre = np.array([[truth.x[row]], [truth.y[row]]]) + motion[:2] * (time - moment / 10)
+            if recording.kinds[int(truth.id[row])] == 5 and np.hypot(*(centre[:, 0] - position[:2, 0])) < 8:
+                near = np.hypot(*(position[:2] - centre)) < (truth.width[row] + aircraft.span) / 2
+                now = near & aloft & ~struck & (position[2] < recording.heights[int(truth.id[row])])
+                struck[now], own[:, now] = True, motion
+                touch_energy[now] = aircraft.mass / 2 * ((speed - own)[:, now] ** 2).sum(axis=0)
+        ground_energy[aloft] = aircraft.mass / 2 * ((speed - own)[:, aloft] ** 2).sum(axis=0)
+    return struck.mean(), *((struck * deaths_in_the_open(energy)).mean() for energy in (ground_energy, touch_energy))
