@@ -15,12 +15,17 @@ from hetenv.traffic.recording import DT
 from planners.scene import Fence, Road, Scene
 from planners.steering import closing_speed
 
-KNOT = 2.5  # s for which a control knot holds over a road
-DETOURS = 4  # over a scene each leg has so many knots that hold `until` a time, and one more. The last leg's come first
+KNOT = 2.5  # s for which a control knot holds, where the work lies along a road
+DETOURS = 4  # elsewhere each leg has so many knots that hold `until` a time, and one more; the last leg's come first
 # What the autopilot aims for: a speed, a height, and a place counted from the present waypoint.
 CONTROL_KNOT = record_type([(name, np.float64) for name in ("speed", "dx", "dy", "height", "until")])
 PILOT = record_type(
-    [*BODY, *FENCE, ("time", np.float64), ("hold_left", np.float64), ("waypoint", np.int64), ("hurrying", np.int64)]
+    [
+        *BODY,
+        *FENCE,
+        *((name, np.float64) for name in ("time", "slack", "hold_left")),  # s; the slack is the time to spare
+        *((name, np.int64) for name in ("waypoint", "hurrying")),
+    ]
 )
 SIDEWAYS = 4.0  # m/s, the fastest change of lane
 _INSIDE = 0.1  # m that an aim keeps from the edges of a region
@@ -49,19 +54,19 @@ class MissionState(NamedTuple):
     limits: Limits
     fence: Fence
     road: Road
-    over_road: int  # 1, or 0 over a scene
+    by_detours: int  # 1 if its plan is one of detours, or 0 if each knot holds for `KNOT` seconds
 
     @classmethod
     def of(cls, scene: Scene, mission: Mission) -> "MissionState":
         """From a scene. Of several lines in a row only the last is kept, since the others are passed on the way."""
-        table = mission.waypoint_table(scene.waypoints, Edges(*scene.road[:2]))
+        road = Edges(*scene.road[:2])
+        table, last = mission.waypoint_table(scene.waypoints, road), mission.goal(0, road)
         lines = np.isinf(table["radius"]) & np.isinf(table["sight"])
         table = table[~(lines & np.append(lines[1:], False))]
         table["x_min"][0] += scene.unfilmed  # it goes on by as much, rather than count on catching up
+        by_detours = mission.scene == "urban" or not (is_line(last) or is_region(last) or lines.any())
         clock, limits = (scene.time, scene.time + scene.time_left, scene.view_left), mission.aircraft.limits
-        return cls(
-            scene.position, scene.velocity, *clock, table, limits, scene.fence, scene.road, int(mission.scene == "road")
-        )
+        return cls(scene.position, scene.velocity, *clock, table, limits, scene.fence, scene.road, int(by_detours))
 
     @property
     def knots(self) -> int:
@@ -173,12 +178,12 @@ def _command(pilot: Record, state: MissionState, knot: Record, dt: float) -> Vec
         return _along_road(pilot, goal, (speed, goal.y + knot.dy, knot.height), limits)
 
     (x, y, height), stops = (goal.x, goal.y, knot.height), pilot.waypoint < len(state.waypoints) - 1
-    if not state.over_road and knot.until < np.inf:
+    if state.by_detours and knot.until < np.inf:
         x, y, stops = x + knot.dx, y + knot.dy, True
     elif is_region(goal):
         (x, y, height), stops = _aim_within(pilot, goal, knot), True
         speed = knot.speed if _is_inside(pilot, goal) else speed
-    elif state.over_road and not pilot.hurrying and _road_ahead(pilot, state.road, goal.y):
+    elif not state.by_detours and not pilot.hurrying and _road_ahead(pilot, state.road, goal.y):
         x, y = x + knot.dx, y + knot.dy
         stops = stops or not _road_ahead(pilot, state.road, y)  # it aims at a place to wait
     early = _FORESIGHT * (dt - DT)
@@ -223,21 +228,28 @@ def _work_on(pilot: Record, goal: Record, dt: float) -> float:
 
 
 @inline
+def detour_at(controls: np.ndarray, first: int, time: float) -> int:
+    """The knot that holds at `time`, of the leg whose knots begin at `first`: the next to end."""
+    present = first + DETOURS
+    for slot in range(first, first + DETOURS):
+        present = slot if time + 1e-6 < controls[slot].until < controls[present].until else present
+    return present
+
+
+@inline
 def _present_knot(pilot: Record, state: MissionState, controls: np.ndarray) -> int:
-    if state.over_road or len(controls) == 1:
+    if not state.by_detours:
         return fmin(int(pilot.time / KNOT + 1e-6), len(controls) - 1)
     first = (len(state.waypoints) - 1 - pilot.waypoint) * (DETOURS + 1)
-    present = first + DETOURS
-    for slot in range(first, first + DETOURS * (not pilot.hurrying)):
-        present = slot if pilot.time + 1e-6 < controls[slot].until < controls[present].until else present
-    return present
+    return first + DETOURS if pilot.hurrying else detour_at(controls, first, pilot.time)
 
 
 @inline
 def steer(pilot: Record, state: MissionState, controls: np.ndarray, dt: float) -> float:
     """Fly on for `dt`. Returns the part of it that the mission still took: less than `dt` once it is complete."""
-    if pilot.time + dt + _time_needed(pilot, state) >= state.deadline:
-        pilot.hurrying = 1
+    spare = state.deadline - (pilot.time + dt + _time_needed(pilot, state))
+    pilot.hurrying |= spare <= 0
+    pilot.slack = 0.0 if pilot.hurrying else spare
     knot, goal = controls[_present_knot(pilot, state, controls)], state.waypoints[pilot.waypoint]
     follow(pilot, _command(pilot, state, knot, dt), state.limits, dt)
     lag = dt * (dt - DT) / 2  # real steps reach the new velocity only by and by

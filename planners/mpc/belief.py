@@ -1,4 +1,4 @@
-"""What a planner believes of the ground to come, and the cost of a fall under that belief.
+"""What a planner believes of the ground to come: where road users will be, and the mean traffic elsewhere.
 
 Costs count strikes of an ordinary car. Where the mission's cost is harm, a rider or a pedestrian counts as many.
 """
@@ -7,35 +7,25 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hetenv.aircraft.fall import Arrival, Impact
+from hetenv.aircraft.fall import Arrival
 from hetenv.jit.decorators import inline, kernel
-from hetenv.jit.maths import clip, f32, fmax, fmin, norm, tally, u64
+from hetenv.jit.maths import clip, f32, fmax, fmin, norm
 from hetenv.risk.ground import (
-    AGES,
     Bands,
     Raster,
     band_rates,
-    between,
-    car_struck,
-    density_under,
-    landing_on,
-    landing_share,
-    person_struck,
 )
 from hetenv.risk.harm import Body, Target, impact_energy, severity, sweep
-from hetenv.risk.strike import relative_variance
 
 SLICE = 0.5  # s between slices
-_UNIT, _GROUND_UNIT = 2.0**-19, 2.0**-26  # of the sums of densities, and of costs
-_BLOCK = 16  # slots that the processor takes at once
+BLOCK = 16  # slots that the processor takes at once
 _SHORTEST_FALL = 3.0  # s
 _FORECAST = 5.0  # s for which a forecast is trusted in full
 _LEAST_SPEED_VARIANCE = 4.0  # m²/s², of the vehicles that will come into view
 _INSIDE_ROAD = 1.0  # m that a forecast keeps from the edges
 _LIKELY = 0.15  # of an even share: the least weight of a forecast's mode that is followed
 _HAS_COURSE = 0.5  # m/s
-_SOON = 3.0  # s, within which no better choice will turn up
-_NEGLIGIBLE = 4.0  # standard deviations
+NEGLIGIBLE = 4.0  # standard deviations
 
 
 class Pricing(NamedTuple):
@@ -62,6 +52,17 @@ class Reach(NamedTuple):
     ahead: float
 
 
+class Dodging(NamedTuple):
+    """How much of what traffic costs later plans are expected to avoid, since they will know more."""
+
+    patience: float  # s ahead from which half of what can be avoided is
+    foresight: float  # s: half can be avoided for a fall that lasts so long, and more for a shorter one
+    reserve: float  # s to spare with which half can be avoided
+
+
+NO_DODGING = Dodging(np.inf, 1.0, 1.0)
+
+
 class Belief(NamedTuple):
     """Known road users as (slices, slots) float32 Gaussians, and a ground map for wherever they are not known."""
 
@@ -80,7 +81,7 @@ class Belief(NamedTuple):
     known_variance: np.ndarray  # of its ends
     trust: np.ndarray  # (slices,): the weight of the known road users against mean traffic
     seen: np.ndarray  # (3,): over a scene, the x and y of the middle, and the radius, of the ground that is known
-    patience: float  # s ahead at which half of what traffic costs is expected to be dodged, once more is known
+    dodging: Dodging
     bands: Bands
     band_chances: np.ndarray  # of a strike, for a landing on each band with the pricing's arrival
     raster: Raster
@@ -89,19 +90,19 @@ class Belief(NamedTuple):
 
 
 def empty_belief(
-    shape: tuple[int, int], bands: Bands, raster: Raster, part: int, pricing: Pricing, patience: float = np.inf
+    shape: tuple[int, int], bands: Bands, raster: Raster, part: int, pricing: Pricing, dodging: Dodging = NO_DODGING
 ) -> Belief:
     """With room for so many slices and road users in each, by `shape`, and none known."""
-    slices, slots = shape[0], -(-shape[1] // _BLOCK) * _BLOCK
+    slices, slots = shape[0], -(-shape[1] // BLOCK) * BLOCK
     x, y, vx, vy, xy, weight = np.zeros((6, slices, slots), np.float32)
     xx, yy = np.ones((2, slices, slots), np.float32)
     known_from, known_to, known_variance = np.zeros((3, 2, slices), np.float32)
     users = (x, y, vx, vy, xx, yy, xy, weight, np.zeros(slices, np.int64), np.array([np.inf, -np.inf]))
-    padded = np.zeros((len(bands), -(-len(bands.kind) // _BLOCK) * _BLOCK), np.float32)  # empty bands fill a block
+    padded = np.zeros((len(bands), -(-len(bands.kind) // BLOCK) * BLOCK), np.float32)  # empty bands fill a block
     padded[:, : len(bands.kind)] = bands
     bands, trust = Bands(*padded), np.ones(slices, np.float32)
     chances = band_rates(bands, pricing.arrival, pricing.uav)[0].astype(np.float32)
-    known = (known_from, known_to, known_variance, trust, np.array([0, 0, np.inf]), float(patience))
+    known = (known_from, known_to, known_variance, trust, np.array([0, 0, np.inf]), dodging)
     return Belief(*users, *known, bands, chances, raster, part, pricing)
 
 
@@ -137,7 +138,7 @@ def add_user(
         belief.xx[at] = covariance[0] + ((length * cos) ** 2 + (width * sin) ** 2) / 12
         belief.yy[at] = covariance[1] + ((length * sin) ** 2 + (width * cos) ** 2) / 12
         belief.xy[at], belief.weight[at] = covariance[2] + (length**2 - width**2) * cos * sin / 12, weight
-        margin = _NEGLIGIBLE / 2 * np.sqrt(belief.yy[at])
+        margin = NEGLIGIBLE / 2 * np.sqrt(belief.yy[at])
         belief.y_range[0] = fmin(belief.y_range[0], state[1] - margin)
         belief.y_range[1] = fmax(belief.y_range[1], state[1] + margin)
         belief.slots[moment] += 1
@@ -226,106 +227,3 @@ def set_known(
             belief.known_from[way, moment], belief.known_to[way, moment] = seen[0] + mean * time, seen[1] + mean * time
             belief.known_variance[way, moment] = variance * time**2
             belief.trust[moment] = np.exp(-fmax(time - _FORECAST, 0.0) / doubt)
-
-
-@inline
-def approx_gaussian(squared: float) -> float:
-    """exp(−squared / 2), roughly, with tails a little heavier: real landings and forecast errors have them too."""
-    root = f32(1) / (f32(1) + squared * f32(1 / 32) + squared * squared * f32(1 / 4096))
-    root *= root
-    root *= root
-    root *= root
-    return root * root
-
-
-@inline
-def _on_users(belief: Belief, hit: Impact, moment: int, later: float) -> float:
-    total = np.int32(0)
-    for slot in range((belief.slots[moment] + _BLOCK - 1) & -_BLOCK):
-        at = (moment, u64(slot))
-        vx, vy = belief.vx[at], belief.vy[at]
-        dx, dy = belief.x[at] + vx * later - hit.x, belief.y[at] + vy * later - hit.y
-        xx = relative_variance(hit, vx) + belief.xx[at]
-        yy = fmax(hit.yy + vy * (vy * hit.tt - f32(2) * hit.yt), f32(0)) + belief.yy[at]
-        xy = hit.xy - vy * hit.xt + vx * (vy * hit.tt - hit.yt) + belief.xy[at]
-        inverse = f32(1) / fmax(xx * yy - xy * xy, f32(1e-4))
-        density = np.sqrt(inverse) * approx_gaussian(abs(dx * (dx * yy - f32(2) * dy * xy) + dy * dy * xx) * inverse)
-        total = tally(total, belief.weight[moment, slot] * density, _UNIT)
-    return total * (_UNIT / (2 * np.pi))
-
-
-@inline
-def _known_share(belief: Belief, hit: Impact, way: int, moment: int) -> float:
-    low, high = belief.known_from[way, moment], belief.known_to[way, moment]
-    return belief.trust[moment] * between(low, fmax(high, low), hit.x, hit.xx + belief.known_variance[way, moment])
-
-
-@inline
-def _on_ground(belief: Belief, hit: Impact, arrival: Arrival, known: tuple[float, float]) -> float:
-    bands, pricing, total = belief.bands, belief.pricing, np.int32(0)
-    for band in range(len(bands.kind)):
-        share = landing_share(bands, band, hit, known[1] if bands.direction[u64(band)] < f32(0) else known[0])
-        if pricing.by_harm:
-            chance, lethal = landing_on(bands, band, arrival, pricing.uav)
-            total = tally(total, share * chance * (lethal * pricing.per_death), _GROUND_UNIT)
-        else:
-            total = tally(total, share * belief.band_chances[u64(band)], _GROUND_UNIT)
-    return total * _GROUND_UNIT
-
-
-@inline
-def _on_raster(belief: Belief, hit: Impact, layer: int, prices: tuple[float, float]) -> float:
-    people, cars = density_under(belief.raster, (belief.part, layer), (hit.x, hit.y), (hit.xx, hit.yy, hit.xy))
-    return people * prices[0] + cars * prices[1]
-
-
-@inline
-def raster_prices(pricing: Pricing, arrival: Arrival) -> tuple[float, float]:
-    """The cost of a fall among one person, and one car, per m²."""
-    (person, deadly), (car, lethal) = person_struck(arrival, pricing.uav), car_struck(arrival, pricing.uav)
-    return (person * deadly * pricing.per_death, car * lethal * pricing.per_death) if pricing.by_harm else (person, car)
-
-
-@inline
-def _over_road(belief: Belief, hit: Impact, arrival: Arrival, time: float) -> float:
-    pricing, moment = belief.pricing, u64(int(time / SLICE + 0.5))
-    cost = _on_raster(belief, hit, 0, raster_prices(pricing, arrival)) if len(belief.raster.levels) else 0.0
-    if moment >= len(belief.slots):
-        return cost + _on_ground(belief, hit, arrival, (f32(0), f32(0)))
-    known = (_known_share(belief, hit, 0, moment), _known_share(belief, hit, 1, moment))
-    cost += _on_ground(belief, hit, arrival, known)
-    aside = fmax(belief.y_range[0] - hit.y, hit.y - belief.y_range[1])
-    if aside > 0 and aside * aside > _NEGLIGIBLE**2 * hit.yy:
-        return cost
-    # In a closed vehicle, severity grows about as the speed of the fall does.
-    faster = hit.speed * pricing.per_speed if pricing.by_harm else f32(1)
-    return cost + belief.trust[moment] * faster * _on_users(belief, hit, moment, f32(time - moment * SLICE))
-
-
-@inline
-def _over_scene(belief: Belief, hit: Impact, arrival: Arrival, time: float) -> float:
-    """Those who are known, those who will have appeared by then, and the mean traffic as far as that is not trusted."""
-    prices, moment, last = (
-        raster_prices(belief.pricing, arrival),
-        u64(int(time / SLICE + 0.5)),
-        belief.raster.layers - 1,
-    )
-    in_range = (hit.x - belief.seen[0]) ** 2 + (hit.y - belief.seen[1]) ** 2 <= belief.seen[2] ** 2
-    trust = belief.trust[moment] if moment < len(belief.slots) and in_range else f32(0)
-    left = 1 / (1 + fmax(time - _SOON, 0.0) / belief.patience)
-    cost = (1 - trust) * _on_raster(belief, hit, last, prices) if trust < 1 else 0.0
-    if trust:
-        layer = 0
-        while belief.seen[2] < np.inf and layer < last - 1 and AGES[layer] + AGES[layer + 1] < 2 * time:
-            layer += 1
-        known = prices[0] * belief.pricing.per_person * _on_users(belief, hit, moment, f32(time - moment * SLICE))
-        cost += trust * (known + _on_raster(belief, hit, layer, prices))
-    return left * cost + (1 - left) * _on_raster(belief, hit, 0, prices) if left < 1 else cost
-
-
-@inline
-def expected_cost(belief: Belief, hit: Impact, arrival: Arrival, delay: float) -> float:
-    """Of a fall with the footprint `hit`, if power fails `delay` seconds after the belief's time."""
-    if len(belief.bands.kind):
-        return _over_road(belief, hit, arrival, delay + hit.time)
-    return _over_scene(belief, hit, arrival, delay + hit.time)

@@ -1,4 +1,4 @@
-"""Control knots over a scene, and how the search changes them.
+"""Control knots for a flight from point to point, and how the search changes them.
 
 Each leg of the route has a few detours: places to head for, and wait at, until a given time. Then the UAV heads for
 the leg's waypoint. So one change moves the moment at which it crosses a street or goes in for a drop.
@@ -7,8 +7,8 @@ the leg's waypoint. So one change moves the moment at which it crosses a street 
 import numpy as np
 
 from hetenv.jit.decorators import Record, inline
-from hetenv.jit.maths import clip, fmax, fmin, uniform
-from planners.mpc.autopilot import CONTROL_KNOT, DETOURS, KNOT, MissionState, changed
+from hetenv.jit.maths import fmax, fmin, uniform
+from planners.mpc.autopilot import CONTROL_KNOT, DETOURS, KNOT, MissionState, changed, detour_at
 
 _TICK = 0.5  # s: detours end at multiples of this, as the search's steps do
 _PRESENT_LEG = 0.75  # the share of changes that are made to it
@@ -75,17 +75,34 @@ def _shift(knot: Record, farthest: float, seed: int) -> None:
 
 
 @inline
-def change_detours(state: MissionState, plan: np.ndarray, pilots: np.ndarray, span: tuple[int, int], seed: int) -> int:
-    """Change `plan` at random. Returns the number of the first stretch of `KNOT` seconds that it may fly otherwise.
+def _differs_from(plan: np.ndarray, other: np.ndarray, first: int, time: float) -> float:
+    """The first moment from `time` on at which two plans ask different things of a leg; infinite if there is none."""
+    while time < np.inf:
+        one, two = plan[detour_at(plan, first, time)], other[detour_at(other, first, time)]
+        if (one.speed, one.dx, one.dy, one.height) != (two.speed, two.dx, two.dy, two.height):
+            break
+        if (one.until < np.inf) != (two.until < np.inf):
+            break
+        time = fmin(one.until, two.until)
+    return time
+
+
+@inline
+def change_detours(
+    state: MissionState, plans: tuple[np.ndarray, np.ndarray], pilots: np.ndarray, span: tuple[int, int], seed: int
+) -> int:
+    """Change the first of two equal `plans` at random. Returns the first stretch of `KNOT` s that it may fly otherwise.
 
     `pilots[k + 1]` is where the plan has the UAV as stretch k begins, for the stretches from and to those of `span`.
     """
-    (now, last), legs, fence = span, len(state.waypoints), state.fence
+    (plan, before), (now, last), legs, fence = plans, span, len(state.waypoints), state.fence
     leg = 0 if uniform(seed, 0) < _PRESENT_LEG else int(uniform(seed, 1) * legs)
     first, goal, start, end = (legs - 1 - leg) * (DETOURS + 1), state.waypoints[leg], now, now
+    unhurried = now  # once it hurries, each leg's last knot holds whatever the detours say
     for stretch in range(now, last + 1):
         start = stretch if pilots[stretch + 1].waypoint < leg else start
         end = stretch if pilots[stretch + 1].waypoint <= leg else end
+        unhurried = unhurried if pilots[stretch + 1].hurrying else stretch
     since, which, kind, draw = pilots[start + 1].time, uniform(seed, 2), uniform(seed, 3), uniform(seed, 4)
     slot, farthest = _pick(plan, first, since, uniform(seed, 7), True), (fence.x_max - fence.x_min) / 3
     spare = fmax(state.deadline - (last + 1) * KNOT, KNOT)
@@ -104,7 +121,6 @@ def change_detours(state: MissionState, plan: np.ndarray, pilots: np.ndarray, sp
             _shift(knot, farthest, seed)
         _delay(plan, first, at.time + _TICK, fmax(until - _ticked(at.time) - _TICK, 0.0))
         knot.until, knot.speed = until, state.limits.speed
-        affected = _begins(plan, first, fmin(until, at.time + _TICK), since)
     elif slot < first + DETOURS and (which < _RETIME or which >= _SPEED):
         old, begins = plan[slot].until, _begins(plan, first, plan[slot].until, since)
         nudged = old + np.copysign(_TICK * 8 ** uniform(seed, 5), draw - 0.5)
@@ -112,10 +128,10 @@ def change_detours(state: MissionState, plan: np.ndarray, pilots: np.ndarray, sp
         new = _ticked(begins) if which >= _SPEED else new
         if uniform(seed, 6) < 0.7:
             _delay(plan, first, old + _TICK / 2, new - old)
-        plan[slot].until, affected = new if new > begins else 0.0, fmin(old, new)
+        plan[slot].until = new if new > begins else 0.0
     else:
         slot = slot if uniform(seed, 8) < 0.7 else first + DETOURS
-        knot, affected = plan[slot], _begins(plan, first, plan[slot].until, since)
+        knot = plan[slot]
         if which < _MOVE:
             knot.dx, knot.dy = (knot.dx, knot.dy) if slot < first + DETOURS else (0.0, 0.0)
             _shift(knot, farthest if slot < first + DETOURS else fmin(goal.radius, farthest), seed)
@@ -123,4 +139,4 @@ def change_detours(state: MissionState, plan: np.ndarray, pilots: np.ndarray, sp
             knot.height = changed(knot.height, fence.z_min, fence.z_max, kind, draw)
         else:
             knot.speed = changed(knot.speed, 0.0, state.limits.speed, kind, draw)
-    return clip(int(affected / KNOT + 1e-6), now, last)
+    return fmax(int(fmin(_differs_from(plan, before, first, since) / KNOT + 1e-6, fmin(end, unhurried))), now)

@@ -67,7 +67,7 @@ def controls_of(scene: Scene, profile: FlightProfile, mission: Mission) -> np.nd
 
 def flight_path(scene: Scene, profile: FlightProfile, mission: Mission) -> np.ndarray:
     """The positions of the whole flight at 0.1 s, (steps, 3) m."""
-    return path(MissionState.of(scene, mission), controls_of(scene, profile, mission))[0]
+    return path(MissionState.of(scene, mission)._replace(by_detours=0), controls_of(scene, profile, mission))[0]
 
 
 class FixedOffset(Replanner):

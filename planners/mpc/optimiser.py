@@ -12,8 +12,9 @@ from hetenv.overflight.goals import is_line
 from hetenv.traffic.recording import DT
 from planners.cooperation import Neighbours, intrusion
 from planners.mpc.autopilot import CONTROL_KNOT, KNOT, PILOT, MissionState, changed, steer, take_off
-from planners.mpc.belief import Belief, expected_cost
+from planners.mpc.belief import Belief
 from planners.mpc.detours import change_detours
+from planners.mpc.fall_cost import expected_cost
 
 _FINE, _COARSE, _FINE_FOR = 0.5, 1.0, 7.0  # s: the step near and far ahead, and where they meet
 _IN_TRANSIT = 1 / 6  # of the price of roughness: a brisk run-up is what makes a crossing short
@@ -89,7 +90,7 @@ def running_cost(problem: Problem, pilot: Record, dt: float, back: float, moment
     hit = _smeared(overall(moments, launch(problem.fall, place, velocity, problem.wind, moments)), pilot, dt)
     pricing = problem.belief.pricing
     arrival = arrival_of(problem.fall, place, velocity, problem.wind) if pricing.by_harm else pricing.arrival
-    fall = expected_cost(problem.belief, hit, arrival, pilot.time - back - state.time)
+    fall = expected_cost(problem.belief, hit, arrival, pilot.time - back - state.time, pilot.slack)
     prices, last = problem.prices, state.waypoints[len(state.waypoints) - 1]
     roughness = prices.roughness * (pilot.ax**2 + pilot.ay**2 + pilot.az**2)
     if -np.inf < last.y_min <= pilot.y <= last.y_max:  # it works above the road
@@ -163,10 +164,12 @@ def improve(problem: Problem, controls: np.ndarray, workspace: Workspace, trials
     for attempt in range(trials + 1):
         for knot in range(len(controls)):
             workspace.trial[knot] = controls[knot]
-        if attempt and state.over_road:
+        if attempt and not state.by_detours:
             first = _mutate(state, workspace.trial, now, last, seed * 65536 + attempt)
         elif attempt:
-            first = change_detours(state, workspace.trial, workspace.pilots, (now, last), seed * 65536 + attempt)
+            first = change_detours(
+                state, (workspace.trial, controls), workspace.pilots, (now, last), seed * 65536 + attempt
+            )
         cost, end = _fly_trial(problem, workspace, first, lowest)
         if cost < lowest:
             lowest, last = cost, end

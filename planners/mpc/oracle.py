@@ -9,13 +9,22 @@ from hetenv.jit.decorators import kernel
 from hetenv.jit.maths import f32, first_at_least
 from hetenv.risk.harm import Target
 from hetenv.risk.strike import StrikeModel
+from hetenv.settings import setting
 from hetenv.traffic.recording import DT
 from planners.mpc.belief import SLICE, Belief, Reach, add_user, landings, weighed
-from planners.mpc.planner import MpcSettings
-from planners.mpc.search import SearchPlanner
+from planners.mpc.search import SearchPlanner, SearchSettings
 from planners.scene import Scene
 
-_HORIZON = 60.0  # s
+_USUAL, _BUDGET = SearchSettings(), 10  # the search of `impact-mpc`, and how many times its trials the oracle has
+
+
+class OracleSettings(SearchSettings):
+    """The settings of `oracle`."""
+
+    trials: int = setting(_BUDGET * _USUAL.trials, "Changes to the plan that each replan tries", ge=0, le=60_000)
+    starts: int = setting(2 * _USUAL.starts, "The first replan searches from so many unlike plans", ge=1, le=36)
+    first_trials: int = setting(_BUDGET * _USUAL.first_trials, "Changes that it tries from each", ge=0, le=60_000)
+    horizon: float = setting(60.0, "How far ahead it is told the future, s; later it expects the mean", ge=0, le=600)
 
 
 @kernel
@@ -42,16 +51,18 @@ def add_truth(belief: Belief, model: StrikeModel, now: int, reach: Reach) -> Non
 
 
 class Oracle(SearchPlanner):
-    """It reads the future and the judge's own ground map from `env`, and has the settings of `impact-mpc`."""
+    """It reads the future and the judge's own ground map from `env`, and searches ten times as long."""
+
+    settings: OracleSettings
 
     def __init__(self, env: Any, **settings: Any) -> None:
-        super().__init__(env.settings, env.strike_model.ground, MpcSettings(**settings))
+        super().__init__(env.settings, env.strike_model.ground, OracleSettings(**settings))
         self._env = env
 
     def believe(self, scene: Scene) -> Belief:
         flight = self._env.flight_states[self._env.index]
         scene = scene._replace(part=int(flight["part"]))
-        slices = math.ceil(min(scene.time_left + self.longest_fall.time, _HORIZON) / SLICE) + 1
+        slices = math.ceil(min(scene.time_left + self.longest_fall.time, self.settings.horizon) / SLICE) + 1
         most = np.diff(self._env.strike_model.frames.start[flight["frame"] :][: round(slices * SLICE / DT)]).max()
         belief = self.belief_on(self.ground.bands_of(scene.part), scene, (slices, int(most)))
         add_truth(belief, self._env.strike_model, flight["frame"], self.reach(scene))

@@ -10,7 +10,7 @@ from hetenv.risk.ground import Bands, GroundMap, mean_rates
 from hetenv.risk.mapping import count_users, with_mean_traffic
 from hetenv.settings import setting
 from hetenv.traffic.kinds import MOTORCYCLE, SIZES
-from planners.mpc.belief import SLICE, Belief, add_forecast, set_known
+from planners.mpc.belief import SLICE, Belief, Dodging, add_forecast, set_known
 from planners.mpc.search import SearchPlanner, SearchSettings
 from planners.replanning import chosen_forecaster
 from planners.scene import Scene
@@ -32,9 +32,14 @@ class MpcSettings(SearchSettings):
     horizon: float = setting(
         10.0, "Over a scene, road users fade into mean traffic from half this time on, s", ge=2, le=30
     )
-    patience: float = setting(
-        15.0, "Over a scene, how far ahead it expects to dodge half of the traffic once it knows more, s", gt=0
-    )
+    patience: float = setting(4.0, "How far ahead later plans dodge half of the traffic that they can, s", gt=0)
+    foresight: float = setting(4.7, "They can dodge half of it for a fall that lasts so long, s", gt=0, le=1000)
+    reserve: float = setting(3.0, "They can dodge half of it with so much time to spare, s", gt=0, le=1000)
+
+    @property
+    def dodging(self) -> Dodging:
+        """The last three together."""
+        return Dodging(float(self.patience), float(self.foresight), float(self.reserve))
 
 
 def _first_guess(bands: Bands) -> np.ndarray:
@@ -76,7 +81,7 @@ class ImpactMpc(SearchPlanner):
         if self.forecasting is None:
             return self.belief_on(bands, scene)
         forecast = self.forecast(scene, _ROAD_TIMES)
-        belief = self.belief_on(bands, scene, (len(_ROAD_TIMES) - 1, forecast.weights.size))
+        belief = self.belief_on(bands, scene, (len(_ROAD_TIMES) - 1, forecast.weights.size), self.settings.dodging)
         add_forecast(belief, users, (forecast.positions, forecast.covariances, forecast.weights), self.reach(scene))
         # The denser the traffic, the sooner its waves undo a forecast.
         cover, _ = mean_rates(bands, belief.pricing.arrival, belief.pricing.uav)
@@ -90,7 +95,7 @@ class ImpactMpc(SearchPlanner):
             return self.belief_on(bands, scene)
         times = np.arange(0, horizon + SLICE / 2, SLICE)
         forecast = self.forecast(scene, times)
-        belief = self.belief_on(bands, scene, (len(times) - 1, forecast.weights.size), self.settings.patience)
+        belief = self.belief_on(bands, scene, (len(times) - 1, forecast.weights.size), self.settings.dodging)
         add_forecast(belief, users, (forecast.positions, forecast.covariances, forecast.weights), self.reach(scene))
         belief.trust[:] = np.minimum(2 - 2 * times[:-1] / horizon, 1)
         belief.seen[:] = *scene.position[:2], self.mission.perception_radius

@@ -20,7 +20,7 @@ _FLIGHT = record_type(
     [
         *BODY,
         *FENCE,
-        *((name, np.float64) for name in ("origin", "unfilmed", "to_goal", "time", "cost")),
+        *((name, np.float64) for name in ("origin", "unfilmed", "to_goal", "time", "slack", "cost")),
         *((name, np.int64) for name in ("waypoint", "held")),
     ]
 )

@@ -14,8 +14,9 @@ from hetenv.settings import Settings, setting
 from hetenv.traffic.kinds import CAR
 from hetenv.traffic.recording import DT
 from planners.mpc.autopilot import CONTROL_KNOT, MissionState, path
-from planners.mpc.belief import Belief, Pricing, Reach, empty_belief, raster_prices
+from planners.mpc.belief import NO_DODGING, Belief, Dodging, Pricing, Reach, empty_belief
 from planners.mpc.detours import direct_plan, first_plans
+from planners.mpc.fall_cost import raster_prices
 from planners.mpc.fixed import controls_of, profiles
 from planners.mpc.optimiser import Prices, Problem, Workspace, improve
 from planners.replanning import Replanner
@@ -33,9 +34,9 @@ class SearchSettings(Settings):
 
     period: float = setting(0.5, "Time between replans, s", ge=0.1, le=2)
     cooperate: bool = setting(True, "In a fleet, share plans and keep clear of the others'")
-    trials: int = setting(600, "Changes to the plan that each replan tries", ge=0, le=60_000)
+    trials: int = setting(150, "Changes to the plan that each replan tries", ge=0, le=60_000)
     starts: int = setting(3, "The first replan searches from so many unlike plans", ge=1, le=36)
-    first_trials: int = setting(600, "Changes that it tries from each", ge=0, le=60_000)
+    first_trials: int = setting(200, "Changes that it tries from each", ge=0, le=60_000)
     sideways_price: float | None = setting(
         None, "The price of 1 m/s² across the road, squared; None: 0, or 0.06 if the cost is exposure", ge=0, le=100
     )
@@ -64,7 +65,7 @@ class SearchPlanner(Replanner):
 
     def reset(self) -> None:
         super().reset()
-        self.controls, self._stretches = np.empty(0, CONTROL_KNOT), 0
+        self.controls, self._layout = np.empty(0, CONTROL_KNOT), (0, 0)
         self._pricing: Pricing | None = None
 
     @abc.abstractmethod
@@ -85,10 +86,10 @@ class SearchPlanner(Replanner):
         return self._pricing
 
     def belief_on(
-        self, bands: Bands, scene: Scene, shape: tuple[int, int] = (0, 0), patience: float = math.inf
+        self, bands: Bands, scene: Scene, shape: tuple[int, int] = (0, 0), dodging: Dodging = NO_DODGING
     ) -> Belief:
         """That of a ground map with these `bands`, with room for so many slices and known road users, by `shape`."""
-        return empty_belief(shape, bands, self.ground.raster, scene.part, self.pricing(scene), patience)
+        return empty_belief(shape, bands, self.ground.raster, scene.part, self.pricing(scene), dodging)
 
     def reach(self, scene: Scene) -> Reach:
         """Where its falls can land from now on."""
@@ -114,12 +115,12 @@ class SearchPlanner(Replanner):
         def cost(plan: np.ndarray, trials: int = 0, seed: int = 0) -> float:
             return improve(problem, plan, self.workspace, trials, seed)
 
-        if problem.state.over_road:
+        if not problem.state.by_detours:
             kinds: dict[tuple[float, float], list[np.ndarray]] = {(0, 0): [controls.copy()]}
             for profile in profiles(self.goals(scene)[-1]):
                 plan = controls_of(scene, profile, self.mission).repeat(len(controls))
                 kinds.setdefault((profile.side, profile.shift), []).append(plan)
-        groups = kinds.values() if problem.state.over_road else first_plans(problem.state)
+        groups = first_plans(problem.state) if problem.state.by_detours else kinds.values()
         plans = sorted((min(group, key=cost) for group in groups), key=cost)[: self.settings.starts]
         costs = [cost(plan, self.settings.first_trials, -1 - number) for number, plan in enumerate(plans)]
         return [plans[index] for index in np.argsort(costs)]
@@ -130,22 +131,22 @@ class SearchPlanner(Replanner):
         # Prices follow the traffic, so that the flight is as smooth over a jam as over an empty road.
         chance, deaths = mean_rates(belief.bands, belief.pricing.arrival, belief.pricing.uav)
         usual = max(deaths * float(belief.pricing.per_death) if belief.pricing.by_harm else chance, _LEAST_TRAFFIC)
-        usual = usual if state.over_road else _SCENE_TRAFFIC / float(belief.pricing.per_person)
+        usual = usual if self.mission.scene == "road" else _SCENE_TRAFFIC / float(belief.pricing.per_person)
         prices = Prices(*(usual * self._prices).tolist())
         return Problem(state, belief, self._fall, scene.wind, prices, self.neighbours)
 
     def first_controls(self, problem: Problem, scene: Scene) -> np.ndarray:
         """Begin a plan, and return it: the route as given, at top speed and the present height."""
         state = problem.state
-        self.controls = np.zeros(state.knots, CONTROL_KNOT) if state.over_road else direct_plan(state, 0)
+        self.controls = direct_plan(state, 0) if state.by_detours else np.zeros(state.knots, CONTROL_KNOT)
         self.controls["speed"], self.controls["height"] = self.mission.aircraft.max_speed, scene.position[2]
-        self.workspace, self._stretches = Workspace.of(len(self.controls), state.knots), state.knots
+        self.workspace, self._layout = Workspace.of(len(self.controls), state.knots), (state.knots, state.by_detours)
         return self.controls
 
     def replan(self, scene: Scene) -> np.ndarray:
         problem = self.problem(scene)
         state = problem.state
-        if self._stretches != state.knots:
+        if self._layout != (state.knots, state.by_detours):
             self.first_controls(problem, scene)
         improved = self.search(problem, self.controls, scene)
         # The search flies in coarse steps. Its plan is adopted only if it also succeeds in the real ones.

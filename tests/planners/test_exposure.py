@@ -2,15 +2,15 @@ import gymnasium as gym
 import numpy as np
 import polars as pl
 import pytest
-from scipy.stats import norm
+from scipy.stats import multivariate_normal, norm
 
 import benchmarks
 import planners
 from benchmarks.evaluation.episodes import fly
 from hetenv.risk.ground import band_rates
 from planners.cooperation import ALONE
-from planners.mpc import belief, optimiser
-from planners.mpc.autopilot import CONTROL_KNOT, MissionState, path
+from planners.mpc import belief, fall_cost, optimiser
+from planners.mpc.autopilot import CONTROL_KNOT, DETOURS, MissionState, path
 from planners.scene import Scene
 from planners.steering import to_action
 from tests import attacks, traffic_files
@@ -29,16 +29,28 @@ def scene_env(mission="Inspection", version=0, **settings):
 def plain_cost(known, hit, arrival, delay):
     time, pricing, bands = delay + hit.time, known.pricing, known.bands
     k = round(time / belief.SLICE)
-    vx = known.vx[k]
-    along = np.sqrt(hit.xx - 2 * vx * hit.xt + vx**2 * hit.tt + known.x_variance[k])
-    x = known.x[k] + vx * (time - k * belief.SLICE)
-    densities = norm.pdf(x, hit.x, along) * norm.pdf(known.y[k], hit.y, np.sqrt(hit.yy + known.y_variance[k]))
-    ends, spread = [known.known_from[:, k], known.known_to[:, k]], np.sqrt(hit.xx + known.known_variance[:, k])
-    observed = known.trust[k] * np.diff(norm.cdf(ends, hit.x, spread), axis=0)[0][(bands.direction < 0).astype(int)]
     shares = np.diff(norm.cdf([bands.right_edge, bands.left_edge], hit.y, np.sqrt(hit.yy)), axis=0)[0]
     chance, deaths = band_rates(bands, arrival, pricing.uav)
     rates, faster = (deaths * pricing.per_death, hit.speed * pricing.per_speed) if pricing.by_harm else (chance, 1)
-    return known.trust[k] * faster * densities @ known.weight[k] + (shares * (1 - bands.tracked * observed)) @ rates
+    if k >= len(known.slots):
+        return shares @ rates
+    pace, times = np.c_[known.vx[k], known.vy[k]], np.array([hit.xt, hit.yt])
+    places = np.c_[known.x[k], known.y[k]] + pace * (time - k * belief.SLICE) - (hit.x, hit.y)
+    landing = np.array([[hit.xx, hit.xy], [hit.xy, hit.yy]])
+    own = np.transpose([[known.xx[k], known.xy[k]], [known.xy[k], known.yy[k]]])
+    densities = [
+        multivariate_normal.pdf(
+            place,
+            cov=landing + spread + np.outer(v, v * hit.tt - times) - np.outer(times, v),
+        )
+        for place, v, spread in zip(places, pace, own, strict=True)
+    ]
+    ends, spread = [known.known_from[:, k], known.known_to[:, k]], np.sqrt(hit.xx + known.known_variance[:, k])
+    observed = known.trust[k] * np.diff(norm.cdf(ends, hit.x, spread), axis=0)[0][(bands.direction < 0).astype(int)]
+    return (
+        known.trust[k] * faster * np.array(densities) @ known.weight[k]
+        + (shares * (1 - bands.tracked * observed)) @ rates
+    )
 
 
 def fall_from(env, *flight):
@@ -56,7 +68,7 @@ def test_the_expected_cost_agrees_with_plain_gaussians(name, version):
         place = (scene.position[0] + 14 * delay, random.uniform(-18, 0), random.uniform(50, 120))
         fall = fall_from(env, place, (14, 0, 0), scene.wind)
         # The planner's bell has heavier tails on purpose, which adds up to 0.004 in a jam.
-        assert belief.expected_cost(known, *fall, delay) == pytest.approx(
+        assert fall_cost.expected_cost(known, *fall, delay) == pytest.approx(
             plain_cost(known, *fall, delay), rel=0.08, abs=4e-3
         )
 
@@ -70,7 +82,7 @@ def test_the_oracle_believes_what_the_judge_charges(version):
         observation, _, _, _, info = env.step([0.875, 0, 0])
         scene = Scene.of(observation)
         known = oracle.believe(scene)
-        cost = belief.expected_cost(known, *fall_from(env, scene.position, scene.velocity, scene.wind), 0.0)
+        cost = fall_cost.expected_cost(known, *fall_from(env, scene.position, scene.velocity, scene.wind), 0.0)
         pairs.append((cost * (100 / known.pricing.per_death if version else 1), info["cost"] / 0.1))
     believed, charged = np.array(pairs).T
     assert np.corrcoef(believed, charged)[0, 1] > 0.95 and believed.mean() == pytest.approx(charged.mean(), rel=0.07)
@@ -83,8 +95,9 @@ def test_the_autopilot_predicts_the_environment_exactly(mission, version):
     for seed in range(25):
         state = MissionState.of(Scene.of(env.reset(seed=seed)[0]), env.settings)
         controls = np.array(
-            list(map(tuple, random.uniform([0, -60, -9, 50], [16, 60, 9, 120], (state.knots, 4)))), CONTROL_KNOT
+            list(map(tuple, random.uniform([0, -60, -9, 50, 0], [16, 60, 9, 120, 30], (40, 5)))), CONTROL_KNOT
         )
+        controls["until"][DETOURS :: DETOURS + 1] = np.inf
         points, in_time = path(state, controls)
         for step, action in enumerate(to_action(np.diff(points, axis=0) * 10, env.settings.aircraft), start=1):
             *_, ended, _, info = env.step(action)
@@ -103,9 +116,10 @@ def test_reusing_the_start_of_a_plan_gives_the_cost_of_flying_it_whole(mission):
     state = MissionState.of(scene, env.settings)
     fall, prices = env.strike_model.fall.condensed(), optimiser.Prices(1e-4, 1e-3, 1e-4)
     problem = optimiser.Problem(state, agent.believe(scene), fall, scene.wind, prices, ALONE)
-    controls = np.array([(16, 0, 0, 90)] * state.knots, CONTROL_KNOT)
+    controls = agent.first_controls(problem, scene)
     before, improved, afresh = (
-        optimiser.improve(problem, controls, optimiser.Workspace.of(state.knots), n, 0) for n in (0, 500, 0)
+        optimiser.improve(problem, controls, optimiser.Workspace.of(len(controls), state.knots), n, 0)
+        for n in (0, 500, 0)
     )
     assert improved == pytest.approx(afresh) and improved < 0.95 * before
 
@@ -113,7 +127,12 @@ def test_reusing_the_start_of_a_plan_gives_the_cost_of_flying_it_whole(mission):
 @pytest.mark.parametrize("mission", MISSIONS)
 @every_version
 def test_each_step_of_knowledge_lowers_the_cost(mission, version):
-    agents = ["straight", "static-map" if version else "fixed-offset", "impact-mpc", "oracle"]
+    agents = [
+        "straight",
+        "static-map" if version else "fixed-offset",
+        "impact-mpc",
+        "oracle+trials=300+first_trials=300",
+    ]
     results = benchmarks.evaluate(
         agents, f"{mission}-v{version}", traffic={"preset": "light", "duration": 300}, split="test", episodes=20
     )
@@ -121,7 +140,7 @@ def test_each_step_of_knowledge_lowers_the_cost(mission, version):
     assert costs == sorted(costs, reverse=True) and all(row["success"] for row in results.episodes)
     returns = [results.mean(agent, "return") for agent in agents]
     assert not version or returns == pytest.approx([20 - harm for harm in costs])
-    assert "oracle (bound)" in str(results)
+    assert "(bound)" in str(results)
 
 
 def test_impact_mpc_does_not_weave():
