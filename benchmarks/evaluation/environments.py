@@ -109,7 +109,7 @@ def default_traffic(env: Any, settings: Mapping[str, Any] | None = None) -> Any:
 def usual_agents(env: Any) -> list[str]:
     """The names of those that `hetenv bench` flies over traffic unless told otherwise."""
     if scene_mission(env):
-        return ["straight", "static-map", "impact-mpc", "oracle"]
+        return ["straight", "static-map", "impact-mpc"]
     return ["straight", "risk-adaptive", "risk-blind", "unified-fvd", "static-map", "impact-mpc"]
 
 
