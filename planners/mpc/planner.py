@@ -16,8 +16,8 @@ from planners.replanning import chosen_forecaster
 from planners.scene import Scene
 
 Forecaster: Any = setting_type("none")
-_ROAD_TIMES = np.arange(45) * SLICE  # s: as far ahead as single road users are followed, and one slice more
-_FIRST_GUESS, _FIRST_RIDERS = 0.0016, 0.02  # vehicles per m² until some have been seen, and the riders among them
+_ROAD_TIMES = np.arange(31) * SLICE  # s: as far ahead as single road users are followed, and one slice more
+_FIRST_GUESS = 0.0016  # vehicles per m² until some have been seen
 _GUESSED_ROAD, _GUESSED_SPEED = 100.0, 15.0  # m of road that this guess weighs as, and m/s
 _EVEN_SHARE = 0.3  # of the mean traffic is spread evenly, whatever lanes it was seen in
 
@@ -28,13 +28,13 @@ class MpcSettings(SearchSettings):
     forecast: Forecaster = setting(
         "learned", "A forecaster's name, or your own; `none` knows only how busy each lane is"
     )
-    doubt: float = setting(0.8, "Past 5 s, vehicles fade into mean traffic over this time ÷ the road's cover, s", gt=0)
+    doubt: float = setting(1.2, "Past 5 s, vehicles fade into mean traffic over this time ÷ the road's cover, s", gt=0)
     horizon: float = setting(
         10.0, "Over a scene, road users fade into mean traffic from half this time on, s", ge=2, le=30
     )
     patience: float = setting(4.0, "How far ahead later plans dodge half of the traffic that they can, s", gt=0)
-    foresight: float = setting(4.7, "They can dodge half of it for a fall that lasts so long, s", gt=0, le=1000)
-    reserve: float = setting(3.0, "They can dodge half of it with so much time to spare, s", gt=0, le=1000)
+    foresight: float = setting(5.2, "They can dodge half of it for a fall that lasts so long, s", gt=0, le=1000)
+    reserve: float = setting(1.0, "They can dodge half of it with so much time to spare, s", gt=0, le=1000)
 
     @property
     def dodging(self) -> Dodging:
@@ -44,8 +44,7 @@ class MpcSettings(SearchSettings):
 
 def _first_guess(bands: Bands) -> np.ndarray:
     """Sums as `count_users` makes them, of thin traffic on every tracked band."""
-    share = np.where(bands.kind == MOTORCYCLE, _FIRST_RIDERS, 1.0) * bands.tracked
-    count = share * _FIRST_GUESS * _GUESSED_ROAD * (bands.left_edge - bands.right_edge)
+    count = bands.tracked * _FIRST_GUESS * _GUESSED_ROAD * (bands.left_edge - bands.right_edge)
     (length, width, height), vx = SIZES[bands.kind.astype(int)].T, _GUESSED_SPEED * bands.direction
     return count * np.array([np.ones(len(count)), length, length * width, length * height, vx, vx**2])
 
@@ -53,8 +52,8 @@ def _first_guess(bands: Bands) -> np.ndarray:
 class ImpactMpc(SearchPlanner):
     """It forecasts the road users in view, and learns how busy each lane is as it flies.
 
-    From the static map it takes the roadside and where the carriageways lie, and not their traffic. Over a scene it
-    also takes where people newly appear, and the mean traffic for the time beyond its forecasts.
+    From the static map it takes the roadside, where the carriageways lie and how many riders they have. Over a scene
+    it also takes where people newly appear, and the mean traffic for the time beyond its forecasts.
     """
 
     settings: MpcSettings
@@ -77,7 +76,9 @@ class ImpactMpc(SearchPlanner):
         self._sums = self._sums if self._sums.size else _first_guess(bands)
         count_users(bands, users, self._sums)
         self._metres += road.x_to - road.x_from
-        bands = with_mean_traffic(bands, self._sums, self._metres, _EVEN_SHARE)
+        mapped, bands = bands, with_mean_traffic(bands, self._sums, self._metres, _EVEN_SHARE)
+        riders = bands.kind == MOTORCYCLE  # so rare that those in view say little of the others
+        bands.density[riders] = mapped.density[riders]
         if self.forecasting is None:
             return self.belief_on(bands, scene)
         forecast = self.forecast(scene, _ROAD_TIMES)

@@ -24,6 +24,7 @@ from planners.scene import Scene
 
 _AGAINST_WEAVING = {"sideways_price": 0.06, "roughness_price": 0.006}  # where no camera limits the speed sideways
 _FOR_SMOOTHNESS = {"sideways_price": 0.0, "roughness_price": 0.001}
+_ASTRAY = 0.02  # m from a path, at which the UAV has left it
 _SCATTER = 3.0  # standard deviations of a landing
 _SCENE_TRAFFIC = 1e-3  # people per m², which prices follow over a scene
 _LEAST_TRAFFIC = 1e-3  # the cost of a fall on the road that prices follow, however empty it is
@@ -67,6 +68,7 @@ class SearchPlanner(Replanner):
         super().reset()
         self.controls, self._layout = np.empty(0, CONTROL_KNOT), (0, 0)
         self._pricing: Pricing | None = None
+        self.path, self.path_step = np.empty((0, 3)), 0  # the last flight found to be in time, and its first step
 
     @abc.abstractmethod
     def believe(self, scene: Scene) -> Belief:
@@ -143,6 +145,11 @@ class SearchPlanner(Replanner):
         self.workspace, self._layout = Workspace.of(len(self.controls), state.knots), (state.knots, state.by_detours)
         return self.controls
 
+    def rest_of_path(self, scene: Scene) -> np.ndarray | None:
+        """What is left of `path`, if the UAV is still on it."""
+        rest = self.path[round(scene.time / DT) - self.path_step :]
+        return rest if len(rest) > 1 and math.dist(rest[0], scene.position) < _ASTRAY else None
+
     def replan(self, scene: Scene) -> np.ndarray:
         problem = self.problem(scene)
         state = problem.state
@@ -150,10 +157,12 @@ class SearchPlanner(Replanner):
             self.first_controls(problem, scene)
         improved = self.search(problem, self.controls, scene)
         # The search flies in coarse steps. Its plan is adopted only if it also succeeds in the real ones.
-        points, in_time = path(state, improved)
-        if not in_time:
-            kept_points, kept_in_time = path(state, self.controls)
-            if kept_in_time:
-                return kept_points
+        for controls in (improved, self.controls):
+            points, in_time = path(state, controls)
+            if in_time:
+                self.controls, self.path, self.path_step = controls, points, round(scene.time / DT)
+                return points
+        if (rest := self.rest_of_path(scene)) is not None:  # it may have begun to hurry sooner than it now would
+            return rest
         self.controls = improved
-        return points
+        return path(state, improved)[0]

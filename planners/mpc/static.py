@@ -1,6 +1,5 @@
 """`static-map`, the control: the best flight on a map of mean harm. It knows the wind, and sees no vehicle."""
 
-import math
 from typing import Any
 
 import numpy as np
@@ -14,8 +13,6 @@ from planners.mpc.belief import Belief
 from planners.mpc.polish import polished
 from planners.mpc.search import SearchPlanner, SearchSettings
 from planners.scene import Scene
-
-_ASTRAY = 0.02  # m from its path, at which it plans anew
 
 
 class StaticSettings(SearchSettings):
@@ -36,8 +33,6 @@ class StaticMap(SearchPlanner):
     """
 
     settings: StaticSettings
-    _path: np.ndarray
-    _since: int  # the step at which that begins
 
     def __init__(self, mission: Mission, ground: GroundMap, **settings: Any) -> None:
         super().__init__(mission, ground, StaticSettings(**settings))
@@ -48,16 +43,12 @@ class StaticMap(SearchPlanner):
     def replan(self, scene: Scene) -> np.ndarray:
         if self.link:  # it must answer the plans of others
             return super().replan(scene)
-        step = round(scene.time / DT)
-        if (
-            self.replans
-            and len(rest := self._path[step - self._since :]) > 1
-            and math.dist(rest[0], scene.position) < _ASTRAY
-        ):
+        if (rest := self.rest_of_path(scene)) is not None:
             return rest
         problem = self.problem(scene)
         plans = self.first_search(problem, self.first_controls(problem, scene), scene)
         paths = [points for points, in_time in (path(problem.state, plan) for plan in plans) if in_time]
-        self._path = polished(problem, paths, self.settings.polish_trials) if paths else super().replan(scene)
-        self._since = step
-        return self._path
+        if not paths:
+            return super().replan(scene)
+        self.path, self.path_step = polished(problem, paths, self.settings.polish_trials), round(scene.time / DT)
+        return self.path
