@@ -13,6 +13,7 @@ import numpy as np
 
 import hetenv
 import planners
+from benchmarks.evaluation.episodes import fly
 from benchmarks.speed.clock import rate
 from hetenv.forecasting.models import load_forecaster
 from hetenv.risk import fuzzy
@@ -20,9 +21,12 @@ from hetenv.risk.rules import principled
 from hetenv.traffic.presets import SimulatedTraffic
 from hetenv.traffic.recording import Recording, Selection
 from hetenv.traffic.simulation import simulate
+from hetenv.traffic.streets import held_out
 from planners.scene import Scene
 
 _ACTIONS = 1000
+_BUSY_RUNS = (2, 4)  # of `crossroads`, with 110 road users on average
+_FLIGHTS = 4
 
 
 def _actions(*shape: int) -> np.ndarray:
@@ -39,6 +43,8 @@ class Workloads:
     def _keywords(self, mission: str = "Inspection") -> dict[str, Any]:
         if mission == "Terrain":
             return {"id": "hetenv/Terrain-v0", "terrain": self.terrain}
+        if mission in ("Transit", "Drop"):
+            return {"id": f"hetenv/{mission}-v0", "traffic": held_out("crossroads", _BUSY_RUNS), "split": "test"}
         return {"id": f"hetenv/{mission}-v1", "version": self.version, "traffic": self.recording}
 
     def _env(self, mission: str = "Inspection", **settings: Any) -> Any:
@@ -129,17 +135,19 @@ class Workloads:
         observations = (env.reset(seed=seed)[0] for seed in range(20))
         return env, [(Scene.of(observation), env.unwrapped.history(observation)) for observation in observations]
 
-    def replans(self, agent: str) -> float:
-        """Plans per second that the planner `agent` makes from scratch."""
-        env, scenes = self._scenes()
+    def replans(self, agent: str, mission: str = "Inspection") -> float:
+        """Replans per second of the planner `agent` over whole flights, their first plans and their steps included."""
+        env = self._env(mission, observation="scene")
         planner: Any = planners.make(agent, env)
 
-        def replan(scene: Scene, history: hetenv.History) -> None:
-            planner.reset()
-            planner.history_of = lambda *_: history  # the environment has moved on
-            planner.replan(scene)
+        def flights() -> int:
+            replans = 0
+            for number in range(_FLIGHTS):
+                fly(env, planner, {"scenario": number})
+                replans += planner.replans
+            return replans
 
-        return rate(lambda: [replan(*each) for each in scenes], len(scenes), self.seconds)
+        return rate(flights, flights(), self.seconds)
 
     def _hundred_vehicles(self) -> tuple[Any, list[tuple[Scene, hetenv.History]]]:
         return self._scenes(traffic={"lanes": 12, "bottleneck_speed": 8, "duration": 60}, scene_vehicles=100)
