@@ -22,6 +22,9 @@ def fit(
     objective: Annotated[
         Literal["rollout", "acceleration"], typer.Option(help="Of FVD's calibration; `acceleration` is Eq. 7.")
     ] = "rollout",
+    evidence: Annotated[
+        Literal["window", "track"], typer.Option(help="Cluster styles by windows of 3 s, or by their mean so far.")
+    ] = "window",
     seed: shared.Seed = 0,
     overwrite: shared.Overwrite = False,
     columns: shared.Columns = None,
@@ -36,7 +39,8 @@ def fit(
     wanted = wanted_files(recordings, only)
     command = f"hetenv fit {named} --split {split} --seed {seed} --objective {objective}"
     command += f" --only {only}" if only else ""
-    choices: Any = (split, objective, seed)
+    command += f" --evidence {evidence}" if evidence != "window" else ""
+    choices: Any = (split, objective, seed, evidence)
     with outputs.claim([out / name for name in wanted], overwrite, out):
         fit_models(out, wanted, recordings, choices, command, lambda line: typer.echo(line, err=True))
         if "drivers.json" in wanted:

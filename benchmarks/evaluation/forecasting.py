@@ -74,7 +74,8 @@ def score_forecasts(
     built_in = {name: name for name in NAMES if scene == "road" or name not in FOR_ROADS}
     each = {name: Forecasting(spec, model) for name, spec in {**built_in, **own}.items()}
     data = examples(recording, split, _ROWS if scene == "road" else _URBAN_ROWS)
-    tracks = Tracks(recording, identify(recording, load_drivers(model).forest) if scene == "road" else None)
+    drivers = load_drivers(model)
+    tracks = Tracks(recording, identify(recording, drivers.forest, drivers.evidence) if scene == "road" else None)
     times = LONG_HORIZONS[: np.searchsorted(LONG_HORIZONS, horizon, side="right")]
     truth = np.full((len(times), len(data.rows), 2), np.nan)
     truth[:, data.scored] = futures(recording, split, data, times)

@@ -16,6 +16,7 @@ from hetenv.forecasting.examples import of_scene
 from hetenv.forecasting.fitting.calibration import Objective
 from hetenv.forecasting.fitting.drivers import fit_drivers
 from hetenv.forecasting.fitting.forecaster import fit_forecaster
+from hetenv.forecasting.styles import Evidence
 from hetenv.forecasting.urban import fitting as urban
 from hetenv.forecasting.urban.model import UNFITTED
 from hetenv.forecasting.urban.sites import save_sites
@@ -36,12 +37,12 @@ def fit_models(
     folder: Path,
     wanted: Sequence[str],
     recordings: Sequence[Recording],
-    choices: tuple[Split, Objective, int],
+    choices: tuple[Split, Objective, int, Evidence],
     command: str,
     say: Callable[[str], None],
 ) -> None:
-    """`wanted` holds names of model files, and `choices` the split, the objective and the seed."""
-    split, objective, seed = choices
+    """`wanted` holds names of model files, and `choices` the split, the objective, the seed and the evidence."""
+    split, objective, seed, evidence = choices
     about: dict[str, Any] = {"command": command, "traffic": [[each.label, each.checksum] for each in recordings]}
     pending = folder / f".fitting-{cache.digest(project_checksum(), about)[:8]}"
     roads = [road for each in recordings if (road := of_scene(each, "road")).parts]
@@ -51,7 +52,7 @@ def fit_models(
                 say(f"{name} was kept from an earlier start.")
             elif name == models.DRIVERS_FILE:
                 say("Fitting styles and FVD parameters…")
-                drivers, facts = fit_drivers(roads, split, objective, seed)
+                drivers, facts = fit_drivers(roads, split, objective, seed, evidence)
                 models.save_drivers(pending, drivers, about | facts)
             elif name == models.PATHS_FILE:
                 say("Learning the site's paths…")

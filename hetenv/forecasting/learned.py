@@ -1,5 +1,6 @@
 """The learned forecaster: FVD over the platoon, plus networks for a correction, its spread and lane changes."""
 
+from collections.abc import Sequence
 from statistics import NormalDist
 from typing import NamedTuple
 
@@ -39,6 +40,7 @@ _CRAWL, _LONGEST_HEADWAY = 2, 5  # m/s added to the speed in a headway, and its 
 PRESENT_FEATURES = _OWN + 3 * _ZONES  # all that a model of 5 s reads
 _LATE = [7, 9]  # indices of the long horizons whose FVD forecast is an input too
 FEATURES = PRESENT_FEATURES + len(_LATE) + trails.FEATURES
+OWN_MOTION = np.r_[1:4, FEATURES - trails.FEATURES + trails.OWN_MOTION]  # those that are speeds and accelerations
 LANE_OUTPUTS = MODES * (1 + 2 * len(LONG_HORIZONS))
 Layer = tuple[np.ndarray, np.ndarray]  # weights (..., inputs, outputs) and biases (..., 1, outputs)
 
@@ -56,12 +58,18 @@ class Network(NamedTuple):
 
     def of_standardised(self, values: np.ndarray) -> np.ndarray:
         """The same for inputs that are standardised already."""
-        for depth, (weights, biases) in enumerate(self.layers, start=1):
-            values = values @ weights
-            values += biases
-            if depth < len(self.layers):
-                np.maximum(values, 0, out=values)
-        return np.asarray(values.mean(axis=0))
+        outputs = outputs_of(self.layers, values)
+        return np.asarray(outputs[0] if len(outputs) == 1 else outputs.mean(axis=0))
+
+
+def outputs_of(layers: Sequence[Layer], values: np.ndarray) -> np.ndarray:
+    """Of a perceptron with ReLU, for `values` of the shape (rows, inputs)."""
+    for depth, (weights, biases) in enumerate(layers, start=1):
+        values = values @ weights
+        values += biases
+        if depth < len(layers):
+            np.maximum(values, 0, out=values)
+    return values
 
 
 class Prediction(NamedTuple):
@@ -122,15 +130,27 @@ def lane_outputs(outputs: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarra
 
 
 def _modes(cars: Vehicles, along: Prediction, lanes: np.ndarray) -> Modes:
-    log_weights, left, log_spread = (np.moveaxis(output, 0, -1) for output in lane_outputs(lanes))
+    log_weights, left, log_spread = lane_outputs(lanes)
+    weights = np.exp((log_weights - log_weights.max(axis=1, keepdims=True)).T, order="C")
+    return Modes(*_at_knots(cars, along, left.copy(), np.exp(log_spread)), weights / weights.sum(axis=0))
+
+
+@kernel
+def _at_knots(cars: Vehicles, along: Prediction, left: np.ndarray, spread: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     centres = np.empty((MODES, len(KNOTS), len(cars.x), 2), np.float32)
     spreads = np.zeros((MODES, len(KNOTS), 3, len(cars.x)), np.float32)
-    driven = np.maximum.accumulate(np.maximum((along.x - cars.x) * cars.direction, 0))  # nobody reverses
-    centres[:, 0, :, 0], centres[:, 1:, :, 0] = cars.x, cars.x + driven * cars.direction
-    centres[:, 0, :, 1], centres[:, 1:, :, 1] = cars.y, cars.y + left * cars.direction
-    spreads[:, 1:, 0], spreads[:, 1:, 2] = along.spread, np.exp(log_spread)
-    weights = np.exp(log_weights - log_weights.max(axis=0), order="C")
-    return Modes(centres, spreads, weights / weights.sum(axis=0))
+    for car in range(len(cars.x)):
+        way, x = cars.direction[car], cars.x[car]
+        for mode in range(MODES):
+            centres[mode, 0, car, 0], centres[mode, 0, car, 1] = x, cars.y[car]
+        for horizon in range(len(LONG_HORIZONS)):
+            x = fmax(x * way, along.x[horizon, car] * way) * way  # nobody reverses
+            for mode in range(MODES):
+                centres[mode, horizon + 1, car, 0] = x
+                centres[mode, horizon + 1, car, 1] = cars.y[car] + left[car, mode, horizon] * way
+                spreads[mode, horizon + 1, 0, car] = along.spread[horizon, car]
+                spreads[mode, horizon + 1, 2, car] = spread[car, mode, horizon]
+    return centres, spreads
 
 
 def usual_spread(seconds: np.ndarray) -> np.ndarray:

@@ -6,19 +6,19 @@ import json
 import os
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, get_args
 
 import numpy as np
 
 from hetenv import cache, files
 from hetenv.forecasting import learned, styles
 from hetenv.forecasting.learned import Expert, Forecaster, Network
-from hetenv.forecasting.styles import Forest
+from hetenv.forecasting.styles import Evidence, Forest
 from hetenv.traffic.car_following import STYLES, Driver
 
 SHIPPED = Path(__file__).parent / "data"
 DRIVERS_FILE, FORECASTER_FILE, PATHS_FILE = "drivers.json", "forecaster.json", "paths.json"
-FORMAT_VERSIONS = {DRIVERS_FILE: 1, FORECASTER_FILE: 3, PATHS_FILE: 1}  # the newest; all earlier ones are read too
+FORMAT_VERSIONS = {DRIVERS_FILE: 2, FORECASTER_FILE: 3, PATHS_FILE: 1}  # the newest; all earlier ones are read too
 _MAX_BYTES = 2**26
 _STABLE = 10  # 1/s: drivers who react faster overshoot in a step of 0.1 s
 Folder = str | os.PathLike[str] | None
@@ -32,11 +32,12 @@ class DriverModel:
     forest: Forest
     personalized: np.ndarray  # (styles, Driver) float32
     unified: np.ndarray  # the same, with equal rows
+    evidence: Evidence = "window"  # which the classifier takes
 
     @property
     def checksum(self) -> str:
         """Of all its numbers."""
-        return cache.digest(*self.forest, self.personalized, self.unified)
+        return cache.digest(*self.forest, self.personalized, self.unified, self.evidence)
 
 
 def driver_table(*drivers: Driver) -> np.ndarray:
@@ -83,7 +84,7 @@ def save_drivers(folder: Path, model: DriverModel, about: dict[str, Any]) -> Non
     rows = zip((*STYLES, "unified"), (*model.personalized, model.unified[0]), strict=True)
     fvd = {name: dict(zip(Driver._fields, _plain(row), strict=True)) for name, row in rows}
     forest = {name: array.tolist() for name, array in model.forest._asdict().items()}
-    save(folder / DRIVERS_FILE, {"about": about, "fvd": fvd, "forest": forest})
+    save(folder / DRIVERS_FILE, {"about": about, "fvd": fvd, "evidence": model.evidence, "forest": forest})
 
 
 def save_forecaster(folder: Path, model: Forecaster, about: dict[str, Any]) -> None:
@@ -147,9 +148,10 @@ def _drivers(stored: Any) -> DriverModel:
     if not sound:
         raise ValueError("its trees are damaged")
     drivers = {name: Driver(**values) for name, values in stored["fvd"].items()}
-    return DriverModel(
-        forest, driver_table(*(drivers[s] for s in STYLES)), driver_table(*[drivers["unified"]] * len(STYLES))
-    )
+    if (evidence := stored["evidence"] if stored["version"] > 1 else "window") not in get_args(Evidence):
+        raise ValueError("its `evidence` is unknown")
+    tables = (driver_table(*(drivers[name] for name in names)) for names in (STYLES, ["unified"] * len(STYLES)))
+    return DriverModel(forest, next(tables), next(tables), evidence)
 
 
 def _forecaster(stored: Any) -> Forecaster:

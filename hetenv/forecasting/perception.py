@@ -43,7 +43,7 @@ def perceive(
 
     def by_fvd() -> cache.Entry:
         style, table = (
-            cache.frozen(identify(recording, drivers.forest)),
+            cache.frozen(identify(recording, drivers.forest, drivers.evidence)),
             drivers.unified if unified else drivers.personalized,
         )
         forecast = roll_out(recording.seen, style, table, steps_of((0, *seconds)))

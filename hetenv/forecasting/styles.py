@@ -1,6 +1,6 @@
 """Driving styles: the six features of Eq. 1 on a causal window, and their online identification."""
 
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -10,8 +10,10 @@ from hetenv.traffic.car_following import DEFAULT_STYLE, STYLES
 from hetenv.traffic.recording import DT, NO_LEADER, Recording, Vehicles
 
 FEATURES = ("speed_sd", "acceleration_sd", "lateral_acceleration", "jerk", "spacing", "inverse_ttc")
+Evidence = Literal["window", "track"]  # what is classified: each 3 s, as in the paper, or their mean so far
 WINDOW = 30  # frames
 EVERY = 10  # frames between identifications
+_SETTLED = 100  # frames after which the mean of a track says something of its driver
 _LAG = 5  # frames over which jerk and lateral acceleration are taken
 _LEAST_SPACING, _MOST_CLOSING = 1.0, 2.0  # m and 1/s: they bound the inverse time to collision
 _STYLE_COUNT = len(STYLES)
@@ -22,7 +24,7 @@ class Windows(NamedTuple):
 
     row: np.ndarray  # of `Recording.seen` at which each window ends
     features: np.ndarray  # (windows, 6): m/s, m/s², m/s², m/s³, m, 1/s
-    led: np.ndarray  # whether the vehicle had a leader throughout
+    typical: np.ndarray  # fit to be clustered: it had a leader throughout, or as a mean it covers 10 s
 
 
 class Forest(NamedTuple):
@@ -84,9 +86,19 @@ def _windows(cars: Vehicles, rows: np.ndarray, every: int) -> Windows:
     return Windows(ends[:count], features[:count], led[:count])
 
 
-def windows(recording: Recording, every: int = EVERY) -> Windows:
-    """Every vehicle's 3 s windows, `every` frames apart, grouped by vehicle in time order."""
-    return _windows(recording.seen, recording.by_vehicle, every)
+def windows(recording: Recording, every: int = EVERY, evidence: Evidence = "window") -> Windows:
+    """Every vehicle's 3 s windows, `every` frames apart, grouped by vehicle in time order.
+
+    With the `evidence` of the `track`, a window's features are the means over it and the vehicle's earlier ones.
+    """
+    found = _windows(recording.seen, recording.by_vehicle, every)
+    if evidence == "window":
+        return found
+    vehicle = np.cumsum(np.diff(recording.seen.id[found.row], prepend=-1) != 0)
+    first, sums = np.searchsorted(vehicle, vehicle), found.features.cumsum(axis=0)
+    earlier = np.arange(len(first)) - first
+    means = (sums - (sums - found.features)[first]) / (earlier + 1)[:, None]
+    return Windows(found.row, means, WINDOW + earlier * every >= _SETTLED)
 
 
 @kernel
@@ -114,7 +126,7 @@ def probabilities(forest: Forest, features: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def _accumulate(ids: np.ndarray, rows: np.ndarray, ends: np.ndarray, chances: np.ndarray) -> np.ndarray:
+def _accumulate(ids: np.ndarray, rows: np.ndarray, ends: np.ndarray, chances: np.ndarray, add: bool) -> np.ndarray:
     style, evidence = np.empty(len(rows), np.float32), np.zeros(_STYLE_COUNT)
     window, best = 0, DEFAULT_STYLE
     for k in range(len(rows)):
@@ -122,7 +134,7 @@ def _accumulate(ids: np.ndarray, rows: np.ndarray, ends: np.ndarray, chances: np
             evidence[:], best = 0.0, DEFAULT_STYLE
         if window < len(ends) and ends[window] == rows[k]:
             for candidate in range(_STYLE_COUNT):
-                evidence[candidate] += chances[window, candidate]
+                evidence[candidate] = add * evidence[candidate] + chances[window, candidate]
             for candidate in range(_STYLE_COUNT):
                 best = candidate if evidence[candidate] > evidence[best] else best
             window += 1
@@ -130,9 +142,10 @@ def _accumulate(ids: np.ndarray, rows: np.ndarray, ends: np.ndarray, chances: np
     return style
 
 
-def identify(recording: Recording, forest: Forest) -> np.ndarray:
+def identify(recording: Recording, forest: Forest, evidence: Evidence = "window") -> np.ndarray:
     """Per row of `seen`, the index in STYLES with most evidence in that vehicle's past; standard for its first 3 s."""
     if len(recording.stated_styles):
         return np.asarray(recording.stated_styles[recording.seen.id.astype(int)])
-    found = windows(recording)
-    return _accumulate(recording.seen.id, recording.by_vehicle, found.row, probabilities(forest, found.features))
+    found = windows(recording, evidence=evidence)
+    chances = probabilities(forest, found.features)
+    return _accumulate(recording.seen.id, recording.by_vehicle, found.row, chances, evidence == "window")

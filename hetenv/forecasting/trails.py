@@ -1,7 +1,8 @@
 """What the last 20 s of the vehicles in view tell about each of them: inputs of the learned forecaster.
 
 A disturbance in dense traffic travels upstream at about 5 m/s. So a speed that was measured ahead, moved back by that
-much for each second of its age, is the speed that a vehicle will have when it gets there.
+much for each second of its age, is the speed that a vehicle will have when it gets there. In free flow
+vehicles rather speed up or slow down at fixed places, so accelerations are also kept where they were measured.
 """
 
 from typing import NamedTuple
@@ -26,6 +27,7 @@ _MARGIN = 4  # strips beside the outermost vehicles
 _PER_LANE = 2 * np.pi / LANE_WIDTH  # rad/m
 _REACHED = np.array([-1.5, 0.3, 1.6, 3, 4.5, 6, 8, 11, 15, 20], np.float32)  # s: the borders of the stretches ahead
 _BESIDE = np.array([-1.0, 1.6, 6], np.float32)  # the same in the next lanes
+_PASSED = np.array([-2, -0.5, 0.5, 1.5, 2.5, 3.5, 5, 8], np.float32)  # the same for accelerations at fixed places
 _HALF_KNOWN, _SHRINKAGE = 2.0, 0.1  # weight at which a stretch counts as half known; added to it in the mean speed
 _FURTHER_LEADERS = 4
 _MIDDLES = ((LAGS[[0, *_OWN_LAGS[:-1]]] + LAGS[list(_OWN_LAGS)]) * DT / 2).astype(np.float32)  # s ago, of those speeds
@@ -34,7 +36,11 @@ _SMOOTH = 0.3  # m/s² of `Vehicles.jitter`, at which a jerk counts half
 _ALONG = 1 + len(_OWN_LAGS) + len(_LEADER_LAGS) + len(_SPACING_LAGS) + 3 * _FURTHER_LEADERS
 _CHANGES = _ACCELERATIONS + _JERKS + 1
 _ACROSS = len(_SIDEWAYS_LAGS) + 2
-FEATURES = _ALONG + _CHANGES + _ACROSS + 4 * (len(_REACHED) - 1) + 4 * (len(_BESIDE) - 1)
+# The features whose means over all vehicles of a direction are features too: two past speeds and two jerks.
+_SHARED = np.array([3, 8, _ALONG + _ACCELERATIONS, _ALONG + _ACCELERATIONS + 1])
+_WAVES, _PLACES, _COMMON = 4 * (len(_REACHED) - 1) + 4 * (len(_BESIDE) - 1), 2 * (len(_PASSED) - 1), len(_SHARED)
+OWN_MOTION = np.r_[1:6, _ALONG : _ALONG + _ACCELERATIONS + _JERKS]  # the features of its last few seconds
+FEATURES = _ALONG + _CHANGES + _ACROSS + _WAVES + _PLACES + _COMMON
 
 
 class Trails(NamedTuple):
@@ -111,50 +117,59 @@ def _changes(cars: Vehicles, row: int, leader: int, speeds: np.ndarray, out: np.
 
 
 class _Field(NamedTuple):
-    """Measured speeds of one direction, summed along the road. The last strip holds all lanes."""
+    """Measurements of one direction, summed along the road. The last strip holds all lanes."""
 
-    sums: np.ndarray  # (cells + 1, strips + 1, 2): weights, and weighted speeds, of all cells before this one
+    sums: np.ndarray  # (cells + 1, strips + 1, 2): weights, and weighted values, of all cells before this one
     first: float  # m in that direction, at which the first cell begins
     right: float  # m to its left, at which the first strip begins
 
 
 @inline
-def _add(field: _Field, along: float, left: float, weight: float, speed: float) -> None:
+def _add(field: _Field, along: float, left: float, weight: float, value: float) -> None:
     cells, strips, _ = field.sums.shape
     cell, strip = (along - field.first) * f32(1 / _CELL) + 1, (left - field.right) * f32(1 / _STRIP)
     if 1 <= cell < cells and 0 <= strip < strips - 1:
         for each in (int(strip), strips - 1):
             field.sums[int(cell), each, 0] += weight
-            field.sums[int(cell), each, 1] += weight * speed
+            field.sums[int(cell), each, 1] += weight * value
 
 
 @inline
-def _stretches(field: _Field, along: float, speed: float, times: np.ndarray, strips: range, out: np.ndarray) -> None:
-    """Per stretch between `times`: how well its speed is known, and by how much that exceeds `speed`."""
-    before = (0.0, 0.0)
+def _stretches(
+    field: _Field, course: tuple[float, float, float], times: np.ndarray, strips: range, out: np.ndarray
+) -> None:
+    """Per stretch between `times`: how well it is known, and by how much its mean exceeds a vehicle's own value.
+
+    `course` is where the vehicle is in the field, how fast it moves through it, and that value.
+    """
+    (along, speed, own), before = course, (0.0, 0.0)
     for border in range(len(times)):
-        reached = along + (fmax(speed, f32(0)) + f32(_WAVE_SPEED)) * times[border]
+        reached = along + speed * times[border]
         cell = int(clip((reached - field.first) * f32(1 / _CELL) + f32(0.5), 0, len(field.sums) - 1))
-        weights = speeds = 0.0
+        weights = values = 0.0
         for strip in strips:
-            weights, speeds = weights + field.sums[cell, strip, 0], speeds + field.sums[cell, strip, 1]
+            weights, values = weights + field.sums[cell, strip, 0], values + field.sums[cell, strip, 1]
         if border:
             weight = fmax(weights - before[0], 0.0)
-            out[2 * border - 2] = weight / (weight + f32(_HALF_KNOWN))
-            out[2 * border - 1] = (speeds - before[1] - weight * speed) / (weight + f32(_SHRINKAGE))
-        before = (weights, speeds)
+            out[2 * border - 2] = weight / (weight + _HALF_KNOWN)
+            out[2 * border - 1] = (values - before[1] - weight * own) / (weight + _SHRINKAGE)
+        before = (weights, values)
 
 
 @inline
-def _measure(field: _Field, cars: Vehicles, trails: Trails, row: int, unlisted_leader: bool) -> None:
-    """Add a vehicle's past speeds to the field, each where its wave is now."""
-    way = cars.direction[row]
+def _measure(waves: _Field, places: _Field, trails: Trails, row: int, way: float, unlisted_leader: bool) -> None:
+    """Add a vehicle's past speeds, each where its wave is now, and its past accelerations where they were."""
     for lag in range(len(LAGS)):
-        if not lag or trails.age[row, lag] > trails.age[row, lag - 1]:
+        seconds = trails.age[row, lag] - trails.age[row, max(lag - 1, 0)]
+        if not lag or seconds:
             place, left = trails.x[row, lag] * way - f32(_WAVE_SPEED) * trails.age[row, lag], trails.y[row, lag] * way
-            _add(field, place, left, _WEIGHTS[lag], trails.vx[row, lag] * way)
+            _add(waves, place, left, _WEIGHTS[lag], trails.vx[row, lag] * way)
             if unlisted_leader and trails.spacing[row, lag] < NO_LEADER:
-                _add(field, place + trails.spacing[row, lag], left, _WEIGHTS[lag], trails.leader_speed[row, lag])
+                _add(waves, place + trails.spacing[row, lag], left, _WEIGHTS[lag], trails.leader_speed[row, lag])
+        if seconds and trails.age[row, lag] < trails.age[row, -1]:  # the first speed of a track is a guess
+            gained = (trails.vx[row, lag - 1] - trails.vx[row, lag]) * way
+            middle = (trails.x[row, lag - 1] + trails.x[row, lag]) * way * f32(0.5)
+            _add(places, middle, places.right, _WEIGHTS[lag], gained / seconds)
 
 
 @inline
@@ -195,18 +210,23 @@ def _across(trails: Trails, row: int, way: float, lanes: tuple[float, float, flo
 
 
 @inline
-def _ahead(field: _Field, cars: Vehicles, row: int, out: np.ndarray) -> None:
-    """The stretches ahead in its own lane, in all lanes, and in those to its left and its right."""
-    way, strips, column = cars.direction[row], field.sums.shape[1] - 1, 0
-    strip = int(clip((cars.y[row] * way - field.right) / _STRIP, _MARGIN, strips - _MARGIN - 1))
+def _ahead(waves: _Field, places: _Field, cars: Vehicles, row: int, out: np.ndarray) -> None:
+    """The speeds ahead in its own lane, in all lanes, and in those to its left and right; then the accelerations."""
+    way, strips, column = cars.direction[row], waves.sums.shape[1] - 1, 0
+    along, speed = cars.x[row] * way, cars.vx[row] * way
+    strip, forward = (
+        int(clip((cars.y[row] * way - waves.right) / _STRIP, _MARGIN, strips - _MARGIN - 1)),
+        fmax(speed, f32(0)),
+    )
     for times, first, count in (
         (_REACHED, strip - 1, 3),
         (_REACHED, strips, 1),
         (_BESIDE, strip + 2, 3),
         (_BESIDE, strip - 4, 3),
     ):
-        _stretches(field, cars.x[row] * way, cars.vx[row] * way, times, range(first, first + count), out[column:])
+        _stretches(waves, (along, forward + f32(_WAVE_SPEED), speed), times, range(first, first + count), out[column:])
         column += 2 * (len(times) - 1)
+    _stretches(places, (along, forward, f32(0)), _PASSED, range(1), out[column:])
 
 
 @kernel
@@ -218,20 +238,22 @@ def describe(cars: Vehicles, trails: Trails, frame_start: np.ndarray, features: 
             count, first, last, right, left, cos, sin = _extent(cars, start, stop, way)
             if not count:
                 continue
-            cells, strips = (
-                int((last - first + 1.5 * NO_LEADER) / _CELL),
-                int((left - right) / _STRIP) + 2 * _MARGIN + 1,
-            )
-            sums = np.zeros((cells + 2, strips + 1, 2))
-            field = _Field(sums, f32(first - NO_LEADER / 2), f32(right - (_MARGIN + 0.5) * _STRIP))
+            cells = int((last - first + 1.5 * NO_LEADER) / _CELL) + 2
+            strips, begin = int((left - right) / _STRIP) + 2 * _MARGIN + 1, f32(first - NO_LEADER / 2)
+            waves = _Field(np.zeros((cells, strips + 1, 2)), begin, f32(right - (_MARGIN + 0.5) * _STRIP))
+            places, common = _Field(np.zeros((cells, 2, 2)), begin, f32(0)), np.zeros(_COMMON)
             for row in range(start, stop):
                 if cars.direction[row] == way:
-                    _measure(field, cars, trails, row, leader_of(cars, row, start, stop) == row)
-            _accumulate(field)
-            for row in range(start, stop):
-                if cars.direction[row] == way:
-                    out = features[row, -FEATURES:]
+                    out, leader = features[row, -FEATURES:], leader_of(cars, row, start, stop)
+                    _measure(waves, places, trails, row, way, leader == row)
                     _along(cars, trails, row, start, stop, out)
-                    _changes(cars, row, leader_of(cars, row, start, stop), out[1:], out[_ALONG:])
+                    _changes(cars, row, leader, out[1:], out[_ALONG:])
                     _across(trails, row, way, (count, cos, sin), out[_ALONG + _CHANGES :])
-                    _ahead(field, cars, row, out[_ALONG + _CHANGES + _ACROSS :])
+                    for index in range(_COMMON):
+                        common[index] += out[_SHARED[index]] / count
+            _accumulate(waves)
+            _accumulate(places)
+            for row in range(start, stop):
+                if cars.direction[row] == way:
+                    _ahead(waves, places, cars, row, features[row, -(_WAVES + _PLACES + _COMMON) :])
+                    put(features[row, -_COMMON:], common)

@@ -1,8 +1,12 @@
 """The inputs that the learned forecaster takes from the vehicles' last 20 s, one vehicle and one sample at a time."""
 
+import itertools
+
 import numpy as np
 
 LAGS = np.array([0, 2, 5, 10, 15, 20, 30, 40, 50, 60, 80, 100, 120, 140, 160, 180, 200])
+WEIGHTS = np.r_[1, (np.gradient(LAGS) / 10 * np.exp(-LAGS / 120))[1:]]
+PASSED = [-2, -0.5, 0.5, 1.5, 2.5, 3.5, 5, 8]
 AHEAD, BESIDE = [-1.5, 0.3, 1.6, 3, 4.5, 6, 8, 11, 15, 20], [-1, 1.6, 6]
 
 
@@ -23,13 +27,13 @@ def leaders(cars, row):
 
 def measurements(cars, trails, way):
     """Rows of where a speed's wave is now, how far left it was measured, its weight, and the speed."""
-    weights, found = np.r_[1, (np.gradient(LAGS) / 10 * np.exp(-LAGS / 120))[1:]], []
+    found = []
     for row in np.flatnonzero(cars.direction == way):
         for lag in np.unique(trails.age[row], return_index=True)[1]:
             age, x, y, vx, spacing, leader_speed = (column[row, lag] for column in trails)
-            found.append((x * way - 5 * age, y * way, weights[lag], vx * way))
+            found.append((x * way - 5 * age, y * way, WEIGHTS[lag], vx * way))
             if spacing < 150 and not leaders(cars, row):
-                found.append((x * way - 5 * age + spacing, y * way, weights[lag], leader_speed))
+                found.append((x * way - 5 * age + spacing, y * way, WEIGHTS[lag], leader_speed))
     return np.array(found)
 
 
@@ -48,13 +52,30 @@ def stretches(cars, trails, row):
         (BESIDE, abs(over + 3) < 2),
     ):
         borders = np.round((cars.x[row] * way + (max(speed, 0) + 5) * np.array(times) - first) / 5)
-        for low, high in zip(borders[:-1], borders[1:], strict=True):  # noqa: RUF007
+        for low, high in itertools.pairwise(borders):
             counts = weight * (on_grid & lane & (low <= cell) & (cell < high))
             found += [counts.sum() / (counts.sum() + 2), counts @ (measured - speed) / (counts.sum() + 0.1)]
     return found
 
 
-def features(cars, trails, row):
+def accelerations_ahead(cars, trails, row):
+    way, found, samples = cars.direction[row], [], []
+    first = (cars.x[cars.direction == way] * way).min() - 75
+    for other in np.flatnonzero(cars.direction == way):
+        age, x, vx = trails.age[other], trails.x[other] * way, trails.vx[other] * way
+        for lag in np.flatnonzero((np.diff(age, prepend=0) > 0) & (age < age[-1])):
+            change = (vx[lag - 1] - vx[lag]) / (age[lag] - age[lag - 1])
+            samples.append((((x[lag] + x[lag - 1]) / 2 - first) // 5, WEIGHTS[lag], change))
+    cell, weight, change = np.reshape(samples, (-1, 3)).T
+    last = int((np.ptp(cars.x[cars.direction == way]) + 225) / 5)
+    borders = np.round((cars.x[row] * way + max(cars.vx[row] * way, 0) * np.array(PASSED) - first) / 5)
+    for low, high in itertools.pairwise(borders.clip(0, last + 1)):
+        counts = weight * (low <= cell) * (cell < high)
+        found += [counts.sum() / (counts.sum() + 2), counts @ change / (counts.sum() + 0.1)]
+    return found
+
+
+def own_features(cars, trails, row):
     way, (age, x, y, _, spacing, leader_speed) = cars.direction[row], (column[row] for column in trails)
     speed, ends, speeds = cars.vx[row] * way, np.array([0, 1, 2, 3, 4, 5, 6, 7, 9, 11, 14]), [0.0]
     for driven, seconds in zip(-np.diff(x[ends]) * way, np.diff(age[ends]), strict=True):
@@ -81,4 +102,11 @@ def features(cars, trails, row):
         off_centre.real,
         off_centre.imag,
         stretches(cars, trails, row),
+        accelerations_ahead(cars, trails, row),
     ]
+
+
+def features(cars, trails):
+    """(vehicles, features)."""
+    own = np.array([own_features(cars, trails, row) for row in range(len(cars.x))])
+    return np.c_[own, [own[cars.direction == way][:, [3, 8, 37, 38]].mean(axis=0) for way in cars.direction]]

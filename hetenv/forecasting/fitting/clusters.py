@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.mixture import GaussianMixture
 
 from hetenv import cache
-from hetenv.forecasting.styles import FEATURES, Forest, windows
+from hetenv.forecasting.styles import FEATURES, Evidence, Forest, windows
 from hetenv.traffic.car_following import STYLES
 from hetenv.traffic.recording import Recording, Split
 from hetenv.traffic.samples import TrafficError
@@ -38,29 +38,30 @@ class Clusters(NamedTuple):
     aggressiveness: list[float]
 
 
-def style_data(recordings: Sequence[Recording], split: Split) -> StyleData:
-    """Windows with a leader throughout: without one, spacing is a placeholder and would form a cluster of its own."""
+def style_data(recordings: Sequence[Recording], split: Split, evidence: Evidence = "window") -> StyleData:
+    """The `typical` windows. Without a leader, spacing is a placeholder and would form a cluster of its own."""
     features, vehicles = [], []
     for number, recording in enumerate(recordings):
-        found = windows(recording, STRIDE)
-        kept = found.led & np.isin(recording.seen_frames.of_rows()[found.row], recording.frames(split))
+        found = windows(recording, STRIDE, evidence)
+        kept = found.typical & np.isin(recording.seen_frames.of_rows()[found.row], recording.frames(split))
         features.append(found.features[kept])
         vehicles.append(recording.seen.id[found.row[kept]].astype(np.int64) * len(recordings) + number)
     count = sum(map(len, vehicles))
     if count < _FEWEST:
-        raise TrafficError(f"Styles need {_FEWEST} windows of 3 s behind a leader, and the {split} split has {count}.")
+        which = "behind a leader" if evidence == "window" else "of tracks that have lasted 10 s"
+        raise TrafficError(f"Styles need {_FEWEST} windows of 3 s {which}, and the {split} split has {count}.")
     every = count // _MOST + 1
     return StyleData(np.concatenate(features)[::every], np.concatenate(vehicles)[::every])
 
 
-def cluster(features: np.ndarray, seed: int) -> Clusters:
-    """Three styles, whatever K the BIC prefers: the rule base and the drivers are built on three."""
+def cluster(features: np.ndarray, seed: int, candidates: Sequence[int] = CANDIDATES) -> Clusters:
+    """Three styles, whichever of the `candidates` the BIC prefers: the rule base and the drivers are built on three."""
     standardised = (features - features.mean(axis=0)) / np.maximum(features.std(axis=0), 1e-6)
     mixtures = {
         count: GaussianMixture(
             count, n_init=_RESTARTS if count == len(STYLES) else 1, reg_covar=_LEAST_VARIANCE, random_state=seed
         ).fit(standardised)
-        for count in CANDIDATES
+        for count in candidates
     }
     mixture = mixtures[len(STYLES)]
     score = mixture.means_ @ _AGGRESSIVENESS

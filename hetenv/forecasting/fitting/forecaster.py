@@ -11,18 +11,21 @@ from hetenv.forecasting.fitting.perceptron import Schedule, train
 from hetenv.forecasting.fitting.rows import FOLDS, ROWS, Rows, rows_of
 from hetenv.forecasting.learned import (
     COVERAGE,
+    FEATURES,
     HORIZONS,
     INTERVAL,
     LANE_OUTPUTS,
     LEAST_SPREAD,
     LONG_HORIZONS,
     MODES,
+    OWN_MOTION,
     Expert,
     Forecaster,
     Layer,
     Network,
     expert_shares,
     lane_outputs,
+    outputs_of,
     standardised,
     usual_spread,
 )
@@ -30,16 +33,20 @@ from hetenv.forecasting.models import driver_table
 from hetenv.traffic.recording import Recording, Split
 from hetenv.traffic.samples import LANE_WIDTH
 
-_CORRECTION = Schedule((64, 64), 12_000, decay=0.15, noise=0.25)
-_SPREAD = Schedule((32,), 4000, decay=0.3, noise=0.25)
-_LANES = Schedule((48, 32), 6000, decay=0.15, noise=0.25)
+# Noise keeps the networks from learning single scenes by heart, but would drown the fine trends of a smooth track.
+_NOISE = np.where(np.isin(np.arange(FEATURES), OWN_MOTION), 0.02, 0.3)
+_MEMBER = Schedule((80, 64), 12_000, decay=0.2, noise=_NOISE)
+_CORRECTION = Schedule((96, 64), 25_000, decay=0.01)  # it imitates the members' mean, in a quarter of their time
+_SPREAD = Schedule((32,), 4000, decay=0.3, noise=_NOISE)
+_LANES = Schedule((48, 32), 6000, decay=0.15, noise=_NOISE)
 _SIZE = (0.6 * usual_spread(LONG_HORIZONS)).astype(np.float32)  # m: the unit in which corrections are learned
-_OUTLIER, _SIDEWAYS_OUTLIER = 3.0, 0.5  # errors past which the loss is linear (Huber's), in that unit and in m
+_OUTLIER, _SIDEWAYS_OUTLIER = 5.0, 0.5  # errors past which the loss is linear (Huber's), in that unit and in m
 _CHOICE_WEIGHT = 10.0  # of the choice of the mode, beside the losses of all horizons
 _LEAST_SCALE = 0.05  # of an input, so that one that hardly varies is not blown up
 _LEAST_SIDEWAYS = 0.1  # m, added to errors across the road: a file may give only the lanes
 _STEADIER = 0.85  # a member that is this right needs no shrinking, since the mean of all scatters less
 _FEWEST = 0.05  # share of the rows that each of two experts needs
+_CHUNK = 4096  # rows that a network takes at once
 _DECIMALS = 4  # of a stored weight
 
 
@@ -66,34 +73,40 @@ def trusted_share(predicted: np.ndarray, real: np.ndarray) -> np.ndarray:
 
 
 def _fit_expert(rows: Rows, seed: int) -> Expert:
-    """Each member leaves out one fold. The spread is learned from its errors there."""
+    """Each member of an ensemble leaves out one fold. The spread is learned from its errors there."""
     mean = rows.features.mean(axis=0, dtype=float).astype(np.float32)
     scale = np.maximum(rows.features.std(axis=0, dtype=float), _LEAST_SCALE).astype(np.float32)
     inputs, targets = standardised(rows.features, mean, scale), rows.correction / _SIZE
 
-    def network(*members: list[Layer]) -> Network:
-        layers = (tuple(map(_stacked, zip(*layer, strict=True))) for layer in zip(*members, strict=True))
-        return Network(mean, scale, tuple(layers))  # type: ignore[arg-type]
-
     def gradient(outputs: np.ndarray, batch: np.ndarray) -> np.ndarray:
         return _huber(outputs - targets[batch], _OUTLIER)
 
-    members, unseen = [], np.empty_like(targets)
+    members, unseen, drawn = [], np.empty_like(targets), np.repeat(np.arange(len(inputs)), rows.repeats)
     for fold in range(FOLDS):
         held_out = rows.fold == fold
-        drawn = np.repeat(np.arange(len(inputs)), rows.repeats * ~held_out)
-        members.append(train(inputs, drawn, len(_SIZE), gradient, _CORRECTION, seed * FOLDS + fold))
-        unseen[held_out] = network(members[-1]).of_standardised(inputs[held_out])
+        members.append(train(inputs, drawn[~held_out[drawn]], len(_SIZE), gradient, _MEMBER, seed * FOLDS + fold))
+        unseen[held_out] = _mean_outputs(members[-1:], inputs[held_out])
     share = trusted_share(unseen, targets)
-    members = [[*layers[:-1], (layers[-1][0] * share * _SIZE, layers[-1][1] * share * _SIZE)] for layers in members]
+    *hidden, (weights, biases) = _distilled(members, inputs, drawn, seed)
+    correction = [*hidden, (weights * share * _SIZE, biases * share * _SIZE)]
     errors = np.abs(share * unseen - targets) * _SIZE
-    return Expert(
-        network(*members), network(_fit_spread(inputs, errors, seed)), network(_fit_lanes(inputs, rows, seed))
-    )
+    each = (correction, _fit_spread(inputs, errors, seed), _fit_lanes(inputs, rows, seed))
+    return Expert(*(Network(mean, scale, tuple((_stored(w), _stored(b)) for w, b in layers)) for layers in each))
 
 
-def _stacked(arrays: Sequence[np.ndarray]) -> np.ndarray:
-    return np.stack(arrays).round(_DECIMALS).astype(np.float32)
+def _mean_outputs(members: list[list[Layer]], inputs: np.ndarray) -> np.ndarray:
+    chunks = np.array_split(inputs, len(inputs) // _CHUNK + 1)
+    return np.concatenate([np.mean([outputs_of(layers, chunk) for layers in members], axis=0) for chunk in chunks])
+
+
+def _distilled(members: list[list[Layer]], inputs: np.ndarray, drawn: np.ndarray, seed: int) -> list[Layer]:
+    """One perceptron that answers as the mean of the `members` does."""
+    answers = _mean_outputs(members, inputs)
+    return train(inputs, drawn, len(_SIZE), lambda outputs, batch: outputs - answers[batch], _CORRECTION, seed)
+
+
+def _stored(array: np.ndarray) -> np.ndarray:
+    return array[None].round(_DECIMALS).astype(np.float32)
 
 
 def _huber(error: np.ndarray, outlier: float) -> np.ndarray:

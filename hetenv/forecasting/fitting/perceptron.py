@@ -21,7 +21,7 @@ class Schedule(NamedTuple):
     updates: int
     rate: float = 3e-3  # at first; it falls to 0 in a straight line
     decay: float = 0.1  # of the weights, per unit of the rate
-    noise: float = 0.0  # added to the standardised inputs
+    noise: float | np.ndarray = 0.0  # added to the standardised inputs: to all alike, or to each its own
 
 
 def train(

@@ -31,7 +31,7 @@ _SENSORS = (  # each recording is also learned as these would have seen it
 )
 _ROWS_PER_DEGRADED = 8  # rows of a recording for each row through one of those sensors
 _CUT, _MIRRORED, _PASTLESS = 0.5, 0.5, 0.04  # shares of the frames
-_REAL_REPEATS = 2  # of a row of real traffic, for each of a simulated one
+_REAL_REPEATS = 3  # of a row of real traffic, for each of a simulated one
 _RADII = (100.0, 250.0)  # m: the range of the views to which frames are cut
 
 

@@ -8,6 +8,7 @@ import pytest
 from PIL import Image
 
 from benchmarks.results import Results
+from hetenv.forecasting.models import load_drivers
 from tests import traffic_files
 
 BRIEF = ("--option", "duration=150")
@@ -80,8 +81,10 @@ def test_data_info_and_compare(command):
 
 def test_fit_makes_models_that_forecast_their_recording_better(command, monkeypatch):
     monkeypatch.setattr("hetenv.forecasting.fitting.calibration._GENERATIONS", 8)
+    monkeypatch.setattr("hetenv.forecasting.fitting.perceptron._MOST_EPOCHS", 3)
     traffic = ("--option", "duration=100", "--option", "lanes=2")
-    assert "aggressive" in command("fit", *traffic)
+    assert "aggressive" in command("fit", *traffic, "--evidence", "track")
+    assert load_drivers("model").evidence == "track"
     shipped, fitted = (
         json.loads(command("forecast", "--json", *traffic, *model)) for model in ((), ("--model", "model"))
     )

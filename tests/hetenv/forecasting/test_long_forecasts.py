@@ -13,7 +13,7 @@ from hetenv.forecasting.examples import examples, futures
 from hetenv.forecasting.fitting.perceptron import Schedule, train
 from hetenv.forecasting.forecast import mean_positions
 from hetenv.forecasting.history import Histories, History, Tracks
-from hetenv.forecasting.learned import LONG_HORIZONS, Network
+from hetenv.forecasting.learned import LONG_HORIZONS, outputs_of
 from hetenv.traffic.sensors import through_sensors
 from tests import traffic_files
 from tests.reference import trails as reference
@@ -35,7 +35,7 @@ def test_trails_and_their_features_agree_with_the_reference(frame, miss_rate):
     trails.describe(cars, past, history.frame_start, found)
     for row in range(0, len(history), 3):
         np.testing.assert_allclose(np.array(past)[:, row].T, reference.trail(recording, cars.id[row], frame), 1e-6)
-        np.testing.assert_allclose(found[row], reference.features(cars, past, row), atol=2e-3)
+    np.testing.assert_allclose(found, reference.features(cars, past), atol=2e-3)
 
 
 def test_many_frames_at_once_are_forecast_as_each_alone(queue):
@@ -115,8 +115,7 @@ def test_a_perceptron_learns_a_product_from_its_own_rows_alone():
     product = inputs.prod(axis=1, keepdims=True)
     targets = np.r_[product[:70_000], product[70_000:] * np.nan]
     layers = train(inputs, np.arange(70_000), 1, lambda out, rows: out - targets[rows], Schedule((32, 16), 1200), 0)
-    network = Network(np.zeros(2), np.ones(2), tuple((weights[None], biases[None]) for weights, biases in layers))
-    assert np.std(network(inputs[70_000:]) - product[70_000:]) < 0.15
+    assert np.std(outputs_of(layers, inputs[70_000:]) - product[70_000:]) < 0.15
 
 
 def test_scores_reach_15_s_and_across_the_road(queue, command, monkeypatch):

@@ -96,7 +96,12 @@ def test_models_round_trip_and_damage_is_refused(tmp_path):
     np.testing.assert_equal(models.load_forecaster(tmp_path), forecaster)
     stored = json.loads((tmp_path / "drivers.json").read_text())
     looping = {**stored["forest"], "left": [0] * len(stored["forest"]["left"])}
-    for change, cause in (({"version": 2}, "upgrade"), ({"forest": looping}, "damaged"), ({"fvd": {}}, "not a model")):
+    for change, cause in (
+        ({"version": 3}, "upgrade"),
+        ({"forest": looping}, "damaged"),
+        ({"fvd": {}}, "not a model"),
+        ({"evidence": 1}, "evidence"),
+    ):
         (tmp_path / "drivers.json").write_text(json.dumps(stored | change))
         with pytest.raises(ValueError, match=cause):
             models.load_drivers(tmp_path)
