@@ -119,6 +119,11 @@ def fetch(key: str, build: Callable[[], Entry]) -> Entry:
         _store(place, entry)
         _evict(place)
         return Entry(_mapped(place, list(entry.arrays)), entry.facts)
+    return in_memory(entry)
+
+
+def in_memory(entry: Entry) -> Entry:
+    """`entry`, read-only as `fetch` gives it, without storing it."""
     return Entry({name: frozen(array) for name, array in entry.arrays.items()}, entry.facts)
 
 

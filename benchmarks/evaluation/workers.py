@@ -114,7 +114,9 @@ def run_all(work: Sequence[tuple[EpisodeRunner, Sequence[int]]], jobs: int, sche
         import joblib
 
         calls = (joblib.delayed(_run_shipped)(shipped, s) for shipped, scenarios in shipments for s in scenarios)
-        yield from joblib.Parallel(jobs, return_as="generator_unordered", batch_size=1)(calls)
+        with warnings.catch_warnings():  # joblib takes a larger recording for a leak, and harmlessly renews the worker
+            warnings.filterwarnings("ignore", "A worker stopped while some jobs")
+            yield from joblib.Parallel(jobs, return_as="generator_unordered", batch_size=1)(calls)
         return
     yield from _run_on_cluster(shipments, scheduler)
 

@@ -52,10 +52,13 @@ def held_out_road(name: str, **options: Any) -> Recording:
 
 
 def street_scene(name: str, draws: tuple[int, ...] = ()) -> Recording:
-    """The built-in scene `name`, or with `draws` what `hetenv.traffic.streets.held_out` describes."""
+    """The built-in scene `name`, or with `draws` what `hetenv.traffic.streets.held_out` describes.
+
+    Held-out runs are kept in memory alone: 48 of them unpack in two seconds, and would fill 0.5 GB of the cache.
+    """
     checksum = cache.digest(cache.file_digest(scenes.path_of(name)), draws)
     reload = functools.partial(street_scene, name, draws)
-    return _recording(name, True, checksum, lambda: _generated(scenes.parts(name, draws)), reload)
+    return _recording(name, True, checksum, lambda: _generated(scenes.parts(name, draws)), reload, on_disk=not draws)
 
 
 def _load(source: Source, select: Selection, options: dict[str, Any], wishes: Mapping[str, Any]) -> Recording:
@@ -109,10 +112,11 @@ def _recording(
     reload: Any,
     files: Collection[str] = (),
     simulation: SimulatedTraffic | None = None,
+    on_disk: bool = True,
 ) -> Recording:
     if (recording := _loaded.get((name, checksum, *files))) is None:
         key = cache.digest(cache.code_digest(__name__), checksum)
-        arrays, facts = cache.fetch(key, build)
+        arrays, facts = cache.fetch(key, build) if on_disk else cache.in_memory(build())
         parts = tuple(Part.from_json(part) for part in facts["parts"])
         simulated |= facts["notes"]["layout"] == "SUMO" or facts["notes"].get("columns", {}).get("id") == SIMULATED_ID
         notes = facts["notes"] | {"files": list(files)}  # not from the cache, which serves copies in any folder

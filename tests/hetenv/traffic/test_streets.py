@@ -101,6 +101,7 @@ def test_a_scene_is_steady_and_all_its_road_users_pass_through(name):
 
 def test_held_out_draws_follow_the_training_split_and_pickle_by_reference():
     whole, recording = hetenv.load_traffic("square"), held_out("square", [pool_size("square") - 1, 0])
+    assert not (hetenv.cache.folder() / "arrays" / recording.key).exists() and not recording.seen.x.flags.writeable
     assert [(part.split, part.frames) for part in recording.parts] == [("train", 8400), ("test", 621), ("test", 621)]
     assert np.array_equal(recording.frames("train"), whole.frames("train"))
     rows = whole.truth_frames.start[8399]
