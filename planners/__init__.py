@@ -33,7 +33,7 @@ AGENTS = {
     "static-map": Listing("planners.mpc.static", "StaticMap", {}, reads_map=True),
     "impact-mpc": Listing("planners.mpc.planner", "ImpactMpc", {}, reads_map=True),
     "oracle": Listing("planners.mpc.oracle", "Oracle", {}, bound=True),
-    "ppo": Listing(*_LEARNED, {"algorithm": "ppo"}, observation="vector"),
+    "ppo": Listing(*_LEARNED, {"algorithm": "ppo"}, reads_map=True),
     "sac": Listing(*_LEARNED, {"algorithm": "sac"}, observation="vector"),
 }
 TERRAIN_AGENTS = {

@@ -20,9 +20,17 @@ class Agent(Protocol):
         """The action for this observation."""
 
 
+class ObservationError(ValueError):
+    """An agent needs the observation `form`, and its environment has another."""
+
+    form = "vector"
+
+
 def require_observation(env_settings: Any, form: str) -> None:
     """`env_settings` is an environment's settings."""
     if env_settings.observation != form:
-        raise ValueError(
+        error = ObservationError(
             f"This agent needs an environment made with observation={form!r}, not {env_settings.observation!r}."
         )
+        error.form = form
+        raise error

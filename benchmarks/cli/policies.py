@@ -33,6 +33,10 @@ def command(algorithm: str) -> Callable[..., None]:
         terrain: shared.Terrains = None,
         select: shared.Select = None,
         uavs: shared.Uavs = None,
+        varied: Annotated[
+            int | None,
+            typer.Option(min=1, max=128, help="Train on so many random roads, winds, aircraft and sensors."),
+        ] = None,
         out: Annotated[Path, typer.Option(help="The policy; its curves go beside it.")] = Path(f"{algorithm}.onnx"),
         steps: Annotated[int | None, typer.Option(min=1, help=f"By default {ALGORITHMS[algorithm]:,}.")] = None,
         minutes: Annotated[float | None, typer.Option(min=0.01, help="Train for this processor time instead.")] = None,
@@ -57,12 +61,19 @@ def command(algorithm: str) -> Callable[..., None]:
         from benchmarks.evaluation.task import Task
         from benchmarks.training import trainer
         from benchmarks.training.setup import TrainingSetup
+        from benchmarks.training.varied import varied_tasks
         from hetenv.settings import merged
 
         if out.suffix != ".onnx":
             raise ValueError(f"--out must end in .onnx, not {out.name!r}.")
         chosen = shared.settings_of(settings, uavs=uavs)
-        if shared.is_over_terrain(env, terrain):
+        if varied:
+            if traffic or select or columns or units or options or shared.is_over_terrain(env, terrain):
+                raise ValueError(
+                    "--varied simulates its own traffic, so it takes no recording, terrain or their options."
+                )
+            tasks, named = varied_tasks(env, varied, seed, chosen), f"--varied {varied}"
+        elif shared.is_over_terrain(env, terrain):
             shared.refuse_for_terrain(column=columns, unit=units)
             maps = [shared.terrain_of(name, options) for name in terrain or ("canyon", "suburb")]
             tasks = [
@@ -76,7 +87,7 @@ def command(algorithm: str) -> Callable[..., None]:
             usual = shared.recording_of(default_traffic(env, chosen), select, columns, units, options)
             tasks = [Task.of(env, usual, None, chosen)]
             named = f"--traffic {usual.name}" + f"@{select}" * bool(select) if len(usual.truth.x) else ""
-        setup = TrainingSetup.of(tasks, limited=bool(cost_limit))
+        setup = TrainingSetup.of(tasks, limited=bool(cost_limit), varied=bool(varied))
         plan = trainer.Plan(
             algorithm,
             steps or (None if minutes else ALGORITHMS[algorithm]),

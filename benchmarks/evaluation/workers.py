@@ -18,6 +18,7 @@ from benchmarks.evaluation.time_limit import DEFAULT_TIMEOUT, AgentTimeoutError,
 from benchmarks.evaluation.wrapping import Watch
 from hetenv import plugins
 from hetenv.extras import needs
+from planners.agent import ObservationError
 from planners.team import Team
 
 Row = dict[str, Any]
@@ -47,8 +48,13 @@ class EpisodeRunner:
         places = {"point": task.point, "training_seed": agent_spec.training_seed}
         self.tags = {name: place for name, place in places.items() if place is not None}  # columns of its rows
         self.timeout = math.inf if agent_spec.built_in else timeout
-        self._prepare(agent_spec, agent_spec.observation)
-        wanted = getattr(self.agent, "observation", None)
+        try:
+            self._prepare(agent_spec, agent_spec.observation)
+            wanted = getattr(self.agent, "observation", None)
+        except ObservationError as error:  # a policy's form is known only from its file
+            if error.form == agent_spec.observation:
+                raise
+            wanted = error.form
         if wanted not in (None, agent_spec.observation, self.env.settings.observation):
             self._prepare(agent_spec, wanted)
         if agent_spec.built_in:  # so that loading kernels is not counted as deciding

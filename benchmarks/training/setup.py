@@ -7,11 +7,14 @@ from typing import Any, NamedTuple
 
 import gymnasium
 import numpy as np
+from gymnasium.envs.registration import EnvSpec
 
 import planners
 from benchmarks.evaluation.episodes import fly
 from benchmarks.evaluation.task import Task
+from benchmarks.training.choosing import choosing_spec
 from hetenv.core.entries import spans
+from planners.primitives.layout import WIDTH
 from planners.steering import to_action
 
 Batched = Callable[[np.ndarray], np.ndarray]  # observations → actions
@@ -22,6 +25,7 @@ _SHAPING_DECAY, _ROAD_TRACE = 0.95, 0.6
 _IGNORED = ("density", "style", "distance", "relative_speed", "conflict_angle", "risk", "field", "present", "vehicle_")
 _IGNORED_OVER_TERRAIN = ("position", "heading")  # likewise
 _SHAPING = {"lateness_weight": 3, "fence_weight": 2, "roughness_weight": 0.003}  # the deadline alone teaches too late
+_SMOOTHING = {"roughness_weight": 0.0005}  # all the shaping that primitives need: their autopilot keeps the deadline
 _FAILURE = 3.0  # what a failed mission is charged, in straight flights
 _LEAST_SPREAD = (0.2, 0.11, 0.5)  # of exploration: along a road, across it and up
 _MOST_SPREAD = 0.5
@@ -51,15 +55,21 @@ class TrainingSetup:
     trace: float = 0.85  # λ of the advantages: low where the reward is noisy
     usual_action: Sequence[float] = (0.4, 0.0, 0.0)  # where exploration starts
     action_spread: Sequence[float] = (0.5, 0.5, 0.5)
+    chooses: bool = False  # whether the policy chooses among motion primitives, from the `scene` observation
+    varied: bool = False  # whether the tasks' settings were drawn at random
 
     @classmethod
-    def of(cls, tasks: Sequence[Task], limited: bool = False) -> "TrainingSetup":
+    def of(cls, tasks: Sequence[Task], limited: bool = False, varied: bool = False) -> "TrainingSetup":
         """Cost differs fiftyfold between missions and roads, so each is priced against flying straight over it.
 
         A `cost_weight` among the settings replaces that price, and `limited` gives all tasks the same cost scale.
+        `varied` tasks were simulated for this training, so their last draws validate it.
         """
-        if any(task.settings.get("observation", "vector") != "vector" or "split" in task.settings for task in tasks):
-            raise ValueError("Training uses the `vector` observation and the training split; neither can be set.")
+        form = tasks[0].settings.get("observation", "vector")
+        if form not in ("vector", "vector" if tasks[0].kind == "terrain" else "scene") or "split" in tasks[0].settings:
+            raise ValueError(
+                "Training uses the `vector` observation, or over traffic the `scene`. Its split cannot be set."
+            )
         if tasks[0].wrapping:
             raise ValueError(
                 f"{tasks[0].env_id} has its own reward or observation, which `hetenv train` cannot use. "
@@ -71,10 +81,11 @@ class TrainingSetup:
         if tasks[0].kind == "terrain":
             fit, validation = zip(*map(_divided, tasks), strict=True)
             return cls(list(fit), list(validation), 1, [1.0] * len(tasks), inputs)
-        tasks = [task.changed(**_SHAPING | dict(task.settings)) for task in tasks]
+        chooses = form == "scene"
+        tasks = [task.changed(**(_SMOOTHING if chooses else _SHAPING) | dict(task.settings)) for task in tasks]
         price = 0.0 if "cost_weight" in tasks[0].settings else _PRICE
         fit, validation = zip(
-            *(_divided(task.changed(cost_weight=0) if price else task) for task in tasks), strict=True
+            *(_divided(task.changed(cost_weight=0) if price else task, varied) for task in tasks), strict=True
         )
         cost_scales, actions = zip(*map(_flown_straight, fit), strict=True)
         flown = np.concatenate(actions)
@@ -83,13 +94,19 @@ class TrainingSetup:
             list(validation),
             _REPEAT,
             [float(np.mean(cost_scales))] * len(cost_scales) if limited else list(cost_scales),
-            inputs,
+            np.arange(WIDTH) if chooses else inputs,
             price,
-            _SHAPING_DECAY if price else 0.0,
+            1.0 if chooses else _SHAPING_DECAY if price else 0.0,
             _ROAD_TRACE,
             flown.mean(axis=0).tolist(),
             flown.std(axis=0).clip(_LEAST_SPREAD, _MOST_SPREAD).tolist(),
+            chooses,
+            varied,
         )
+
+    def spec_of(self, task: Task) -> EnvSpec:
+        """From which `gym.make_vec` makes a task's environments as the policy has them."""
+        return choosing_spec(task.spec) if self.chooses else task.spec
 
     def without(self, entry: str) -> "TrainingSetup":
         """With one more entry of the observation ignored, if it has that."""
@@ -113,7 +130,9 @@ def _flown_straight(task: Task) -> tuple[float, np.ndarray]:
     return max(cost, _LEAST_COST), to_action(velocities, env.settings.aircraft)
 
 
-def _divided(task: Task) -> tuple[Task, Task]:
+def _divided(task: Task, varied: bool = False) -> tuple[Task, Task]:
+    if varied and task.source.simulation:
+        return task.changed(split="train"), task.changed(split="test")
     whole, fit, validation = (task.changed(split=split) for split in ("train", "fit", "validation"))
     whole.make()
     try:
@@ -130,7 +149,7 @@ class Validator:
     def __init__(self, tasks: Sequence[Task], setup: TrainingSetup, price: float, scenarios: int) -> None:
         self._cost_scales, self._price, repeat = setup.cost_scales, price, setup.repeat
         self._batches: list[Any] = [
-            gymnasium.make_vec(task.spec, task.batch(scenarios // len(tasks)), repeat=repeat, **task.keywords)
+            gymnasium.make_vec(setup.spec_of(task), task.batch(scenarios // len(tasks)), repeat=repeat, **task.keywords)
             for task in tasks
         ]
 
@@ -145,7 +164,8 @@ class Validator:
 def first_episodes(envs: Any, policy: Batched) -> np.ndarray:
     """Fly one episode in each of `envs`. Returns return, success and cost, shape (3, environments)."""
     observations, _ = envs.reset(seed=_SEED)
-    totals, flying, actions = np.zeros((3, envs.num_envs)), np.ones(envs.num_envs, bool), np.zeros((envs.num_envs, 3))
+    totals, flying = np.zeros((3, envs.num_envs)), np.ones(envs.num_envs, bool)
+    actions = np.zeros(envs.action_space.shape)
     while flying.any():
         actions[flying] = policy(observations[flying])
         observations, rewards, ended, _, info = envs.step(actions)

@@ -5,9 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from benchmarks.training.scorer import Greedy, ScoringPolicy
 from benchmarks.training.setup import TrainingSetup
 from benchmarks.training.vec_env import TrainingVecEnv
 from hetenv.extras import needs
+from planners.primitives.layout import VERSION, WIDTH
 
 with needs("learn"):
     import stable_baselines3 as sb3
@@ -19,6 +21,8 @@ with needs("learn"):
 _DISCOUNT, _CLIP = 0.97, 5.0
 _ON_POLICY = {"n_steps": 32, "n_epochs": 2, "target_kl": 0.05}
 _OFF_POLICY = {"buffer_size": 500_000, "batch_size": 256, "gradient_steps": 4, "tau": 0.05}
+_CHOOSING = {"n_steps": 32, "n_epochs": 2, "batch_size": 256, "gae_lambda": 0.85, "ent_coef": 0.002}
+_CHOOSING_DISCOUNT = 0.998  # with less, it puts a crossing off
 _ACTION_DECAY = 0.02
 _TERRAIN_DISCOUNT = 0.92  # off policy, where a short horizon makes the effect of one action stand out
 _WARM_UP = 30_000  # decisions before an off-policy learner's first update
@@ -139,3 +143,28 @@ class StableLearner:
 
     def _statistics(self) -> list[Any]:
         return [self._normaliser.obs_rms, self._normaliser.ret_rms]
+
+
+class ChoosingLearner(StableLearner):
+    """PPO that chooses among motion primitives. Their features need no normalising."""
+
+    def __init__(self, setup: TrainingSetup, seed: int, device: Any) -> None:
+        self._algorithm, self._clips, self._done = "ppo", False, 0.0
+        self.vec_env = TrainingVecEnv(setup, 512)
+        self._normaliser = VecNormalize(self.vec_env, norm_obs=False, gamma=_CHOOSING_DISCOUNT)
+        own: dict[str, Any] = _CHOOSING | {"policy_kwargs": {"optimizer_kwargs": {"fused": True, "eps": 1e-5}}}
+        self.model = sb3.PPO(
+            ScoringPolicy, self._normaliser, self._rate, gamma=_CHOOSING_DISCOUNT, seed=seed, device=device, **own
+        )
+        self.model.set_logger(Logger(None, []))
+
+    def policy(self) -> Any:
+        """A copy of the policy without exploration, as a torch module on the CPU."""
+        return Greedy(copy.deepcopy(self.model.policy.mlp_extractor.policy_net).cpu())
+
+    def facts(self, policy: Any) -> dict[str, Any]:
+        """The versions of Stable-Baselines3 and of the primitives, whose features take the place of the layout."""
+        return super().facts(policy) | {"primitives": VERSION, "layout": [["primitives", WIDTH, -1, 1]]}
+
+    def _statistics(self) -> list[Any]:
+        return [self._normaliser.ret_rms]

@@ -25,10 +25,8 @@ with needs("learn"):
 
 _MOST_VALIDATIONS, _FEWEST_VALIDATIONS, _VALIDATIONS_UNDER_LIMIT = 20, 4, 80
 _VALIDATIONS_A_MINUTE, _FEWEST_TIMED_VALIDATIONS = 2, 6
-_INTERVAL, _PPO_INTERVAL = (
-    150_000,
-    1_000_000,
-)  # least steps between validations, which else outlast the learning
+# The least steps between validations, which else outlast the learning.
+_INTERVAL, _PPO_INTERVAL, _CHOOSING_INTERVAL = 150_000, 1_000_000, 3_000_000
 _SCENARIOS = 384  # of a validation; a quarter of that on the training part, unless a limit on cost is judged there
 _RAMP = 0.1  # of the budget, over which the price on cost rises: the mission is learned first
 _TOLERANCE = 1.03  # of the limit on cost: a policy above it is kept only for want of a better one
@@ -68,14 +66,13 @@ class Plan:
     cost_limit: float | None = None
     options: dict[str, Any] = dataclasses.field(default_factory=dict)  # the learner's own
 
-    @property
-    def validations(self) -> int:
+    def validations(self, chooses: bool = False) -> int:
         """How often the policy is measured, and a checkpoint written."""
         if self.cost_limit:
             return _VALIDATIONS_UNDER_LIMIT
         if self.minutes:
             return max(round(_VALIDATIONS_A_MINUTE * self.minutes), _FEWEST_TIMED_VALIDATIONS)
-        between = _PPO_INTERVAL if self.algorithm == "ppo" else _INTERVAL
+        between = _CHOOSING_INTERVAL if chooses else _PPO_INTERVAL if self.algorithm == "ppo" else _INTERVAL
         return min(max((self.steps or 0) // between, _FEWEST_VALIDATIONS), _MOST_VALIDATIONS)
 
     def share(self, steps: int, seconds: float) -> float:
@@ -99,11 +96,14 @@ def batched(policy: Any) -> Batched:
 
 
 @contextlib.contextmanager
-def _quick_arithmetic() -> Iterator[None]:
-    """More threads only slow networks this small. Products in bfloat16 take half the time, where a processor has it."""
+def _quick_arithmetic(narrow: bool = False) -> Iterator[None]:
+    """More threads only slow networks this small.
+
+    Products in bfloat16 take half the time, where a processor has it, unless the layers are very `narrow`.
+    """
     threads, precision = torch.get_num_threads(), torch.get_float32_matmul_precision()
     torch.set_num_threads(1)
-    torch.set_float32_matmul_precision("medium")
+    torch.set_float32_matmul_precision("highest" if narrow else "medium")
     try:
         yield
     finally:
@@ -118,8 +118,12 @@ def _learner(plan: Plan, setup: TrainingSetup, seed: int, device: Any) -> Learne
         if setup.fit[0].kind != "terrain":
             raise ValueError("pgd is for --env Terrain.")
         return PgdLearner(setup, seed, device, **plan.options)
-    from benchmarks.training.stable import StableLearner
+    from benchmarks.training.stable import ChoosingLearner, StableLearner
 
+    if setup.chooses:
+        if plan.algorithm != "ppo":
+            raise ValueError(f"{plan.algorithm} needs the `vector` observation. Only ppo learns from the `scene`.")
+        return ChoosingLearner(setup, seed, device)
     return StableLearner(plan.algorithm, setup, seed, device)
 
 
@@ -152,7 +156,7 @@ def train(
     identity, checkpoint = cache.digest(plan, setup.repeat, tasks, *code), folder / "checkpoint.npz"
     curves = [folder / name for name in CURVE_FILES]
     fresh, resumed = ([out], [checkpoint, *curves]) if checkpoint.exists() else ([out, *curves], [checkpoint])
-    with outputs.claim(fresh, overwrite, folder, resumed), _quick_arithmetic():
+    with outputs.claim(fresh, overwrite, folder, resumed), _quick_arithmetic(setup.chooses):
         saved = checkpoints.load(checkpoint) if checkpoint.exists() and not overwrite else None
         if saved and (saved["identity"] != identity or not setup.fit[0].is_known):
             raise FileExistsError(f"{folder} holds another, unfinished training. Choose another --out, or --overwrite.")
@@ -174,7 +178,7 @@ def train(
             "algorithm": plan.algorithm,
             "hetenv": hetenv.__version__,
             "environment": tasks[0]["environment"],
-            "settings": tasks[0]["settings"],
+            "settings": _common([task["settings"] for task in tasks]) if setup.varied else tasks[0]["settings"],
             "layout": layout_of(env.settings.entries()),
             "repeat": setup.repeat,
             "command": command,
@@ -184,11 +188,13 @@ def train(
             **learner.facts(best),
         }
         write_curves(curve, folder, draw=True)
-        export(
-            best, {"observation": torch.zeros(1, sum(entry.size for entry in env.settings.entries()))}, out, KIND, facts
-        )
+        export(best, {"observation": torch.zeros(1, sum(entry[1] for entry in facts["layout"]))}, out, KIND, facts)
         checkpoint.unlink()
     return Trained(_best(curve, plan), curve, resumed_at, folder)
+
+
+def _common(each: list[dict[str, Any]]) -> dict[str, Any]:
+    return {name: value for name, value in each[0].items() if all(other[name] == value for other in each)}
 
 
 def _best(curve: list[Point], plan: Plan) -> Point:
@@ -200,13 +206,15 @@ def _rounds(
 ) -> Any:
     """Learn, and now and then yield how the policy does, and the policy."""
     steps, seconds = (last.steps, last.seconds) if last else (0, 0.0)
-    began, validations, price = time.process_time() - seconds, plan.validations, 0 if plan.cost_limit else setup.price
+    began, price = time.process_time() - seconds, 0 if plan.cost_limit else setup.price
+    validations = plan.validations(setup.chooses)
     on_fit = Validator(setup.fit, setup, price, _SCENARIOS if plan.cost_limit else _SCENARIOS // 4)
     on_validation = Validator(setup.validation, setup, price, _SCENARIOS)
     while (done := plan.share(steps, seconds)) < 1:
-        learner.vec_env.shaping_withheld = setup.shaping_decay * min(done / _RAMP, 1)
+        ramp = 1 if setup.chooses else min(done / _RAMP, 1)  # primitives complete the mission from the start
+        learner.vec_env.shaping_withheld = setup.shaping_decay * ramp
         if not plan.cost_limit:
-            learner.vec_env.price = setup.price * min(done / _RAMP, 1)
+            learner.vec_env.price = setup.price * ramp
         steps += learner.advance(done) * setup.repeat
         seconds = time.process_time() - began
         now = min(plan.share(steps, seconds), 1)

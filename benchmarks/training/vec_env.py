@@ -20,7 +20,7 @@ class TrainingVecEnv(NativeVecEnv):
 
     def __init__(self, setup: TrainingSetup, count: int) -> None:
         self.parts = [
-            NativeVecEnv(task.spec, task.batch(share), repeat=setup.repeat, **task.keywords)
+            NativeVecEnv(setup.spec_of(task), task.batch(share), repeat=setup.repeat, **task.keywords)
             for task, share in zip(setup.fit, map(len, np.array_split(range(count), len(setup.fit))), strict=True)
         ]
         ends = list(itertools.accumulate(part.num_envs for part in self.parts))

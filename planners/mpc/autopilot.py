@@ -138,6 +138,12 @@ def _time_needed(pilot: Record, state: MissionState) -> float:
 
 
 @inline
+def spare_time(pilot: Record, state: MissionState) -> float:
+    """What would be left to the deadline if the pilot hurried from now on, s; below 0 if that may be missed."""
+    return state.deadline - pilot.time - fmax(_time_needed(pilot, state), pilot.hold_left)
+
+
+@inline
 def _road_ahead(pilot: Record, road: Road, target_y: float) -> bool:
     """Whether the impact point has yet to clear the road on the way to `target_y`."""
     landing = pilot.y + _LEAD * pilot.vy

@@ -12,6 +12,7 @@ import planners
 from benchmarks.evaluation.task import Task
 from benchmarks.training import checkpoints, trainer
 from benchmarks.training.setup import Score, TrainingSetup
+from benchmarks.training.varied import varied_tasks
 from hetenv.core.entries import spans
 from planners.networks import Network
 from tests.traffic_files import SHORT
@@ -73,6 +74,28 @@ def test_a_learner_is_seeded_and_restored_whole(algorithm, tmp_path, monkeypatch
     (tmp_path / "a.npz").write_bytes((tmp_path / "a.npz").read_bytes()[:-99])
     with pytest.raises(ValueError, match="damaged"):
         checkpoints.load(tmp_path / "a.npz")
+
+
+def test_varied_tasks_differ_keep_what_was_set_and_validate_on_other_draws():
+    tasks = varied_tasks("Delivery", 2, 0, {"observation": "scene", "gust": 0.5})
+    assert tasks[0].source.checksum != tasks[1].source.checksum and tasks[0].settings != tasks[1].settings
+    assert [task.settings["gust"] for task in tasks] == [0.5, 0.5]
+    assert tasks[0].source.checksum == varied_tasks("Emergency", 1, 0, {})[0].source.checksum
+    setup = TrainingSetup.of(tasks[:1], varied=True)
+    fit, validation = (set(each[0].make().placement.starts.part) for each in (setup.fit, setup.validation))
+    assert fit and validation and not fit & validation
+
+
+def test_the_command_trains_a_policy_that_chooses_among_primitives(command):
+    arguments = ("--env", "Delivery", "--varied", 1, "--set", "observation=scene", "--steps", 1)
+    assert "Validation: success 100.0%" in command("train", "ppo", *arguments)
+    facts = Network(Path("ppo.onnx"), "policy").facts
+    assert facts["primitives"] == 1 and "--varied 1" in facts["command"]
+    results = benchmarks.evaluate(["ppo.onnx", "straight"], "Delivery", traffic=TRAFFIC, episodes=10)
+    assert results.summary("ppo.onnx").success == 1 and results.difference("ppo.onnx", "straight").mean < 0
+    for more, cause in ((("sac",), "Only ppo"), (("ppo", "--traffic", "light"), "simulates its own")):
+        with pytest.raises(SystemExit, match=cause):
+            command("train", *more, *arguments, "--out", "b.onnx")
 
 
 def test_the_lagrangian_weight_settles_where_the_cost_meets_its_limit():
@@ -151,6 +174,18 @@ def test_the_shipped_policies_complete_their_missions_at_less_cost(agent, missio
     assert (ROOT / f"planners/data/{agent}-{mission.lower()}{'-v1' * version}.onnx").stat().st_size < 2e6
 
 
+@pytest.mark.parametrize(("mission", "share"), [("Transit", 0.5), ("Drop", 0.3)])
+def test_the_shipped_urban_policies_complete_their_missions_at_far_less_harm(mission, share):
+    results = benchmarks.evaluate(["ppo", "straight"], mission, split="test", episodes=20)
+    assert results.summary("ppo").success >= 0.95
+    assert results.mean("ppo", "harm") < share * results.mean("straight", "harm")
+
+
+def test_the_shipped_fleet_policy_keeps_its_uavs_apart():
+    results = benchmarks.evaluate("ppo", "mixed", uavs=8, traffic=TRAFFIC, episodes=8)
+    assert sum(results.column("ppo", "separation_losses")) <= 2 and min(results.column("ppo", "closest_m")) > 5
+
+
 class Blinded:
     """`ppo`, shown an empty road wherever it looks."""
 
@@ -159,14 +194,23 @@ class Blinded:
         self.reset = self._policy.reset
 
     def act(self, observation):
-        observation[self._cover] = -1
+        if self._policy.observation == "scene":
+            observation["counts"][1] = 0
+        else:
+            observation[self._cover] = -1
         return self._policy.act(observation)
 
 
-@pytest.mark.parametrize(("env", "cost"), [("Inspection-v0", "exposure_s"), ("Inspection-v1", "harm")])
-def test_the_shipped_policy_uses_what_it_sees_of_the_traffic(us101, env, cost):
-    results = benchmarks.evaluate(["ppo", Blinded], env, traffic=us101, split="test", episodes=60)
-    assert results.mean("ppo", cost) < 0.85 * results.mean("Blinded", cost)
+class BlindedInScene(Blinded):
+    observation = "scene"
+
+
+@pytest.mark.parametrize(
+    ("env", "cost", "blinded"), [("Inspection-v0", "exposure_s", Blinded), ("Inspection-v1", "harm", BlindedInScene)]
+)
+def test_the_shipped_policy_uses_what_it_sees_of_the_traffic(us101, env, cost, blinded):
+    results = benchmarks.evaluate(["ppo", blinded], env, traffic=us101, split="test", episodes=60)
+    assert results.mean("ppo", cost) < 0.85 * results.mean(blinded.__name__, cost)
 
 
 def test_policies_fly_without_torch():
