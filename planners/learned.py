@@ -68,7 +68,8 @@ class Policy:
 
     Its file tells which `observation` it needs. On the `vector` it gives the action itself, and flies wherever it finds
     its entries. On the `scene` it chooses among motion primitives, for which it reads the static map `ground`.
-    `trained_with` holds the settings that were the same throughout its training, as JSON.
+    `trained_with` holds the settings of its first training task, as JSON, and `varied` all values of those that
+    differed in the others.
     """
 
     def __init__(self, env_settings: Any, ground: Any = None, algorithm: str = "", **settings: Any) -> None:
@@ -82,7 +83,7 @@ class Policy:
         require_observation(env_settings, self.observation)
         if "primitives" not in facts:
             self._reader = _Entries(path.name, facts, env_settings)
-        self._repeat = int(facts["repeat"])
+        self.varied, self._repeat = facts.get("varied", {}), int(facts["repeat"])
         self.reset()
 
     def reset(self) -> None:

@@ -56,7 +56,6 @@ class TrainingSetup:
     usual_action: Sequence[float] = (0.4, 0.0, 0.0)  # where exploration starts
     action_spread: Sequence[float] = (0.5, 0.5, 0.5)
     chooses: bool = False  # whether the policy chooses among motion primitives, from the `scene` observation
-    varied: bool = False  # whether the tasks' settings were drawn at random
 
     @classmethod
     def of(cls, tasks: Sequence[Task], limited: bool = False, varied: bool = False) -> "TrainingSetup":
@@ -101,7 +100,6 @@ class TrainingSetup:
             flown.mean(axis=0).tolist(),
             flown.std(axis=0).clip(_LEAST_SPREAD, _MOST_SPREAD).tolist(),
             chooses,
-            varied,
         )
 
     def spec_of(self, task: Task) -> EnvSpec:

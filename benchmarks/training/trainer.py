@@ -12,6 +12,7 @@ import numpy as np
 
 import hetenv
 from benchmarks.evaluation import outputs
+from benchmarks.evaluation.training_range import varied_settings
 from benchmarks.training import checkpoints
 from benchmarks.training.curves import CURVE_FILES, Point, write_curves
 from benchmarks.training.export import device_of, export
@@ -178,7 +179,8 @@ def train(
             "algorithm": plan.algorithm,
             "hetenv": hetenv.__version__,
             "environment": tasks[0]["environment"],
-            "settings": _common([task["settings"] for task in tasks]) if setup.varied else tasks[0]["settings"],
+            "settings": tasks[0]["settings"],
+            "varied": varied_settings([task["settings"] for task in tasks]),
             "layout": layout_of(env.settings.entries()),
             "repeat": setup.repeat,
             "command": command,
@@ -191,10 +193,6 @@ def train(
         export(best, {"observation": torch.zeros(1, sum(entry[1] for entry in facts["layout"]))}, out, KIND, facts)
         checkpoint.unlink()
     return Trained(_best(curve, plan), curve, resumed_at, folder)
-
-
-def _common(each: list[dict[str, Any]]) -> dict[str, Any]:
-    return {name: value for name, value in each[0].items() if all(other[name] == value for other in each)}
 
 
 def _best(curve: list[Point], plan: Plan) -> Point:

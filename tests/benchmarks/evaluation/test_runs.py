@@ -230,7 +230,7 @@ def test_an_edit_to_any_code_changes_the_checksum(tmp_path, monkeypatch):
 
 def test_a_policy_with_external_data_flies_from_another_folder(tmp_path):
     onnx = pytest.importorskip("onnx")
-    path, model = tmp_path / "mine.onnx", onnx.load(SHIPPED / "ppo-inspection-v1.onnx")
+    path, model = tmp_path / "mine.onnx", onnx.load(SHIPPED / "ppo-inspection-scene.onnx")
     onnx.save(model, path, save_as_external_data=True, location="weights.bin")
     results = evaluate([path, "ppo"])
     np.testing.assert_array_equal(results.column(str(path), "exposure_s"), results.column("ppo", "exposure_s"))

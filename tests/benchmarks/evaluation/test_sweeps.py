@@ -146,7 +146,7 @@ def test_swept_values_are_read_as_settings_are():
 
 
 def test_a_policy_flies_outside_its_training_range_with_a_note():
-    with pytest.warns(ResultsWarning, match="ppo flies outside its training range: max_wind is 0"):
+    with pytest.warns(ResultsWarning, match="ppo flies outside its training range: max_wind is 0.0, and was 1.0 to"):
         results = benchmarks.evaluate("ppo", traffic=ROAD, split="all", episodes=1, sweep={"max_wind": [0, 3]})
     assert all(row["success"] for row in results.episodes) and not results.at(3).notes
 

@@ -9,6 +9,7 @@ import torch
 
 import benchmarks
 import planners
+from benchmarks.evaluation.run import ResultsWarning
 from benchmarks.evaluation.task import Task
 from benchmarks.training import checkpoints, trainer
 from benchmarks.training.setup import Score, TrainingSetup
@@ -91,7 +92,8 @@ def test_the_command_trains_a_policy_that_chooses_among_primitives(command):
     assert "Validation: success 100.0%" in command("train", "ppo", *arguments)
     facts = Network(Path("ppo.onnx"), "policy").facts
     assert facts["primitives"] == 1 and "--varied 1" in facts["command"]
-    results = benchmarks.evaluate(["ppo.onnx", "straight"], "Delivery", traffic=TRAFFIC, episodes=10)
+    with pytest.warns(ResultsWarning, match="outside its training range"):
+        results = benchmarks.evaluate(["ppo.onnx", "straight"], "Delivery", traffic=TRAFFIC, episodes=10)
     assert results.summary("ppo.onnx").success == 1 and results.difference("ppo.onnx", "straight").mean < 0
     for more, cause in ((("sac",), "Only ppo"), (("ppo", "--traffic", "light"), "simulates its own")):
         with pytest.raises(SystemExit, match=cause):
