@@ -47,7 +47,9 @@ def fit(
             print(described_drivers(out))
         if "paths.json" in wanted:
             print(
-                described_paths(out), *filter(None, (described_arrivals(each, split) for each in recordings)), sep="\n"
+                described_paths(out),
+                *filter(None, (described_arrivals(each, choices[0]) for each in recordings)),
+                sep="\n",
             )
     print(f"Wrote {out}. Use it with --set model={out}")
 
@@ -97,5 +99,5 @@ def forecast(
         ]
         print("\nMoves by over half a lane within 5 s. One counts as foreseen if it was given a chance above 50%.\n")
         print(Table(["Predictor", "Foreseen", "Came true", "Brier skill"], rows))
-    if arrivals := described_arrivals(recording, split):
+    if arrivals := described_arrivals(recording, split):  # type: ignore[arg-type]
         print(f"\n{arrivals}")

@@ -115,6 +115,8 @@ class Forecaster(NamedTuple):
                 if expert.lanes:
                     lanes[rows] += share[rows, None] * expert.lanes.of_standardised(values)
         change = unsteadiness(cars, history.frame_start)
+        if past is not None:  # training has no parked vehicles, so the networks would have them drive off
+            change[trails.parked(cars, past)] = _STILL * self.steady
         if (change < self.steady).any():
             held = np.clip((1 - change / self.steady) / (1 - _STILL), 0, 1)
             x += held * (constant_velocity(cars, horizons) - x)

@@ -148,7 +148,8 @@ def _drivers(stored: Any) -> DriverModel:
     if not sound:
         raise ValueError("its trees are damaged")
     drivers = {name: Driver(**values) for name, values in stored["fvd"].items()}
-    if (evidence := stored["evidence"] if stored["version"] > 1 else "window") not in get_args(Evidence):
+    evidence: Evidence = stored["evidence"] if stored["version"] > 1 else "window"
+    if evidence not in get_args(Evidence):
         raise ValueError("its `evidence` is unknown")
     tables = (driver_table(*(drivers[name] for name in names)) for names in (STYLES, ["unified"] * len(STYLES)))
     return DriverModel(forest, next(tables), next(tables), evidence)

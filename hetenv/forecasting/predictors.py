@@ -98,7 +98,7 @@ def _at_times(
 def predictor(name: Name, model: Folder = None) -> Predictor:
     """A function of the history of a road. Only `learned` knows its own spread."""
     if name == "learned":
-        return load_forecaster(model)
+        return load_forecaster(model).__call__
     if name == "constant-velocity":
         return _constant_velocity
     drivers = load_drivers(model)

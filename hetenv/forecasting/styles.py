@@ -14,6 +14,7 @@ Evidence = Literal["window", "track"]  # what is classified: each 3 s, as in the
 WINDOW = 30  # frames
 EVERY = 10  # frames between identifications
 _SETTLED = 100  # frames after which the mean of a track says something of its driver
+_OF_DRIVER, _LEAST_FEATURE = FEATURES.index("spacing"), 0.01  # features of a track; added before their logarithm
 _LAG = 5  # frames over which jerk and lateral acceleration are taken
 _LEAST_SPACING, _MOST_CLOSING = 1.0, 2.0  # m and 1/s: they bound the inverse time to collision
 _STYLE_COUNT = len(STYLES)
@@ -89,15 +90,18 @@ def _windows(cars: Vehicles, rows: np.ndarray, every: int) -> Windows:
 def windows(recording: Recording, every: int = EVERY, evidence: Evidence = "window") -> Windows:
     """Every vehicle's 3 s windows, `every` frames apart, grouped by vehicle in time order.
 
-    With the `evidence` of the `track`, a window's features are the means over it and the vehicle's earlier ones.
+    With the `evidence` of the `track`, a window's features are the means of their logarithms over it and the vehicle's
+    earlier ones, which one change of lane hardly moves. The last two are then 0: they tell more of the traffic around.
     """
     found = _windows(recording.seen, recording.by_vehicle, every)
     if evidence == "window":
         return found
     vehicle = np.cumsum(np.diff(recording.seen.id[found.row], prepend=-1) != 0)
-    first, sums = np.searchsorted(vehicle, vehicle), found.features.cumsum(axis=0)
+    logs = np.zeros_like(found.features)
+    logs[:, :_OF_DRIVER] = np.log(found.features[:, :_OF_DRIVER] + _LEAST_FEATURE)
+    first, sums = np.searchsorted(vehicle, vehicle), logs.cumsum(axis=0)
     earlier = np.arange(len(first)) - first
-    means = (sums - (sums - found.features)[first]) / (earlier + 1)[:, None]
+    means = (sums - (sums - logs)[first]) / (earlier + 1)[:, None]
     return Windows(found.row, means, WINDOW + earlier * every >= _SETTLED)
 
 

@@ -29,6 +29,7 @@ _REACHED = np.array([-1.5, 0.3, 1.6, 3, 4.5, 6, 8, 11, 15, 20], np.float32)  # s
 _BESIDE = np.array([-1.0, 1.6, 6], np.float32)  # the same in the next lanes
 _PASSED = np.array([-2, -0.5, 0.5, 1.5, 2.5, 3.5, 5, 8], np.float32)  # the same for accelerations at fixed places
 _HALF_KNOWN, _SHRINKAGE = 2.0, 0.1  # weight at which a stretch counts as half known; added to it in the mean speed
+_PARKED_FOR, _PARKED_WITHIN, _ROOM, _DRIVING_BY = 3.0, 1.5, 40.0, 10.0  # s, m, m and m/s
 _FURTHER_LEADERS = 4
 _MIDDLES = ((LAGS[[0, *_OWN_LAGS[:-1]]] + LAGS[list(_OWN_LAGS)]) * DT / 2).astype(np.float32)  # s ago, of those speeds
 _ACCELERATIONS, _JERKS = 5, 6
@@ -65,6 +66,12 @@ def without_past(cars: Vehicles) -> Trails:
     """The trails of vehicles that have only now been seen."""
     columns = (np.zeros_like(cars.x), *(getattr(cars, name) for name in Trails._fields[1:]))
     return Trails(*(np.repeat(column[:, None], len(LAGS), axis=1) for column in columns))
+
+
+def parked(cars: Vehicles, trails: Trails) -> np.ndarray:
+    """Whether each has stood throughout its trail, for 3 s at least, although it has room or others drive by."""
+    stood = (trails.age[:, -1] >= _PARKED_FOR) & (np.abs(trails.x[:, -1] - cars.x) < _PARKED_WITHIN)
+    return np.asarray(stood & ((cars.spacing > _ROOM) | (cars.road_speed_near > _DRIVING_BY)))
 
 
 @inline

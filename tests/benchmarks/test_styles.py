@@ -20,7 +20,9 @@ def test_the_evidence_of_a_track_is_the_mean_of_its_windows_so_far(queue):
     ids = queue.seen.id[each.row]
     for window in range(0, len(ids), 499):
         so_far = each.features[: window + 1][ids[: window + 1] == ids[window]]
-        np.testing.assert_allclose(means.features[window], so_far.mean(axis=0), atol=1e-6)
+        np.testing.assert_allclose(
+            means.features[window], np.r_[np.log(so_far[:, :4] + 0.01).mean(axis=0), 0, 0], atol=1e-6
+        )
         assert means.typical[window] == (len(so_far) >= 8)
 
 
@@ -28,7 +30,7 @@ def test_styles_that_are_fitted_to_simulated_traffic_are_mostly_the_true_ones(qu
     monkeypatch.setattr("hetenv.forecasting.fitting.calibration._GENERATIONS", 2)
     monkeypatch.setattr(study, "_FITTED", 3000)
     scores = study.score_styles(queue)
-    assert scores.recovered["track"] > 0.75 > 0.55 > scores.recovered["commonest"]
+    assert scores.recovered["track"] > 0.8 > 0.55 > scores.recovered["commonest"]
     assert list(scores.rmse) == ["unified", "window", "track", "true", "online"]
     assert f"{scores.recovered['track']:.0%}" in study.described(scores)
 

@@ -127,7 +127,7 @@ def _motion(given: Detections, latest: np.ndarray, since: np.ndarray, group: np.
     terms = np.empty((users, TERMS), np.complex128)
     out = Motion(group, position, velocity, np.empty(users), np.empty(users), np.empty(users), terms)
     for user in range(users):
-        first = last = np.int64(latest[user])
+        first = last = int(latest[user]) + 0  # the sum is an int64, as the loop below needs
         while not given.first[first] and given.time[last] - given.time[first] < _PAST:
             first -= 1
         noise = _noise(given, first, last)

@@ -70,6 +70,8 @@ def test_a_version_1_forecaster_gives_its_forecasts(tmp_path):
     np.testing.assert_equal(models.load_forecaster(tmp_path)(cars), forecaster(cars))
     assert hetenv.Forecasting("learned", tmp_path)(cars, [9]).positions.shape == (1, 1, 6, 2)
     stored = json.loads((tmp_path / "forecaster.json").read_text())
+    (tmp_path / "forecaster.json").write_text(json.dumps(stored | {"version": 2}))  # which had just these fields
+    np.testing.assert_equal(models.load_forecaster(tmp_path)(cars), forecaster(cars))
     for change, cause in (({"version": 4}, "upgrade"), ({"experts": []}, "range"), ({"steady": -1}, "range")):
         (tmp_path / "forecaster.json").write_text(json.dumps(stored | change))
         with pytest.raises(ValueError, match=cause):

@@ -80,6 +80,15 @@ def test_a_change_that_has_begun_is_foreseen_in_either_direction(tmp_path):
     ]
 
 
+def test_cars_that_are_parked_beside_traffic_stay(tmp_path):
+    table = traffic_files.plain({"preset": "busy", "duration": 40, "lanes": 2, "oncoming": "none"})
+    row = traffic_files.steady([(300 + 7 * n, -10, 0) for n in range(3)], 39).with_columns(pl.col("id") + 9000)
+    history = Tracks(traffic_files.load(pl.concat([table, row], how="diagonal_relaxed"), tmp_path)).at(300)
+    cars, forecast = history.vehicles, hetenv.Forecasting("learned")(history, [15])
+    moved = np.abs(mean_positions(forecast)[0] - np.c_[cars.x, cars.y]).max(axis=1)
+    assert (moved[np.abs(cars.vx) < 0.1] < 2).tolist() == [True] * 3 and np.sum(moved < 50) == 3
+
+
 def test_in_a_uav_s_view_of_a_jam_it_halves_the_error_at_10_s_with_an_honest_spread(queue):
     """Also at the view's front, whose leaders are unseen. Without the vehicles' past it is still far better."""
     tracks, truth, learned, rows = Tracks(queue), queue.truth, hetenv.Forecasting("learned"), []
