@@ -171,6 +171,11 @@ def _carriageway_at(bands: Bands, y: float) -> tuple[float, float]:
     return (fmin(low, y), fmax(high, y)) if low < np.inf else (-np.inf, np.inf)
 
 
+def likely_modes(weights: np.ndarray) -> int:
+    """How many of a forecast's modes `add_forecast` follows, for all road users together."""
+    return int(np.count_nonzero(weights.astype(float) * len(weights) >= _LIKELY))
+
+
 @kernel
 def add_forecast(belief: Belief, users: tuple[np.ndarray, ...], forecast: tuple[np.ndarray, ...], reach: Reach) -> None:
     """Add the road users that a fall can reach.

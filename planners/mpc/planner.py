@@ -10,7 +10,7 @@ from hetenv.risk.ground import Bands, GroundMap, mean_rates
 from hetenv.risk.mapping import count_users, with_mean_traffic
 from hetenv.settings import setting
 from hetenv.traffic.kinds import MOTORCYCLE, SIZES
-from planners.mpc.belief import SLICE, Belief, Dodging, add_forecast, set_known
+from planners.mpc.belief import SLICE, Belief, Dodging, add_forecast, likely_modes, set_known
 from planners.mpc.search import SearchPlanner, SearchSettings
 from planners.replanning import chosen_forecaster
 from planners.scene import Scene
@@ -19,11 +19,15 @@ Forecaster: Any = setting_type("none")
 _ROAD_TIMES = np.arange(31) * SLICE  # s: as far ahead as single road users are followed, and one slice more
 _FIRST_GUESS = 0.0016  # vehicles per m² until some have been seen
 _GUESSED_ROAD, _GUESSED_SPEED = 100.0, 15.0  # m of road that this guess weighs as, and m/s
+_OVER_SCENES = {"trials": 100, "first_trials": 130}  # where each trial costs twice as much
 _EVEN_SHARE = 0.3  # of the mean traffic is spread evenly, whatever lanes it was seen in
 
 
 class MpcSettings(SearchSettings):
-    """The settings of `impact-mpc`. A price of 1 weighs as much as flying over the mean traffic."""
+    """The settings of `impact-mpc`. A price of 1 weighs as much as flying over the mean traffic.
+
+    Over a scene, `trials` is 100 and `first_trials` 130 unless you set them.
+    """
 
     forecast: Forecaster = setting(
         "learned", "A forecaster's name, or your own; `none` knows only how busy each lane is"
@@ -38,7 +42,7 @@ class MpcSettings(SearchSettings):
 
     @property
     def dodging(self) -> Dodging:
-        """The last three together."""
+        """`patience`, `foresight` and `reserve` together."""
         return Dodging(float(self.patience), float(self.foresight), float(self.reserve))
 
 
@@ -59,7 +63,7 @@ class ImpactMpc(SearchPlanner):
     settings: MpcSettings
 
     def __init__(self, mission: Mission, ground: GroundMap, **settings: Any) -> None:
-        own = MpcSettings(**settings)
+        own = MpcSettings(**(_OVER_SCENES if mission.scene == "urban" else {}) | settings)
         forecaster = chosen_forecaster(own, mission)
         self.forecasting = None if forecaster == "none" else Forecasting(forecaster, mission.model)
         super().__init__(mission, ground, own)
@@ -82,7 +86,9 @@ class ImpactMpc(SearchPlanner):
         if self.forecasting is None:
             return self.belief_on(bands, scene)
         forecast = self.forecast(scene, _ROAD_TIMES)
-        belief = self.belief_on(bands, scene, (len(_ROAD_TIMES) - 1, forecast.weights.size), self.settings.dodging)
+        belief = self.belief_on(
+            bands, scene, (len(_ROAD_TIMES) - 1, likely_modes(forecast.weights)), self.settings.dodging
+        )
         add_forecast(belief, users, (forecast.positions, forecast.covariances, forecast.weights), self.reach(scene))
         # The denser the traffic, the sooner its waves undo a forecast.
         cover, _ = mean_rates(bands, belief.pricing.arrival, belief.pricing.uav)
@@ -96,7 +102,7 @@ class ImpactMpc(SearchPlanner):
             return self.belief_on(bands, scene)
         times = np.arange(0, horizon + SLICE / 2, SLICE)
         forecast = self.forecast(scene, times)
-        belief = self.belief_on(bands, scene, (len(times) - 1, forecast.weights.size), self.settings.dodging)
+        belief = self.belief_on(bands, scene, (len(times) - 1, likely_modes(forecast.weights)), self.settings.dodging)
         add_forecast(belief, users, (forecast.positions, forecast.covariances, forecast.weights), self.reach(scene))
         belief.trust[:] = np.minimum(2 - 2 * times[:-1] / horizon, 1)
         belief.seen[:] = *scene.position[:2], self.mission.perception_radius
