@@ -54,9 +54,9 @@ def run_suite(
     if not 0 <= seed <= MAX_SEED or not 1 <= draws <= DRAWS:
         raise ValueError(f"seed must be from 0 to 2**32 and draws from 1 to {DRAWS}, not {seed} and {draws}.")
     with outputs.recording_inputs():
-        designs, sources = tasks_named(tasks), traffic if isinstance(traffic, list | tuple) else [traffic]
-        flying = SuiteAgents(agents, timeout)
-        recorded, notes = [], []
+        designs, flying = tasks_named(tasks), SuiteAgents(agents, timeout)
+        sources: Sequence[Any] = traffic if isinstance(traffic, list | tuple) else [traffic]
+        recorded, notes = list[PlacedTask](), list[str]()
         for recording in named_apart(list(map(load_traffic, sources)), sources):
             placed, left_out = on_recording(designs, recording, seed, draws * FLIGHTS_PER_DRAW)
             recorded, notes = recorded + placed, notes + left_out
@@ -128,6 +128,6 @@ def _crashes(rows: list[Row]) -> list[str]:
             first = by_task[crashed[0]][0]
             messages.append(
                 f"Every episode of {agent} failed in {', '.join(crashed)}. The first:\n"
-                + first.get("traceback", first["error"])
+                + (first.get("traceback") or first["error"])
             )
     return messages

@@ -68,7 +68,7 @@ def test_the_shipped_references_are_what_the_planners_fly_today():
         for name in REFERENCES if task in planned else [STRAIGHT]:
             flown = EpisodeRunner(placed.task.changed(observation="scene"), agent_spec(name)).fly(options)
             harm = placed.task.measure(placed.task.make("scene"), flown)["harm"]
-            ratios[name].append(harm / entry[f"{name} harm"][at])
+            ratios[name].append((harm + 1e-9) / (entry[f"{name} harm"][at] + 1e-9))
     assert ratios[STRAIGHT] == pytest.approx([1] * len(TASKS), rel=1e-3), REMAKE
     for name in (CONTROL, ORACLE):
         if set(ratios[STRAIGHT]) == {1}:
