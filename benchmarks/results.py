@@ -111,7 +111,7 @@ class Results(abc.ABC):
         """For each agent whose episodes over one source all ended in an error: that, and the first traceback."""
         return [
             f"Every episode of {name} failed in {results.title}. The first:\n"
-            + rows[0].get("traceback", rows[0]["error"])
+            + (rows[0].get("traceback") or rows[0]["error"])
             for results in self.each
             for name, rows in results.by_agent.items()
             if all(row["error"] for row in rows)

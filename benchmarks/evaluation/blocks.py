@@ -59,4 +59,4 @@ class Blocks(NamedTuple):
 
     def at(self, frame: int) -> int:
         """The block of a flight that starts at `frame`."""
-        return int(self.numbers[max(np.searchsorted(self.frames, frame, "right") - 1, 0)])
+        return int(self.numbers[max(int(np.searchsorted(self.frames, frame, "right")) - 1, 0)])

@@ -53,7 +53,7 @@ def _from_text(text: str) -> tuple[str, list[Any]]:
     name, equals, rest = (piece.strip() for piece in text.partition("="))
     if not (name and equals):
         raise ValueError(f"A sweep is NAME=A,B,C, not {text!r}.")
-    values, pending = [], ""
+    values, pending = list[str](), ""
     for piece in rest.split(","):  # a comma within brackets belongs to the value
         pending += piece
         if sum(map(pending.count, "[{")) > sum(map(pending.count, "]}")):

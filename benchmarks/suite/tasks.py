@@ -84,7 +84,7 @@ def held_out_traffic(task: SuiteTask, seed: int = 0, draws: int = DRAWS) -> Reco
         return held_out_road(task.traffic, **_ROADS[task.traffic], seed=seed, draws=draws, map_draws=_MAP_DRAWS)
     standard, spare = np.split(np.arange(streets.pool_size(task.traffic)), [DRAWS])
     chosen = np.random.default_rng(seed).permutation(spare) if seed else standard
-    return streets.held_out(task.traffic, chosen[:draws])
+    return streets.held_out(task.traffic, chosen[:draws].tolist())
 
 
 def design_checksum(task: SuiteTask) -> str:
