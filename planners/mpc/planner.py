@@ -19,7 +19,7 @@ Forecaster: Any = setting_type("none")
 _ROAD_TIMES = np.arange(31) * SLICE  # s: as far ahead as single road users are followed, and one slice more
 _FIRST_GUESS = 0.0016  # vehicles per m² until some have been seen
 _GUESSED_ROAD, _GUESSED_SPEED = 100.0, 15.0  # m of road that this guess weighs as, and m/s
-_OVER_SCENES = {"trials": 100, "first_trials": 130}  # where each trial costs twice as much
+_OVER_SCENES: dict[str, Any] = {"trials": 100, "first_trials": 130}  # where each trial costs twice as much
 _EVEN_SHARE = 0.3  # of the mean traffic is spread evenly, whatever lanes it was seen in
 
 
