@@ -1,5 +1,6 @@
 """The simplest control: the route as given, at cruise speed."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -38,6 +39,7 @@ class Straight:
         entries = layout.flat_entries(settings, "grid")
         self._places = [spans(entries)[name].start for name in _OFFSET]
         self._scale = bounds(entries)[1][self._places]
+        self._bearing = spans(entries)["bearing"]
 
     def reset(self) -> None:
         """It remembers nothing."""
@@ -49,6 +51,8 @@ class Straight:
         else:
             state = observation["state"] if self.observation == "grid" else observation
             dx, dy, dz = (state[self._places] * self._scale).tolist()
+            if abs(dx) >= self._scale[0] or abs(dy) >= self._scale[1]:  # clipped, so only the bearing points the way
+                dx, dy = (state[self._bearing] * math.hypot(dx, dy)).tolist()
         if self._only_lines:  # a line across the road needs no last-moment swerve
             dx = max(dx, 2 * self._aircraft.cruise_speed)
         vx, vy, vz = towards(dx + self._overshoot, dy, dz, self._aircraft.cruise_speed, self._stops, self._aircraft)

@@ -101,3 +101,13 @@ def test_time_to_spare_and_a_short_fall_make_far_traffic_cheaper_but_not_the_pre
 
     assert discount(15, 0, 20) == pytest.approx(1)
     assert discount(15, 20, 20) < min(discount(15, 5, 20), discount(15, 20, 1), discount(60, 20, 20)) < 1
+
+
+def test_straight_flies_the_same_line_to_a_far_waypoint_on_every_observation(traffic):
+    ends = []
+    for observation in ("scene", "vector", "grid"):
+        env = gym.make(
+            "hetenv/Transit-v0", traffic=traffic, observation=observation, waypoints=[(0, 0, 30), (100, 400, 30)]
+        )
+        ends.append(fly(env, planners.make("straight", env), {"scenario": 0}).states[["x", "y"]][100].item())
+    np.testing.assert_allclose(ends[1:], [ends[0]] * 2, atol=0.05)
