@@ -28,7 +28,7 @@ class ChoosingEnvs(VectorWrapper):
         self.observation_space = batched(self.single_observation_space, envs.num_envs)
         self.action_space = batch_space(self.single_action_space, envs.num_envs)
 
-    def reset(self, **arguments: Any) -> tuple[np.ndarray, dict[str, Any]]:  # type: ignore[override]
+    def reset(self, **arguments: Any) -> tuple[np.ndarray, dict[str, Any]]:
         """The first features, and the info."""
         observations, info = self.env.reset(**arguments)
         return self._chooser.features(observations), info
@@ -43,7 +43,7 @@ class ChoosingEnvs(VectorWrapper):
 def choosing_spec(spec: EnvSpec) -> EnvSpec:
     """One from which `gym.make_vec` makes the `ChoosingEnvs` of `spec`."""
 
-    def make(num_envs: int, **keywords: Any) -> ChoosingEnvs:
-        return ChoosingEnvs(gymnasium.make_vec(spec, num_envs, **keywords))
+    def make(**keywords: Any) -> Any:
+        return ChoosingEnvs(gymnasium.make_vec(spec, **keywords))
 
     return dataclasses.replace(spec, vector_entry_point=make)

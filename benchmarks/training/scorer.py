@@ -105,7 +105,7 @@ class ScoringPolicy(ActorCriticPolicy):
     """Stable-Baselines3's policy around a `Scorer`."""
 
     def _build_mlp_extractor(self) -> None:
-        self.mlp_extractor = _ActorAndCritic()  # type: ignore[assignment]
+        self.mlp_extractor = _ActorAndCritic()
 
     def _build(self, lr_schedule: Any) -> None:
         self.ortho_init = False

@@ -12,7 +12,7 @@ from hetenv.traffic.sources import load_traffic
 from hetenv.traffic.streets.scenes import SCENES
 
 _ROADS = ("light", "busy", "stop-and-go", "light", "busy", "stop-and-go", "light", "congested")
-_DRAWS = {"draws": 3, "duration": 110.0, "length": 560.0}  # two to fit, and one to validate
+_DRAWS: dict[str, Any] = {"draws": 3, "duration": 110.0, "length": 560.0}  # two to fit, and one to validate
 _AIRCRAFT = (
     {"mass": 1.4, "frontal_area": 0.05, "span": 0.4, "cruise_speed": 12.0, "max_speed": 14.0, "max_acceleration": 4.0},
     {"mass": 8.0, "frontal_area": 0.22, "span": 1.1, "cruise_speed": 15.0, "max_speed": 18.0, "max_acceleration": 2.5},
@@ -29,7 +29,7 @@ def _road(number: int, random: np.random.Generator) -> tuple[Any, str]:
         SimulatedTraffic(**PRESETS[preset]),
         str(random.choice(["left", "right", "none"], p=[0.6, 0.15, 0.25])),
     )
-    options = {
+    options: dict[str, Any] = {
         "lanes": int(random.choice([2, 3, 4, 5, 6], p=[0.1, 0.2, 0.35, 0.25, 0.1])),
         "flow": round(usual.flow * random.uniform(*(0.4, 1.4) if preset == "light" else (0.8, 1.1))),
         "speed_limit": round(usual.speed_limit * random.uniform(0.75, 1.15)),
