@@ -22,5 +22,5 @@ $(VENV)/.base: pyproject.toml | $(BIN)/python
 	touch $@
 
 $(VENV)/.dev: pyproject.toml constraints.txt | $(BIN)/python
-	$(BIN)/python -m pip install --quiet -c constraints.txt -e ".[learn,terrain,cluster,dev]"
+	$(BIN)/python -m pip install --quiet --no-compile -c constraints.txt -e ".[learn,terrain,cluster,dev]"
 	touch $@ $(VENV)/.base

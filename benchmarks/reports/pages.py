@@ -3,6 +3,7 @@
 import base64
 import io
 import os
+import textwrap
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -77,7 +78,7 @@ def side_by_side(labels: Iterable[str], measures: Mapping[str, Sequence[Interval
         for row, (mean, low, high) in enumerate(intervals):
             axis.plot([low, high], [row, row], color=colour(row))
             axis.plot(mean, row, "o", color=colour(row), markersize=4.5)
-        axis.set_xlabel(title, wrap=True)
+        axis.set_xlabel(textwrap.fill(title, 90 // len(measures)))  # matplotlib's own wrapping parses $ signs
         axis.grid(axis="x", color="#e4e4e4")
     axes[0].set(yticks=range(len(names)), yticklabels=names, ylim=(len(names) - 0.5, -0.5))
     return Picture(figure, "Means, with 95% intervals where the scenarios allow one.")

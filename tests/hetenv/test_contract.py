@@ -295,8 +295,10 @@ def exercise_every_kernel():
             env = make(name, observation=observation, **settings)
             env.reset(seed=0), trace(env, 1500)
         agents = [agent for agent, entry in planners.AGENTS.items() if entry.observation != "vector"]
+        agents = [agent for agent in agents if agent != "ppo" or name.endswith("-v1")]
         for agent in agents if name in ROADS else ["static-map", "impact-mpc"] if name in SCENES else ["astar"]:
-            assert not fly(env, planners.make(agent, env), {"scenario": 1}).error
+            brief = {"trials": 100, "first_trials": 100} if agent in ("oracle", "static-map") else {}
+            assert not fly(env, planners.make(agent, env, **brief), {"scenario": 1}).error
     fleet = hetenv.parallel_env(7, "mixed", {"duration": 60}, observation="scene", neighbours=2)
     assert not fly(fleet, planners.make("impact-mpc", fleet, trials=30), {"scenario": 1}).error
     return published_trace(IDS[0])

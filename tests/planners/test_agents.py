@@ -11,6 +11,7 @@ from benchmarks.evaluation.episodes import fly
 from tests.traffic_files import SHORT
 
 every_planner = pytest.mark.parametrize("name", planners.AGENTS)
+BRIEF = {"oracle": {"trials": 200, "first_trials": 200}}
 OWN_ROUTES = {
     "Inspection": [(0, 3, 70), (120, -4, 90), (200, 0, 80), (330, 5, 100)],
     "Delivery": [(0, -50, 60), (90, -30, 80), (60, 55, 70)],
@@ -19,10 +20,10 @@ OWN_ROUTES = {
 
 
 def make(name, mission, **settings):
-    env = gym.make(
-        f"hetenv/{mission}-v0", traffic=SHORT, observation=planners.AGENTS[name].observation or "vector", **settings
-    )
-    return env, planners.make(name, env)
+    observation = planners.AGENTS[name].observation or "vector"
+    version = int(name == "ppo")  # which reads the scene only in -v1
+    env = gym.make(f"hetenv/{mission}-v{version}", traffic=SHORT, observation=observation, **settings)
+    return env, planners.make(name, env, **BRIEF.get(name, {}))
 
 
 @pytest.mark.parametrize("name", [name for name, entry in planners.AGENTS.items() if entry.observation != "vector"])
@@ -46,5 +47,7 @@ def test_a_used_agent_equals_a_fresh_one_and_copies_continue_alike(name):
         np.testing.assert_array_equal(action := used.act(observation), twin.act(observation))
         assert action in env.action_space
         observation, _ = env.step(action)[0], twin_env.step(action)
-    again, fresh = (fly(env, agent, {"scenario": 4}).states for agent in (used, planners.make(name, env)))
+    again, fresh = (
+        fly(env, agent, {"scenario": 4}).states for agent in (used, planners.make(name, env, **BRIEF.get(name, {})))
+    )
     assert all(np.array_equal(again[axis], fresh[axis]) for axis in "xyz")

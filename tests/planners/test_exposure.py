@@ -133,9 +133,10 @@ def test_each_step_of_knowledge_lowers_the_cost(mission, version):
         "impact-mpc",
         "oracle+trials=300+first_trials=300",
     ]
-    results = benchmarks.evaluate(
-        agents, f"{mission}-v{version}", traffic={"preset": "light", "duration": 300}, split="test", episodes=20
-    )
+    # By default a delivery does most of its harm to the roadside, which no knowledge of the traffic can change.
+    room = {"roadside": "sparse", "spare_time": 25, "gust": 1} if (mission, version) == ("Delivery", 1) else {}
+    traffic = {"preset": "busy" if room else "light", "duration": 300}
+    results = benchmarks.evaluate(agents, f"{mission}-v{version}", traffic=traffic, split="test", episodes=20, **room)
     costs = [results.mean(agent, results.main_measure) for agent in agents]
     assert costs == sorted(costs, reverse=True) and all(row["success"] for row in results.episodes)
     returns = [results.mean(agent, "return") for agent in agents]

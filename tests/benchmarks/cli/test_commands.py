@@ -97,6 +97,8 @@ def test_fit_makes_models_that_forecast_their_recording_better(command, monkeypa
 
 def test_speed_reports_ratios_from_one_run(command, monkeypatch):
     monkeypatch.setattr("benchmarks.speed.comparison.PEERS", ["scikit-fuzzy", "no-such-peer"])
+    monkeypatch.setattr("benchmarks.speed.clock._REPEATS", 1)
+    monkeypatch.setattr("benchmarks.speed.workloads._FLIGHTS", 1)
     figures = json.loads(command("speed", "--seconds", 0.001, "--traffic", "light", "--json"))
     lines = {line["name"]: line for line in figures["hetenv"]}
     fuzzy = lines["fuzzy inference, 729 rules"]

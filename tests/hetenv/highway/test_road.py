@@ -104,7 +104,7 @@ def test_changing_the_future_changes_no_observation_or_action(observation, agent
     histories = []
     for name, version in (("a.csv", table), ("b.csv", changed)):
         env = gym.make(
-            "hetenv/Inspection-v0",
+            "hetenv/Inspection-v1" if agent == "ppo" else "hetenv/Inspection-v0",
             traffic=traffic_files.load(version, tmp_path, name),
             observation=observation,
             **sensors,
