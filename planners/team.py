@@ -29,7 +29,7 @@ class Team:
                 member.reset()
 
     @property
-    def plan(self) -> list[np.ndarray]:
+    def plans(self) -> list[np.ndarray]:
         """The plans of those still flying that have one."""
         plans = (getattr(self.members[name], "plan", None) for name in self._flying)
         return [plan for plan in plans if plan is not None]

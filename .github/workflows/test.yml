@@ -5,7 +5,7 @@ permissions:
 jobs:
   test:
     runs-on: ubuntu-latest
-    timeout-minutes: 30
+    timeout-minutes: 45
     strategy:
       matrix:
         python: ["3.11", "3.14"]
@@ -15,6 +15,6 @@ jobs:
         with:
           python-version: ${{ matrix.python }}
           cache: pip
-      - run: make test
+      - run: make test test-slow
         env:
           PIP_EXTRA_INDEX_URL: https://download.pytorch.org/whl/cpu # torch without CUDA

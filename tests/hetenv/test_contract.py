@@ -304,6 +304,7 @@ def exercise_every_kernel():
     return published_trace(IDS[0])
 
 
+@pytest.mark.slow
 def test_another_process_with_bounds_checks_gets_the_same(tmp_path):
     code = "import json; from tests.hetenv.test_contract import *; print(json.dumps(exercise_every_kernel()))"
     variables = {**os.environ, "NUMBA_BOUNDSCHECK": "1", "PYTHONHASHSEED": "5"}

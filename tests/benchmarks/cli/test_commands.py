@@ -95,6 +95,7 @@ def test_fit_makes_models_that_forecast_their_recording_better(command, monkeypa
         command("fit", *traffic)
 
 
+@pytest.mark.slow
 def test_speed_reports_ratios_from_one_run(command, monkeypatch):
     monkeypatch.setattr("benchmarks.speed.comparison.PEERS", ["scikit-fuzzy", "no-such-peer"])
     monkeypatch.setattr("benchmarks.speed.clock._REPEATS", 1)

@@ -107,7 +107,7 @@ def test_a_jam_of_more_vehicles_than_the_judge_takes_at_once_agrees_with_a_monte
 def test_turned_boxes_and_pedestrians_agree_with_a_monte_carlo(tmp_path):
     road = traffic_files.plain({"duration": 90, "lanes": 2, "flow": 600}).with_columns(kind=pl.lit("car"))
     time, others = np.arange(900) / 10, []
-    for number, (kind, length, width, turn) in enumerate([("bus", 12, 2.5, 1.0), ("pedestrian", 0.6, 0.6, 2.0)] * 12):
+    for number, (kind, length, width, turn) in enumerate([("bus", 12, 2.5, 1.0), ("pedestrian", 0.6, 0.6, 3.0)] * 12):
         way = np.exp(1j * turn) * 0.15 * (time - 45) + 20 * (number + 4) - 4j
         columns = {"time": time, "x": way.real, "y": way.imag, "length": float(length), "width": width, "kind": kind}
         others.append(pl.DataFrame({"id": 9000 + number, **columns}))
